@@ -99,6 +99,11 @@ class Result:
         return len(self.samples)
 
     @property
+    def is_disturbed(self) -> bool:
+        """Other work shared the core for most of its timing. Its interval is wide, and it settles nothing."""
+        return bool(self.details.get("disturbed"))
+
+    @property
     def place(self) -> str:
         """Where it was measured, as users name that."""
         return self.testbed or self.platform

@@ -1,0 +1,27 @@
+"""Which two results may share a ratio. Gates, histories and reports all ask here."""
+
+from pqlab.records import Result
+
+_ROLES = ("client", "server")
+
+
+def obstacle(one: Result, other: Result) -> str | None:
+    """Why the two have no ratio, as a sentence. It reads no details, so bare results will do."""
+    if _is_in_cycles(one) and _is_in_cycles(other) and _kind_of_cycles(one) != _kind_of_cycles(other):
+        return f"One is in {_kind_of_cycles(one)}, and the other in {_kind_of_cycles(other)}."
+    are_roles = one.operation in _ROLES and other.operation in _ROLES
+    if are_roles and ("sum_of" in one.params) != ("sum_of" in other.params):
+        return "One was stored when client and server meant other operations than TLS and IKE give them."
+    return None
+
+
+def _is_in_cycles(result: Result) -> bool:
+    return result.unit.startswith("cycles") and result.counter is not None
+
+
+def _kind_of_cycles(result: Result) -> str:
+    if result.counter != "tsc":
+        return "core cycles"
+    if result.params.get("core") == "alone":
+        return "reference cycles (tsc)"
+    return "reference cycles (tsc) with no check for a shared core"
