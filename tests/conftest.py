@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from pqlab import metrics
 from pqlab.builds import lineup, packages, platform, sources, spec, toolchain
 from pqlab.builds.guest import UserModeLinux
 from pqlab.config import algorithms
@@ -117,4 +118,15 @@ def pqlab(tmp_path):
             check=False,
         )
 
-    return run
+    yield run
+    assert _metrics_with_no_row(tmp_path / "results.db") == set()
+
+
+def _metrics_with_no_row(path):
+    sql = """SELECT DISTINCT metric, unit FROM results
+        WHERE origin NOT IN ('imported', 'published') AND status = 'ok'"""
+    try:
+        with contextlib.closing(sqlite3.connect(f"file:{path}?mode=ro", uri=True)) as db:
+            return set(db.execute(sql)) - {(row.name, row.unit) for row in metrics.TABLE.values()}
+    except sqlite3.DatabaseError:  # The test made no database, or damaged it on purpose.
+        return set()

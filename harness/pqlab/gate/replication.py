@@ -9,7 +9,7 @@ import math
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from pqlab import units
+from pqlab import metrics, units
 from pqlab.config import claims
 from pqlab.gate import history, verdicts
 from pqlab.gate.verdicts import Finding, Verdict
@@ -19,7 +19,6 @@ from pqlab.stats import ratios
 from pqlab.stats.intervals import Interval
 
 _TOOLCHAIN = ("compiler", "driver_compiler", "linker", "flags", "options")
-_TIMED = ("time", "goodput", "packet_rate")  # of tunnels
 _WIDEST_LOG_MARGIN = 100
 
 Pair = tuple[Result, Result]  # as published, and as measured here
@@ -34,8 +33,8 @@ def is_compared(result: Result) -> bool:
     if result.status != "ok" or result.origin in ("imported", "published"):
         return False
     if result.kind == "tunnel":
-        return is_exact(result) or result.metric in _TIMED
-    return is_cost(result) and not result.metric.endswith("_per_byte")
+        return is_exact(result) or metrics.of(result).is_headline
+    return is_cost(result) and metrics.of(result).group == "cost"
 
 
 @dataclass(frozen=True)

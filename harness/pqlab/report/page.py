@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-from pqlab import units
+from pqlab import metrics, units
 from pqlab.gate.history import History
 from pqlab.gate.verdicts import describe_param
 from pqlab.records import Facts, Result, Run, RunRecords, Scope
@@ -13,7 +13,6 @@ from pqlab.stats.intervals import Interval
 
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
-_MULTIPLES = ("ratio", "relative_cost", "speedup")
 
 
 @dataclass(frozen=True)
@@ -142,11 +141,11 @@ def worked_out(parts: Sequence[Entry], interval: Interval, **fields: Any) -> Ent
 
 
 def unit_shown(result: Result) -> str:
-    return "×" if result.metric in _MULTIPLES else result.unit
+    return "×" if metrics.of(result).group == "multiple" else result.unit
 
 
 def is_percentile(entry: Entry) -> bool:
-    return entry.result.metric.endswith(("_p50", "_p90", "_p99"))
+    return metrics.of(entry.result).group == "percentile"
 
 
 def run_name(run: Run) -> str:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from pqlab import units
+from pqlab import metrics
 from pqlab.errors import InputError, suggest
 from pqlab.report import sides, tradeoffs
 from pqlab.report.page import Page, Quote, Section, caveat, counted, distinct, grouped, joined, listed
@@ -91,7 +91,7 @@ def _table(lineup: Lineup, reference: str) -> Table:
 
 def _answer(lineup: Lineup, reference: str, ratios: Sequence[tuple[str, Ratio]]) -> list[Quote]:
     parts = []
-    by_side = grouped(ratios, lambda pair: (pair[0], pair[1].top.result.unit in units.RATES))
+    by_side = grouped(ratios, lambda pair: (pair[0], metrics.of(pair[1].top.result).group == "rate"))
     for (side, is_rate), own in list(by_side.items())[:_MOST_NAMED]:
         values = sorted(ratio.interval.value for _, ratio in own)
         ways = Counter(ratio.verdict for _, ratio in own)
