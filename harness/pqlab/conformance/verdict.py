@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pqlab.builds.driver import Driver
 from pqlab.builds.lineup import Entrant
 from pqlab.builds.platform import Platform
-from pqlab.conformance import acvp, exchange, kat, key_checks, reference, rejection
+from pqlab.conformance import acvp, exchange, kat, key_checks, reference, rejection, versions
 from pqlab.conformance.candidate import Candidate
 from pqlab.conformance.exchange import Specimen
 from pqlab.conformance.tally import Tally, mismatch, row
@@ -26,6 +26,15 @@ class Verdict:
     version: Version | None = None  # which known version of the algorithm it is
     specimen: Specimen | None = None  # one that survived the round trip
     unchecked: tuple[str, ...] = ()  # ML-KEM's operations that leave the check of the key to their caller
+
+    def evidence_of(self, operation: str) -> Evidence:
+        return self.evidence
+
+    @property
+    def params(self) -> dict[str, str]:
+        """The version is part of a result's identity wherever the algorithm's name leaves it open."""
+        is_open = self.version and versions.is_open(self.version.algorithm)
+        return {"version": self.version.version} if self.version and is_open else {}
 
     def work(self, operation: str) -> dict[str, str]:
         """What a name does not say, and what two builds must share if their costs are to be compared."""

@@ -34,6 +34,11 @@ def published(algorithm: str) -> Version | None:
     return next((version for version in _known() if version.algorithm == algorithm), None)
 
 
+def is_open(algorithm: str) -> bool:
+    """Whether libraries give this name to more than one version."""
+    return len({version.version for version in _known() if version.algorithm == algorithm}) > 1
+
+
 def identify(digests: Iterable[str]) -> Version | None:
     """The known version, of any algorithm, that has one of these digests."""
     wanted = set(digests)

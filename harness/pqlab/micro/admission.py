@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Generator, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pqlab.builds.lineup import Entrant, Gap
@@ -11,6 +11,7 @@ from pqlab.config import algorithms
 from pqlab.conformance.verdict import Verdict, examine
 from pqlab.micro.tasks import Task, basic_tasks
 from pqlab.records import Notice, Record, Result
+from pqlab.stats import comparable
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,9 +35,9 @@ class Subject:
             operation=operation,
             metric=metric,
             unit=unit,
-            params={**build.params, **fields.pop("params", {})},
+            params={**build.params, **self.verdict.params, **fields.pop("params", {})},
             details={**self.verdict.work(operation), **fields.pop("details", {})},
-            evidence=self.verdict.evidence,
+            evidence=self.verdict.evidence_of(operation),
             checks=(self.verdict.summary,),
             **fields,
         )
@@ -60,6 +61,14 @@ def admit(
         yield subject.result(
             task.name, *metric, params=task.params, status="invalid", reason=subject.verdict.failure
         )
+    return None
+
+
+def refusal(before: Subject, after: Subject) -> Result | None:
+    """The row of a comparison that may not be made, as of two versions of an algorithm."""
+    base, new = (side.result("all", "ratio", "ratio", value=1) for side in (before, after))
+    if why := comparable.obstacle(base, new):
+        return replace(new, value=None, status="skipped", reason=why, details={"verdict": "inconclusive"})
     return None
 
 

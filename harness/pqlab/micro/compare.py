@@ -12,9 +12,10 @@ import numpy as np
 from pqlab.builds.driver import WrongAnswerError
 from pqlab.builds.lineup import Entrant, Gap
 from pqlab.builds.platform import COUNTED, Platform
+from pqlab.conformance.evidence import weakest
 from pqlab.errors import PqlabError
 from pqlab.micro import counting, machine, throttling
-from pqlab.micro.admission import Subject, admit
+from pqlab.micro.admission import Subject, admit, refusal
 from pqlab.micro.duel import SIDES, Duel, Terms
 from pqlab.micro.figures import Scale, is_hedged
 from pqlab.micro.tasks import DEFAULT_MESSAGE_BYTES, Task, basic_tasks, derive_seed
@@ -54,7 +55,9 @@ def compare(
                 (yield from admit(platform, side, Scale(counter).metric_and_unit, DEFAULT_MESSAGE_BYTES))
             )
         before, after = subjects
-        if before and after:
+        if before and after and (refused := refusal(before, after)):
+            yield refused
+        elif before and after:
             table += [
                 (before, after, task) for task in tasks.get(name) or basic_tasks(after.entrant.described.kind)
             ]
@@ -95,8 +98,8 @@ def _fight(duel: Duel, before: Subject, after: Subject) -> Iterator[Record]:
     yield _raw_output(duel, after)
     costs = [_cost(duel, side, subject, token) for side, subject in zip(SIDES, (before, after), strict=True)]
     yield from costs if costs[0].build != costs[1].build else costs[1:]
-    weakest = "partial" if "partial" in (before.verdict.evidence, after.verdict.evidence) else row.evidence
-    yield _judged(replace(row, samples=_ratios(duel, token), evidence=weakest), judgement, duel, costs)
+    evidence = weakest(cost.evidence for cost in costs)
+    yield _judged(replace(row, samples=_ratios(duel, token), evidence=evidence), judgement, duel, costs)
 
 
 def _judged(row: Result, judgement: Judgement, duel: Duel, costs: Sequence[Result]) -> Result:

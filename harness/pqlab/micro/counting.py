@@ -13,6 +13,7 @@ from dataclasses import dataclass, replace
 from pqlab.builds.driver import DEFAULT_SECONDS, Driver, WrongAnswerError
 from pqlab.builds.platform import COUNTED
 from pqlab.config import algorithms
+from pqlab.conformance.evidence import weakest
 from pqlab.errors import PqlabError
 from pqlab.micro import parts
 from pqlab.micro.admission import Subject
@@ -116,11 +117,11 @@ def bench(
 
 def compare(before: Subject, after: Subject, task: Task, threshold: float, rows: int) -> Iterator[Record]:
     """The ratio is exact if both builds did the same work. If not, it is an estimate over the inputs."""
-    against = {"against": str(before.entrant.build)}
+    params = {**after.verdict.params, **task.params, "against": str(before.entrant.build)}
     try:
         base, new = count(before, task), count(after, task)
     except PqlabError as error:
-        yield replace(_failure(after, task, "ratio", "ratio", error), params=task.params | against)
+        yield replace(_failure(after, task, "ratio", "ratio", error), params=params)
         return
     yield from [base.cost, new.cost] if base.cost.build != new.cost.build else [new.cost]
     if base.work and base.work == new.work:
@@ -138,11 +139,11 @@ def compare(before: Subject, after: Subject, task: Task, threshold: float, rows:
     }
     yield replace(
         new.ratio("ratio", base.totals),
-        params=task.params | against,
+        params=params,
         value=ratio.value,
         ci_low=ratio.low,
         ci_high=ratio.high,
-        evidence="partial" if before.verdict.evidence == "partial" else after.verdict.evidence,
+        evidence=weakest([base.cost.evidence, new.cost.evidence]),
         details=details,
     )
 
@@ -172,7 +173,9 @@ def _figures(
         for reference in (each for each in references if each.task == counts.task):
             multiple, other = counts.ratio("relative_cost", reference.totals), reference.subject.entrant
             details = {"against_build": str(other.build), "against_build_id": other.build.build_id}
-            yield replace(multiple, params={**multiple.params, "against": other.algorithm}, details=details)
+            params = {**multiple.params, "against": other.algorithm}
+            evidence = weakest([multiple.evidence, reference.cost.evidence])
+            yield replace(multiple, params=params, details=details, evidence=evidence)
     by_name = {counts.task.name: counts for counts in all_counts}
     for role, operations in ROLES.get(subject.entrant.described.kind, {}).items():
         # Signing has more inputs than keygen, and all of them count.
@@ -181,7 +184,9 @@ def _figures(
             sum(statistics.fmean(by_name[op].totals[n::fewest]) for op in operations) for n in range(fewest)
         ]
         total = by_name[operations[-1]].result("instructions", "instructions", sums)
-        yield replace(total, operation=role, details={**total.details, "operations": operations})
+        details = {**total.details, "operations": operations}
+        evidence = weakest(map(subject.verdict.evidence_of, operations))
+        yield replace(total, operation=role, details=details, evidence=evidence)
 
 
 def _profile(counts: Counts, keccak_costs: Sequence[int]) -> Iterator[Result]:

@@ -10,6 +10,7 @@ import numpy as np
 from pqlab.builds.driver import WrongAnswerError
 from pqlab.builds.platform import COUNTED
 from pqlab.config import algorithms
+from pqlab.conformance.evidence import weakest
 from pqlab.micro.sampling import Cell
 from pqlab.records import COST_METRICS, Result, Sample
 from pqlab.stats.intervals import pooled_percentiles, ratio_interval, with_samples
@@ -81,6 +82,7 @@ class Figures:
                 cost,
                 metric="relative_cost",
                 unit="ratio",
+                evidence=weakest([cost.evidence, self._cost(reference).evidence]),
                 params={**cost.params, "against": entrant.algorithm},
                 details={"against_build": str(entrant.build), "against_build_id": entrant.build.build_id},
                 samples=self._samples(cell, [own / other for own, other in zip(*means, strict=True)]),
@@ -165,7 +167,8 @@ class Figures:
         sums = [sum(map(statistics.fmean, launches)) for launches in zip(*groups, strict=True)]
         samples = [Sample(total, f"{self._token}/{role}/{number}") for number, total in enumerate(sums)]
         details = {"operations": [part.operation for part in parts]}
-        return with_samples(replace(parts[-1], operation=role, details=details), samples)
+        evidence = weakest(part.evidence for part in parts)
+        return with_samples(replace(parts[-1], operation=role, details=details, evidence=evidence), samples)
 
     def _samples(self, cell: Cell, values: Sequence[float]) -> tuple[Sample, ...]:
         numbers = (launch.number for launch in cell.launches)

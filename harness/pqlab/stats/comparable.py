@@ -7,12 +7,21 @@ _ROLES = ("client", "server")
 
 def obstacle(one: Result, other: Result) -> str | None:
     """Why the two have no ratio, as a sentence. It reads no details, so bare results will do."""
+    versions = one.params.get("version"), other.params.get("version")
+    if one.subject == other.subject and all(versions) and versions[0] != versions[1]:
+        return f"One is {title(one)}, and the other {title(other)}: two versions are not one algorithm."
     if _is_in_cycles(one) and _is_in_cycles(other) and _kind_of_cycles(one) != _kind_of_cycles(other):
         return f"One is in {_kind_of_cycles(one)}, and the other in {_kind_of_cycles(other)}."
     are_roles = one.operation in _ROLES and other.operation in _ROLES
     if are_roles and ("sum_of" in one.params) != ("sum_of" in other.params):
         return "One was stored when client and server meant other operations than TLS and IKE give them."
     return None
+
+
+def title(result: Result) -> str:
+    """Its subject, with the version where the name leaves that open: `Kyber768 (round 3)`."""
+    version = result.params.get("version")
+    return f"{result.subject} ({version})" if version else result.subject
 
 
 def _is_in_cycles(result: Result) -> bool:
