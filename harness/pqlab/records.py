@@ -11,6 +11,7 @@ Bound = Literal["link", "cpu", "generator"]
 Evidence = Literal["full", "partial", "none"]
 Status = Literal["ok", "invalid", "failed", "skipped"]
 Verdict = Literal["pass", "fail", "skip"]
+GateVerdict = Literal["holds", "inconclusive", "fails"]  # the best first
 RunState = Literal["running", "complete", "interrupted"]
 StepState = Literal["planned", "left out", "passed", "failed", "skipped"]
 Scope = Literal["platform", "build", "testbed", "job", "claim"]
@@ -50,6 +51,9 @@ class Check:
     library: str | None = None
     variant: str | None = None
     build_id: str | None = None
+    # Names the cases, such as by their file's hash. A failure then stays with the build until a check of the
+    # same name and cases passes. With None, the check says nothing beyond its own run.
+    cases: str | None = None
     result_id: int | None = None  # set by the store
 
 
@@ -163,6 +167,10 @@ class Run:
     command: tuple[str, ...]
     seed: int
     version: str
+    accepted_at: str | None = None  # when it was taken as the baseline of its label
+    retracted_at: str | None = None
+    note: str | None = None
+    verdict: GateVerdict | None = None  # the worst of the gates that judged it
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,8 +13,8 @@ from pathlib import Path
 from pqlab import outputs
 from pqlab.errors import PqlabError
 from pqlab.hosts import scratch
-from pqlab.records import Notice, Record, Result, RunRecords, Step
-from pqlab.store import queries, steps
+from pqlab.records import Check, Notice, Record, Result, RunRecords, Step
+from pqlab.store import failures, queries, steps
 from pqlab.store.database import Database
 
 log = logging.getLogger(__name__)
@@ -48,7 +48,15 @@ class Session:
         finally:
             if isinstance(records, Generator):
                 records.close()  # So that it undoes its work now, if we were interrupted between records.
-        return results
+        return [self._as_it_stands(result) for result in results]
+
+    def standing_failure(self, build_id: str, subject: str) -> Check | None:
+        return queries.standing_failure(self.db, build_id, subject)
+
+    def _as_it_stands(self, result: Result) -> Result:
+        if not failures.any_stands(self.db.connection):
+            return result
+        return next(iter(queries.results_where(self.db, "result_id = ?", [result.result_id])), result)
 
     def records(self) -> RunRecords:
         return queries.load_run(self.db, queries.find_run(self.db, str(self.run_id)))

@@ -11,11 +11,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, fields, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, get_args
 
 from pqlab import __version__, outputs
 from pqlab.errors import InputError, PqlabError, full_disk, is_full_disk
-from pqlab.records import Check, Interim, Notice, Provenance, RawOutput, Record, Result, RunState
+from pqlab.records import Check, GateVerdict, Interim, Notice, Provenance, RawOutput, Record, Result, RunState
+from pqlab.store import failures
 from pqlab.store.presence import Presence
 from pqlab.store.schema import APPLICATION_ID, MIGRATIONS
 
@@ -63,8 +64,7 @@ class Database:
         self._resources.close()
 
     def begin_run(self, *, label: str | None, command: Sequence[str], seed: int) -> int:
-        if label is not None and (not label or label.isdigit()):
-            raise InputError(f'the label "{label}" needs a letter, so that it cannot be taken for a run id.')
+        check_label(label)
         row = {"label": label, "started_at": _now(), "state": "running", "seed": seed, "version": __version__}
         with self.transaction():
             run_id = self._insert("run", {**row, "command": json.dumps(list(command))})
@@ -73,8 +73,7 @@ class Database:
 
     def resume_run(self, run_id: int) -> None:
         with self.transaction():
-            if self._presence.is_shown(run_id):
-                raise InputError(f"{self.path}: run {run_id} is still going on, so it cannot be resumed.")
+            self._refuse_if_going_on(run_id, "resumed")
             self._presence.show(run_id)
             self.connection.execute(
                 "UPDATE run SET state = 'running', finished_at = NULL WHERE run_id = ?", (run_id,)
@@ -85,6 +84,50 @@ class Database:
             self.connection.execute(
                 "UPDATE run SET state = ?, finished_at = ? WHERE run_id = ?", (state, _now(), run_id)
             )
+
+    def set_accepted(self, run_id: int, accepted: bool = True) -> None:
+        self._set(run_id, "accepted_at", _now() if accepted else None)
+
+    def set_retracted(self, run_id: int, retracted: bool = True) -> None:
+        with self.transaction():
+            self._refuse_if_going_on(run_id, "retracted")
+            self._set(run_id, "retracted_at", _now() if retracted else None)
+            failures.refresh(self.connection)
+
+    def set_label(self, run_id: int, label: str | None) -> None:
+        check_label(label)
+        self._set(run_id, "label", label)
+
+    def set_note(self, run_id: int, note: str | None) -> None:
+        self._set(run_id, "note", note)
+
+    def set_verdict(self, run_id: int, verdict: GateVerdict | None) -> None:
+        self._set(run_id, "verdict", verdict)
+
+    def add_verdict(self, run_id: int, verdict: GateVerdict) -> None:
+        """One more gate has judged the run, which keeps the worst verdict."""
+        with self.transaction():
+            query = "SELECT verdict FROM run WHERE run_id = ?"
+            [earlier] = self.connection.execute(query, (run_id,)).fetchone()
+            self.set_verdict(run_id, max(earlier or verdict, verdict, key=get_args(GateVerdict).index))
+
+    def delete_run(self, run_id: int) -> None:
+        """Its id is never used again."""
+        with self.transaction():
+            self._refuse_if_going_on(run_id, "deleted")
+            results = self.connection.execute("SELECT result_id FROM result WHERE run_id = ?", (run_id,))
+            self.remove_results([result_id for (result_id,) in results])
+            for table in ("verdict", "step", "provenance", "raw_output", "notice", "run"):
+                self.connection.execute(f"DELETE FROM {table} WHERE run_id = ?", (run_id,))
+            failures.refresh(self.connection)
+
+    def _set(self, run_id: int, column: str, value: str | None) -> None:
+        with self.transaction():
+            self.connection.execute(f"UPDATE run SET {column} = ? WHERE run_id = ?", (value, run_id))
+
+    def _refuse_if_going_on(self, run_id: int, action: str) -> None:
+        if self._presence.is_shown(run_id):
+            raise InputError(f"{self.path}: run {run_id} is still going on, so it cannot be {action}.")
 
     def add(self, run_id: int, record: Record, step_id: int | None = None) -> Record:
         """Store a record, and return it as stored: a result gains its ids."""
@@ -103,9 +146,14 @@ class Database:
                     ]
                 case Check():
                     self._insert("verdict", {**asdict(record), "run_id": run_id, "step_id": step_id})
+                    if record.verdict == "fail" or failures.any_stands(self.connection, record.subject):
+                        failures.refresh(self.connection)
                 case Provenance(scope, name, facts):
                     row = {"run_id": run_id, "scope": scope, "name": name, "facts": _json(facts)}
                     self._insert("provenance", row, verb="REPLACE")
+                    if scope == "build" and isinstance(code_id := facts.get("code_id"), str):
+                        self._insert("build", {"build_id": name, "code_id": code_id}, "INSERT OR IGNORE")
+                        failures.refresh(self.connection)
                 case RawOutput(name, content):
                     deflated = zlib.compress(content)
                     self._insert("raw_output", {"run_id": run_id, "name": name, "deflated": deflated})
@@ -189,6 +237,7 @@ class Database:
             for migration in MIGRATIONS[found:]:
                 for statement in migration:
                     self.connection.execute(statement)
+            failures.refresh(self.connection)
             self.connection.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
 
     def _back_up(self, found: int) -> None:
@@ -222,6 +271,13 @@ class Database:
                 f" format {len(MIGRATIONS)}. Upgrade pqlab."
             )
         return int(version)
+
+
+def check_label(label: str | None) -> None:
+    if label is None:
+        return
+    if not label.strip() or label.isdigit():
+        raise InputError(f'the label "{label}" needs a letter, so that it cannot be taken for a run id.')
 
 
 def _json(facts: Mapping[str, Any]) -> str:

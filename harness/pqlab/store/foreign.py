@@ -76,7 +76,7 @@ def runs_begun_like(db: Database, run: Run) -> list[Run]:
     """Those here that may be this run, or an earlier import of it."""
     query = "SELECT run_id FROM run WHERE started_at = ? AND seed = ?"
     found = db.connection.execute(query, (run.started_at, run.seed)).fetchall()
-    return [queries.find_run(db, str(run_id)) for (run_id,) in found]
+    return [queries.find_run(db, str(run_id), retracted_too=True) for (run_id,) in found]
 
 
 def date_as(db: Database, run_id: int, run: Run) -> None:

@@ -5,7 +5,7 @@ import sqlite3
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 from pqlab.errors import InputError, suggest
@@ -15,38 +15,70 @@ from pqlab.store.database import Database
 _BARE = ", ".join(f.name for f in fields(Result) if f.name not in ("samples", "series", "checks", "details"))
 
 
-def runs(db: Database) -> list[Run]:
-    """Every run, oldest first."""
-    return [_run(row) for row in db.connection.execute("SELECT * FROM run ORDER BY run_id")]
+def runs(db: Database, *, retracted_too: bool = False) -> list[Run]:
+    """Oldest first."""
+    query = "SELECT * FROM run WHERE ? OR retracted_at IS NULL ORDER BY run_id"
+    return [_run(row) for row in db.connection.execute(query, (retracted_too,))]
 
 
-def find_run(db: Database, name: str | None = None) -> Run:
-    """The run with this id, the latest with this label, or with neither the latest of all."""
-    condition = "? IS NULL" if name is None else "run_id = ?" if name.isdigit() else "label = ?"
-    query = f"SELECT * FROM run WHERE {condition} ORDER BY run_id DESC LIMIT 1"
+def find_run(db: Database, name: str | None = None, *, retracted_too: bool = False) -> Run:
+    """The run with this id, the latest with this label, or with neither the latest of all.
+
+    A retracted run is found only by its id, and only with `retracted_too`.
+    """
+    is_id = name is not None and name.isdigit()
+    condition = "? IS NULL" if name is None else "run_id = ?" if is_id else "label = ?"
+    query = f"SELECT * FROM run WHERE {condition} ORDER BY retracted_at IS NULL DESC, run_id DESC LIMIT 1"
     if row := db.connection.execute(query, (name,)).fetchone():
-        return _run(row)
-    known = runs(db)
+        run = _run(row)
+        if not run.retracted_at or (is_id and retracted_too):
+            return run
+        which = "it has no run that counts" if name is None else f'every run labelled "{name}" is retracted'
+        raise InputError(
+            f"{db.path}: {'' if is_id else f'{which}: '}run {run.run_id} was retracted."
+            f" `pqlab runs retract {run.run_id} --undo` brings it back."
+        )
+    known = runs(db, retracted_too=True)
     if name is None or not known:
         raise InputError(f"{db.path}: it has no runs yet.")
     labels = {run.label for run in known if run.label}
-    hint = suggest(name, labels) if labels and not name.isdigit() else f"The latest is {known[-1].run_id}."
+    hint = suggest(name, labels) if labels and not is_id else f"The latest is {known[-1].run_id}."
     raise InputError(f'{db.path}: there is no run "{name}". {hint}')
 
 
 def load_run(db: Database, run: Run) -> RunRecords:
+    """Its results are as they stand now. A retracted run is set against no other."""
+
     def rows(table: str) -> sqlite3.Cursor:
         return db.connection.execute(f"SELECT * FROM {table} WHERE run_id = ? ORDER BY rowid", (run.run_id,))
 
     with db.snapshot():
+        checks = [_check(row) for row in rows("current_verdict")]
         return RunRecords(
             run,
             tuple(results_where(db, "run_id = ?", (run.run_id,))),
-            tuple(_check(row) for row in rows("verdict")),
+            (*checks, *_failures_elsewhere(db, checks)),
             provenance(db, run),
             tuple(Notice(row["text"]) for row in rows("notice")),
-            db.path.absolute(),
+            None if run.retracted_at else db.path.absolute(),
         )
+
+
+def standing_failure(db: Database, build_id: str | None, subject: str | None) -> Check | None:
+    """The first check that this build's code for the algorithm failed, and has not passed since."""
+    query = """SELECT name, passed, total, reason AS detail FROM failed_build
+        WHERE (build_id, subject) = (?, ?)"""
+    row = db.connection.execute(query, (build_id, subject)).fetchone()
+    return Check(**row, verdict="fail", build_id=build_id, subject=subject) if row else None
+
+
+def _failures_elsewhere(db: Database, checks: Sequence[Check]) -> Iterator[Check]:
+    """What other runs found wrong with the builds that this run checked and found sound."""
+    own = [check for check in checks if check.result_id is None and check.build_id]
+    failed = {(check.build_id, check.subject) for check in own if check.verdict == "fail"}
+    for key, check in {(check.build_id, check.subject): check for check in own}.items():
+        if key not in failed and (failure := standing_failure(db, *key)):
+            yield replace(failure, platform=check.platform, library=check.library, variant=check.variant)
 
 
 def provenance(db: Database, run: Run) -> tuple[Provenance, ...]:
@@ -55,16 +87,21 @@ def provenance(db: Database, run: Run) -> tuple[Provenance, ...]:
 
 
 def bare_results(db: Database, condition: str, values: Sequence[object] = ()) -> list[Result]:
-    """Results without their samples, series, checks and details, for a look across many runs."""
-    query = f"SELECT {_BARE} FROM result WHERE {condition} ORDER BY result_id"
-    return [_result(row) for row in db.connection.execute(query, values)]
+    """Results without their samples, series, checks and details, for a look across many runs.
+
+    Each knows whether it was disturbed. None is of a retracted run.
+    """
+    query = f"""SELECT {_BARE}, json_extract(details, '$.disturbed') AS details FROM current_result
+        WHERE ({condition}) AND run_id NOT IN retracted_run ORDER BY result_id"""
+    rows = db.connection.execute(query, values)
+    return [_result(row, details={"disturbed": True} if row["details"] else {}) for row in rows]
 
 
 def results_where(db: Database, condition: str, values: Sequence[object]) -> list[Result]:
     """Whole results, oldest first. `condition` is our own SQL; users' text goes in `values`."""
 
     def rows(table: str, order: str, columns: str = "*") -> sqlite3.Cursor:
-        chosen = f"SELECT result_id FROM result WHERE {condition}"
+        chosen = f"SELECT result_id FROM current_result WHERE {condition}"
         query = f"SELECT {columns} FROM {table} WHERE result_id IN ({chosen}) ORDER BY {order}"
         return db.connection.execute(query, values)
 
@@ -74,7 +111,7 @@ def results_where(db: Database, condition: str, values: Sequence[object]) -> lis
             samples[row["result_id"]].append(Sample(row["value"], row["pair_id"]))
         for row in rows("point", "rowid"):
             series[row["result_id"]].append(Point(row["seq"], row["x"], row["value"]))
-        for row in rows("verdict", "rowid"):
+        for row in rows("current_verdict", "rowid"):
             checks[row["result_id"]].append(_check(row))
         return [
             _result(
@@ -84,7 +121,7 @@ def results_where(db: Database, condition: str, values: Sequence[object]) -> lis
                 series=tuple(series[row["result_id"]]),
                 checks=tuple(checks[row["result_id"]]),
             )
-            for row in rows("result", "result_id", f"{_BARE}, details")
+            for row in rows("current_result", "result_id", f"{_BARE}, details")
         ]
 
 
@@ -115,4 +152,4 @@ def _result(row: sqlite3.Row, **more: Any) -> Result:
 
 
 def _check(row: sqlite3.Row) -> Check:
-    return Check(**{key: value for key, value in dict(row).items() if key not in ("run_id", "step_id")})
+    return Check(**{field.name: row[field.name] for field in fields(Check)})

@@ -1,4 +1,4 @@
-"""The database's format. Tables are private; the four views are public, and only ever gain columns."""
+"""The database's format. Tables are private; the views in docs/database.md only ever gain columns."""
 
 APPLICATION_ID = 0x70716C62  # "pqlb", in the file's header: tells our databases from anyone else's
 
@@ -58,5 +58,77 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         """CREATE VIEW checks AS SELECT
             run_id, result_id, build_id, platform, subject, library, variant, name, verdict, passed, total,
             detail FROM verdict""",
+    ),
+    (
+        "ALTER TABLE run ADD COLUMN accepted_at TEXT",
+        "ALTER TABLE run ADD COLUMN retracted_at TEXT",
+        "ALTER TABLE run ADD COLUMN note TEXT",
+        "ALTER TABLE run ADD COLUMN verdict TEXT",
+        """UPDATE run SET verdict = (
+            SELECT json_extract(facts, '$.verdict') AS found FROM provenance
+            WHERE run_id = run.run_id AND scope = 'claim' AND found IN ('holds', 'inconclusive', 'fails')
+            ORDER BY found = 'fails' DESC, found = 'inconclusive' DESC)""",
+        "ALTER TABLE verdict ADD COLUMN cases TEXT",
+        # Format 1 blamed both builds for a failed exchange, even where another check showed which was wrong.
+        """UPDATE verdict SET cases = total || ' cases'
+            WHERE result_id IS NULL AND build_id NOT NULL AND name != 'timing-leak'
+            AND run_id NOT IN (SELECT run_id FROM provenance WHERE scope = 'job' AND name GLOB 'import of *')
+            AND NOT (name = 'interop' AND (run_id, subject) IN (
+                SELECT run_id, subject FROM verdict
+                WHERE verdict = 'fail' AND build_id NOT NULL AND name NOT IN ('interop', 'timing-leak')))""",
+        "CREATE INDEX verdict_by_outcome ON verdict (verdict, subject, name) WHERE cases IS NOT NULL",
+        "CREATE TABLE build (build_id TEXT PRIMARY KEY, code_id TEXT NOT NULL) WITHOUT ROWID",
+        "CREATE INDEX build_by_code ON build (code_id)",
+        """CREATE TABLE failed_build (
+            build_id TEXT NOT NULL, subject TEXT NOT NULL, name TEXT NOT NULL, passed INTEGER NOT NULL,
+            total INTEGER NOT NULL, reason TEXT NOT NULL, PRIMARY KEY (build_id, subject)) WITHOUT ROWID""",
+        # Each result as it stands now: invalid if its build has failed a check, or the one that it is a
+        # ratio against has.
+        """CREATE VIEW current_result AS SELECT
+            result_id, run_id, platform, origin, kind, r.subject, operation, library, variant, r.build_id,
+            testbed, data_plane, generator, metric, unit, counter, params, n, value, ci_low, ci_high,
+            expected, bound,
+            CASE WHEN coalesce(own.name, other.name) IS NULL THEN evidence ELSE 'none' END AS evidence,
+            CASE WHEN coalesce(own.name, other.name) IS NULL THEN status ELSE 'invalid' END AS status,
+            coalesce(own.reason, 'the build that it is set against ' || other.reason, r.reason) AS reason,
+            details, step_id
+            FROM result AS r
+            LEFT JOIN failed_build AS own
+                ON status = 'ok' AND own.build_id = r.build_id AND own.subject = r.subject
+            LEFT JOIN failed_build AS other ON status = 'ok' AND unit = 'ratio'
+                AND other.build_id = CASE unit
+                    WHEN 'ratio' THEN json_extract(details, '$.against_build_id') END
+                AND other.subject = CASE metric
+                    WHEN 'relative_cost' THEN json_extract(params, '$.against') ELSE r.subject END""",
+        # A result's summary of its build's checks takes in that failure too.
+        """CREATE VIEW current_verdict AS SELECT
+            c.rowid AS rowid, run_id, result_id, c.build_id, platform, c.subject, library, variant, c.name,
+            CASE WHEN f.name IS NULL THEN verdict ELSE 'fail' END AS verdict,
+            c.passed + coalesce(f.passed, 0) AS passed, c.total + coalesce(f.total, 0) AS total,
+            coalesce(f.reason, detail) AS detail, step_id, cases
+            FROM verdict AS c LEFT JOIN failed_build AS f
+                ON c.name = 'conformance' AND verdict = 'pass'
+                AND f.build_id = c.build_id AND f.subject = c.subject""",
+        "CREATE VIEW retracted_run AS SELECT run_id FROM run WHERE retracted_at NOT NULL",
+        "CREATE VIEW retracted_result AS SELECT result_id FROM result WHERE run_id IN retracted_run",
+        "DROP VIEW results",
+        "DROP VIEW samples",
+        "DROP VIEW series",
+        "DROP VIEW checks",
+        """CREATE VIEW results AS SELECT
+            result_id, run_id, label, started_at, platform, origin, kind, subject, operation, library,
+            variant, build_id, testbed, data_plane, generator, metric, unit, counter, params, n, value,
+            ci_low, ci_high, expected, bound, evidence, status, reason
+            FROM current_result JOIN run USING (run_id) WHERE retracted_at IS NULL""",
+        """CREATE VIEW samples AS SELECT result_id, seq, pair_id, value FROM sample
+            WHERE result_id NOT IN retracted_result""",
+        """CREATE VIEW series AS SELECT result_id, seq, x, value FROM point
+            WHERE result_id NOT IN retracted_result""",
+        """CREATE VIEW checks AS SELECT
+            run_id, result_id, build_id, platform, subject, library, variant, name, verdict, passed, total,
+            detail FROM current_verdict WHERE run_id NOT IN retracted_run""",
+        """CREATE VIEW runs AS SELECT
+            run_id, label, started_at, finished_at, state, verdict, accepted_at, retracted_at, note
+            FROM run""",
     ),
 )

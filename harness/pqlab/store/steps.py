@@ -6,10 +6,12 @@ from dataclasses import asdict, fields
 from typing import NamedTuple
 
 from pqlab.records import Step
+from pqlab.store import failures
 from pqlab.store.database import Database
 
 _COLUMNS = [field.name for field in fields(Step)]
 _NIGHTS_BACK = 5
+_COUNTS = "run_id NOT IN retracted_run"
 
 
 class Attempt(NamedTuple):
@@ -46,11 +48,12 @@ def remove(db: Database, earlier: Attempt) -> None:
     with db.transaction():
         db.connection.executemany("DELETE FROM verdict WHERE rowid = ?", zip(earlier.check_rows))
         db.remove_results(earlier.result_ids)
+        failures.refresh(db.connection)
 
 
 def past_seconds(db: Database, step: Step) -> list[float]:
     """What it took the last few times that it did not fail. A failure may have been quick."""
-    query = """SELECT seconds FROM step WHERE (name, place, settings) = (?, ?, ?)
+    query = f"""SELECT seconds FROM step WHERE (name, place, settings) = (?, ?, ?) AND {_COUNTS}
         AND state IN ('passed', 'skipped') ORDER BY step_id DESC LIMIT ?"""
     rows = db.connection.execute(query, (step.name, step.place, step.settings, _NIGHTS_BACK))
     return [seconds for (seconds,) in rows]
@@ -58,13 +61,13 @@ def past_seconds(db: Database, step: Step) -> list[float]:
 
 def last_turn(db: Database, step: Step) -> int:
     """The last run in which it was finished, or 0."""
-    query = "SELECT max(run_id) FROM step WHERE (name, place) = (?, ?) AND seconds IS NOT NULL"
+    query = f"SELECT max(run_id) FROM step WHERE (name, place) = (?, ?) AND seconds NOT NULL AND {_COUNTS}"
     return int(db.connection.execute(query, (step.name, step.place)).fetchone()[0] or 0)
 
 
 def last_run_of(db: Database, suites: Sequence[str]) -> int | None:
     """The last run that was begun here with suites of these names. An imported run has no steps."""
-    query = """SELECT run_id, facts FROM provenance WHERE (scope, name) = ('job', 'suites')
+    query = f"""SELECT run_id, facts FROM provenance WHERE (scope, name) = ('job', 'suites') AND {_COUNTS}
         AND run_id IN (SELECT run_id FROM step) ORDER BY run_id DESC"""
     rows = db.connection.execute(query).fetchall()
     return next((run_id for run_id, facts in rows if json.loads(facts)["suites"] == list(suites)), None)
