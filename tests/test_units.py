@@ -34,7 +34,7 @@ def test_what_could_be_misread_is_refused(text):
         ((24_400, 24_327, 24_473), "cycles", "24.4 kcycles ±0.30%"),
         ((999_990, 999_000, 1_001_000), "cycles", "1.000 Mcycles ±0.10%"),
         ((663_067, 663_067, 663_067), "instructions", "663,067 instructions"),
-        ((0.0, 0.0, 0.002), "ratio", "0% ±0.2%"),
+        ((0.0, 0.0, 0.002), "ratio", "0% (0% to 0.2%)"),
     ],
 )
 def test_a_number_has_its_unit_sensible_digits_and_its_interval(numbers, unit, text):

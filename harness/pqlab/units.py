@@ -32,6 +32,7 @@ _UNITS: dict[str, tuple[float, str]] = {
 }
 _EXAMPLES = {"bit/s": "100Mbit/s", "s": "30s", "ratio": "2%", "B": "64kB", "packet/s": "10kpps"}
 _QUANTITY = re.compile(r"\s*((?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(\S*)\s*")
+_WIDEST_PLUS_MINUS = 0.25  # A wider interval of a positive quantity is too lopsided for a ±.
 _THINGS = ("frames", "SAs", "resets")  # which take no prefix
 _SHOWN_PREFIXES = {-9: "n", -6: "\N{MICRO SIGN}", -3: "m", 0: "", 3: "k", 6: "M", 9: "G", 12: "T"}
 
@@ -80,10 +81,14 @@ def format_value(value: float, unit: str, *, digits: int = 3) -> str:
 
 
 def format_estimate(value: float, low: float | None, high: float | None, unit: str) -> str:
-    """`24.4 kcycles ±0.3%`, with as many digits as the interval supports."""
+    """`24.4 kcycles ±0.3%`, with as many digits as the interval supports. A wide one is given by its ends."""
     if low is None or high is None or low == high:
         return format_value(value, unit)
     margin = max(high - value, value - low)
+    is_wide = low >= 0 and margin > _WIDEST_PLUS_MINUS * value
+    if is_wide:
+        ends = " to ".join(format_value(end, unit, digits=2) for end in (low, high))
+        return f"{format_value(value, unit)} ({ends})"
     if unit == "ratio" or margin >= abs(value):
         return f"{format_value(value, unit)} ±{format_value(margin, unit, digits=2)}"
     relative = margin / abs(value)

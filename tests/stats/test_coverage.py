@@ -7,8 +7,17 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from pqlab.stats import paired
-from pqlab.stats.intervals import Interval, mean_interval, pooled_percentiles, ratio_interval
+from pqlab import units
+from pqlab.records import Result, Sample
+from pqlab.stats import paired, ratios
+from pqlab.stats.intervals import (
+    Interval,
+    mean_interval,
+    pooled_percentiles,
+    ratio_interval,
+    student_interval,
+    with_samples,
+)
 
 SIMULATIONS, LAUNCHES = 2000, 20
 PASSES, SLICES, INPUTS = 5, 4, 5  # in a launch, a pass, and a slice
@@ -55,15 +64,64 @@ def test_a_comparisons_interval_covers_the_truth(noise):
 
 
 def test_the_intervals_of_a_mean_and_of_a_ratio_cover_the_truth():
-    rng, means, ratios = np.random.default_rng(2), 0, 0
+    rng, means, quotients = np.random.default_rng(2), 0, 0
     for _ in range(SIMULATIONS):
         tops, bottoms = rng.lognormal(0, 0.25, (2, LAUNCHES))
         mean, ratio = mean_interval(list(tops)), ratio_interval(list(3 * tops), list(bottoms))
         means += mean.low <= math.exp(0.25**2 / 2) <= mean.high
-        ratios += ratio.low <= 3 <= ratio.high
-    print(f"covered: {means / SIMULATIONS:.1%}, {ratios / SIMULATIONS:.1%}")
+        quotients += ratio.low <= 3 <= ratio.high
+    print(f"covered: {means / SIMULATIONS:.1%}, {quotients / SIMULATIONS:.1%}")
     assert 0.93 <= means / SIMULATIONS <= 0.99
-    assert 0.93 <= ratios / SIMULATIONS <= 0.99
+    assert 0.93 <= quotients / SIMULATIONS <= 0.99
+
+
+def measured(values, **details):
+    blank = Result(
+        kind="micro",
+        platform="p",
+        subject="s",
+        operation="o",
+        metric="time",
+        unit="s",
+        value=0,
+        details=details,
+    )
+    return with_samples(blank, [Sample(value, str(number)) for number, value in enumerate(values)])
+
+
+def test_the_interval_of_a_positive_quantity_stays_above_zero_and_is_shown_by_its_ends():
+    skewed = measured([0.004, 0.013, 0.032])
+    assert 0 < skewed.ci_low < skewed.value < skewed.ci_high
+    assert (
+        units.format_estimate(skewed.value, skewed.ci_low, skewed.ci_high, "s")
+        == "16.3 ms (1.9 ms to 140 ms)"
+    )
+    assert ratios.unpaired_ratio(skewed, skewed).low > 0
+    assert ratios.of_results(skewed, measured([0.03, 0.01, 0.005])).low > 0
+
+
+def test_few_skewed_samples_are_covered_as_often_as_promised():
+    draws = np.random.default_rng(6).geometric(0.2, (SIMULATIONS, 5)) + 0.5  # as key generation's retries
+    covered = sum(found.low <= 5.5 <= found.high for found in map(mean_interval, draws.tolist()))
+    assert covered / SIMULATIONS >= 0.91
+    assert covered > sum(found.low <= 5.5 <= found.high for found in map(student_interval, draws.tolist()))
+
+
+def test_what_samples_cannot_show_widens_a_figure_and_its_ratios():
+    steady = measured([2.0] * 20, unseen_margin=0.01)
+    assert (steady.ci_low, steady.ci_high) == pytest.approx((1.98, 2.02), rel=1e-4)
+    assert ratios.of_results(steady, measured([1.0] * 20)).high == pytest.approx(2.02, rel=1e-4)
+
+
+def test_a_ratio_is_of_the_figures_shown_when_one_side_ran_in_more_rounds():
+    rng, covered = np.random.default_rng(7), 0
+    for _ in range(500):
+        speed = rng.lognormal(0, 0.3, 30)
+        top, bottom = measured(2 * speed * rng.lognormal(0, 0.01, 30)), measured(speed[:20])
+        ratio = ratios.of_results(top, bottom)
+        assert ratio.value == top.value / bottom.value
+        covered += ratio.low <= 2 <= ratio.high
+    assert 0.92 <= covered / 500 <= 0.99
 
 
 def retried(samples, again):
@@ -85,7 +143,7 @@ def test_retries_strip_unlucky_layouts_and_keep_slow_inputs(unlucky, slow_inputs
         slowdowns = 0.05 * (rng.random(72) < slow_inputs)
         first = slowdowns + luck(72)
         samples = retried(first, lambda n, slowdowns=slowdowns: slowdowns[n] + luck())
-        found = mean_interval(samples)
+        found = student_interval(samples)
         covered += found.low <= 0.05 * slow_inputs <= found.high
         errors.append([found.value - slowdowns.mean(), first.mean() - slowdowns.mean()])
     assert 0.93 <= covered / SIMULATIONS <= 0.99

@@ -15,7 +15,7 @@ from pqlab.micro.admission import Subject
 from pqlab.micro.figures import is_cost
 from pqlab.micro.tasks import Task, derive_seed, setup
 from pqlab.records import Result, Sample
-from pqlab.stats.intervals import with_samples
+from pqlab.stats.intervals import student_interval, with_samples
 
 log = logging.getLogger(__name__)
 
@@ -91,7 +91,7 @@ def _energy(found: Found, subject: Subject, time: Result, seed: int) -> Result:
     ]
     samples = [Sample((high - low) * each) for low, high, each in zip(idle, busy, seconds, strict=True)]
     energy = with_samples(replace(blank, details={"idle_watts": idle, "busy_watts": busy}), samples)
-    if (energy.ci_low or 0) <= 0:
+    if (student_interval([sample.value for sample in samples]).low or 0) <= 0:
         reason = (
             f"{meter.name} does not show the operation above the machine's own noise. Stop other work there."
         )

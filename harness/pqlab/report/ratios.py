@@ -31,8 +31,7 @@ class Ratio:
     @cached_property
     def interval(self) -> Interval:
         results = self.top.result, self.bottom.result
-        found = ratios.paired_ratio(self.pairs) if self.pairs else ratios.unpaired_ratio(*results)
-        return verdicts.opened(found, *results)
+        return verdicts.opened(ratios.of_results(*results), *results)
 
     @property
     def verdict(self) -> str:

@@ -12,6 +12,7 @@ from scipy.special import stdtrit
 from pqlab.records import Result, Sample
 
 _RESAMPLES = 200
+_WIDEST_LOG_MARGIN = 50  # Two wild samples can give bounds past what a float holds.
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,14 @@ def t_quantile(degrees_of_freedom: float, confidence: float) -> float:
     return float(stdtrit(degrees_of_freedom, (1 + confidence) / 2))
 
 
-def mean_interval(values: Sequence[float], confidence: float = 0.95) -> Interval:
+def around(value: float, log_margin: float) -> Interval:
+    """The interval of a positive quantity: the same factor below it as above, so it never reaches zero."""
+    factor = math.exp(min(log_margin, _WIDEST_LOG_MARGIN))
+    return Interval(value, value / factor, value * factor)
+
+
+def student_interval(values: Sequence[float], confidence: float = 0.95) -> Interval:
+    """Of the mean of a quantity that may have either sign."""
     mean = statistics.fmean(values)
     if len(values) < 2:
         return Interval(mean)
@@ -43,20 +51,53 @@ def mean_interval(values: Sequence[float], confidence: float = 0.95) -> Interval
     return Interval(mean, mean - margin, mean + margin)
 
 
+def mean_interval(values: Sequence[float], confidence: float = 0.95, *, unseen: float = 0.0) -> Interval:
+    """Student's interval, carried to the log scale if every value is positive.
+
+    `unseen` is a margin, as a share of the mean, for what moves all the values together.
+    """
+    plain = student_interval(values, confidence)
+    if plain.low is None or min(values) <= 0:
+        return plain
+    return around(plain.value, math.hypot(plain.relative_margin, unseen))
+
+
 def with_samples(result: Result, samples: Sequence[Sample]) -> Result:
     """The result with these samples, their mean and its 95% interval."""
-    interval = mean_interval([sample.value for sample in samples])
-    return replace(
-        result, samples=tuple(samples), value=interval.value, ci_low=interval.low, ci_high=interval.high
-    )
+    interval = mean_interval([sample.value for sample in samples], unseen=unseen_margin(result))
+    return with_interval(replace(result, samples=tuple(samples)), interval)
+
+
+def with_interval(result: Result, interval: Interval) -> Result:
+    return replace(result, value=interval.value, ci_low=interval.low, ci_high=interval.high)
+
+
+def unseen_margin(result: Result) -> float:
+    """The part of its interval that its samples cannot show, as a share of its value."""
+    return float(result.details.get("unseen_margin", 0.0))
+
+
+def widened(interval: Interval, unseen: float) -> Interval:
+    """A positive interval, with a margin added to each side for what its samples cannot show."""
+    if not unseen or not interval.low or not interval.high or interval.low < 0:
+        return interval
+    below, above = math.log(interval.value / interval.low), math.log(interval.high / interval.value)
+    low = around(interval.value, math.hypot(below, unseen)).low
+    high = around(interval.value, math.hypot(above, unseen)).high
+    return Interval(interval.value, low, high)
+
+
+def linearised(tops: Sequence[float], bottoms: Sequence[float]) -> list[float]:
+    """Values whose mean is the ratio of the two means, and whose spread gives its error: the delta method."""
+    scale = statistics.fmean(bottoms)
+    ratio = statistics.fmean(tops) / scale
+    return [ratio + (top - ratio * bottom) / scale for top, bottom in zip(tops, bottoms, strict=True)]
 
 
 def ratio_interval(tops: Sequence[float], bottoms: Sequence[float], confidence: float = 0.95) -> Interval:
-    """The ratio of two means, from paired samples, by the delta method."""
-    scale = statistics.fmean(bottoms)
-    ratio = statistics.fmean(tops) / scale
-    linear = [ratio + (top - ratio * bottom) / scale for top, bottom in zip(tops, bottoms, strict=True)]
-    return mean_interval(linear, confidence)
+    """The ratio of two means, from paired samples."""
+    plain = student_interval(linearised(tops, bottoms), confidence)
+    return plain if plain.low is None or plain.value <= 0 else around(plain.value, plain.relative_margin)
 
 
 def pooled_percentiles(

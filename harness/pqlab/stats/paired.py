@@ -13,7 +13,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from pqlab.stats.intervals import Interval, mean_interval
+from pqlab.stats.intervals import Interval, around, student_interval
 
 Verdict = Literal["slower", "faster", "same", "inconclusive"]
 
@@ -63,8 +63,8 @@ def strays(log_ratios: Sequence[float], threshold: float) -> list[int]:
 def judge(log_ratios: Sequence[float], threshold: float, *, rows: int, final: bool) -> Judgement:
     """Before the final look, `inconclusive` means: measure on."""
     share = _FINAL_SHARE if final else (1 - _FINAL_SHARE) / len(EARLY_LOOKS)
-    ratio = _ratio(log_ratios, 0.95)
-    strict = _ratio(log_ratios, 1 - FALSE_ALARMS / rows * share)
+    ratio = ratio_of(log_ratios)
+    strict = ratio_of(log_ratios, 1 - FALSE_ALARMS / rows * share)
     return Judgement(verdict(ratio, strict, threshold, final=final), ratio, strict, len(log_ratios))
 
 
@@ -82,9 +82,7 @@ def verdict(ratio: Interval, strict: Interval, threshold: float, *, final: bool 
     return "same" if 1 - margin <= low and high <= 1 + margin else "inconclusive"
 
 
-def _ratio(log_ratios: Sequence[float], confidence: float) -> Interval:
-    logs = mean_interval(log_ratios, confidence)
-    if logs.low is None or logs.high is None:
-        return Interval(math.exp(logs.value))
-    # Two wild samples can give bounds past what a float holds.
-    return Interval(*(math.exp(min(bound, 700)) for bound in (logs.value, logs.low, logs.high)))
+def ratio_of(log_ratios: Sequence[float], confidence: float = 0.95) -> Interval:
+    logs = student_interval(log_ratios, confidence)
+    ratio = math.exp(logs.value)
+    return Interval(ratio) if logs.high is None else around(ratio, logs.high - logs.value)

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from pqlab.records import Result
-from pqlab.stats.intervals import Interval, mean_interval, t_quantile
+from pqlab.stats.intervals import Interval, around, ratio_interval, t_quantile, unseen_margin, widened
 
 _NORMAL_QUANTILE = statistics.NormalDist().inv_cdf(0.975)
 # Settling a claim four times in five, rather than one in two, takes a narrower interval, by these factors:
@@ -23,15 +23,31 @@ def pairs(top: Result, bottom: Result) -> list[tuple[float, float]]:
     return shared if len(shared) >= max(2, min(top.n, bottom.n) / 2) else []
 
 
+def of_results(top: Result, bottom: Result) -> Interval:
+    """The ratio of the two values as they are shown. What moved both in the same rounds cancels."""
+    shared = pairs(top, bottom)
+    if not shared or min(min(pair) for pair in shared) <= 0:
+        return unpaired_ratio(top, bottom)
+    assert top.value is not None and bottom.value
+    paired = paired_ratio(shared)
+    assert paired.high is not None
+    # A side that ran in more rounds than the other has a mean of its own in those, which nothing cancels.
+    margin = math.hypot(
+        math.log(paired.high / paired.value), *(_unshared_margin(side, len(shared)) for side in (top, bottom))
+    )
+    return widened(around(top.value / bottom.value, margin), max(unseen_margin(top), unseen_margin(bottom)))
+
+
 def paired_ratio(values: Sequence[tuple[float, float]]) -> Interval:
-    """From each pair's log ratio, in which whatever slowed both sides of a round cancels."""
-    logs = mean_interval([math.log(top / bottom) for top, bottom in values])
-    assert logs.low is not None and logs.high is not None
-    return Interval(math.exp(logs.value), math.exp(logs.low), math.exp(logs.high))
+    """The ratio of the two sides' means. Whatever slowed both sides of a round cancels."""
+    return ratio_interval([top for top, _ in values], [bottom for _, bottom in values])
 
 
 def unpaired_ratio(top: Result, bottom: Result) -> Interval:
-    """Fieller's interval, with Welch's degrees of freedom. It has no bounds if `bottom` may be zero."""
+    """With Welch's degrees of freedom: on the log scale if both are surely positive, else by Fieller's rule.
+
+    It has no bounds if `bottom` may be zero.
+    """
     assert top.value is not None and bottom.value
     ratio, top_error, bottom_error = top.value / bottom.value, standard_error(top), standard_error(bottom)
     if top_error is None or bottom_error is None:
@@ -41,6 +57,8 @@ def unpaired_ratio(top: Result, bottom: Result) -> Interval:
         return Interval(ratio, ratio, ratio)
     shares = [variance / sum(variances) for variance in variances]
     t = t_quantile(1 / (shares[0] ** 2 / _freedom(top) + shares[1] ** 2 / _freedom(bottom)), 0.95)
+    if _is_positive(top) and _is_positive(bottom):
+        return around(ratio, t * math.sqrt(sum(variances)) / top.value)
     firmness = 1 - (t * bottom_error / bottom.value) ** 2
     if firmness <= 0:
         return Interval(ratio, -math.inf, math.inf)
@@ -49,9 +67,14 @@ def unpaired_ratio(top: Result, bottom: Result) -> Interval:
 
 
 def standard_error(result: Result) -> float | None:
-    if result.ci_low is None or result.ci_high is None:
+    """As its interval implies."""
+    if result.value is None or result.ci_low is None or result.ci_high is None:
         return None
-    return (result.ci_high - result.ci_low) / 2 / t_quantile(_freedom(result), 0.95)
+    if _is_positive(result):
+        margin = result.value * math.log(result.ci_high / result.ci_low) / 2
+    else:
+        margin = (result.ci_high - result.ci_low) / 2
+    return margin / t_quantile(_freedom(result), 0.95)
 
 
 def samples_needed(count: int, margin: float, wanted: float) -> int:
@@ -61,6 +84,17 @@ def samples_needed(count: int, margin: float, wanted: float) -> int:
     while needed < 1000 and t_quantile(needed - 1, 0.95) * deviation / math.sqrt(needed) > wanted:
         needed += 1
     return needed
+
+
+def _is_positive(result: Result) -> bool:
+    return result.ci_low is not None and result.ci_low > 0
+
+
+def _unshared_margin(result: Result, shared: int) -> float:
+    """How far the mean of all its rounds may lie from the mean of the shared ones, as a share of it."""
+    values = list(_by_round(result).values())
+    deviation = statistics.stdev(values) / statistics.fmean(values)
+    return t_quantile(len(values) - 1, 0.95) * deviation * math.sqrt(1 / shared - 1 / len(values))
 
 
 def _freedom(result: Result) -> float:

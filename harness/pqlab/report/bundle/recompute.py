@@ -14,8 +14,8 @@ from pqlab.micro.figures import PERCENTILES, Scale
 from pqlab.micro.tasks import derive_seed
 from pqlab.records import COST_METRICS, RawOutput, Result, RunRecords
 from pqlab.report.page import grouped
-from pqlab.stats.intervals import Interval, mean_interval, pooled_percentiles, ratio_interval
-from pqlab.stats.ratios import paired_ratio
+from pqlab.stats import intervals, paired
+from pqlab.stats.intervals import Interval
 
 _ROUNDING = 1e-9
 _RATIOS = ("relative_cost", "speedup", "ratio")
@@ -55,7 +55,8 @@ def _rank(result: Result) -> int | None:
 
 
 def _estimates(result: Result, beside: Sequence[Result], launches: Launches, seed: int) -> Iterator[Interval]:
-    values = [sample.value for sample in result.samples]
+    """Its figure by today's rule, and then by that of format 1, whose intervals are all symmetric."""
+    values, unseen = [sample.value for sample in result.samples], intervals.unseen_margin(result)
     if rank := _rank(result):
         # A sample is one launch's percentile. The figure is of all their inputs, which the raw output has.
         per_tick = Scale(result.counter or "").per_tick
@@ -63,19 +64,25 @@ def _estimates(result: Result, beside: Sequence[Result], launches: Launches, see
             groups = [ticks * per_tick for ticks in task]
             pairs = zip(groups, values, strict=True)
             if all(math.isclose(np.percentile(group, rank), value) for group, value in pairs):
-                yield from pooled_percentiles(groups, [rank], derive_seed(seed, result.subject))
+                pooled = intervals.pooled_percentiles(groups, [rank], derive_seed(seed, result.subject))
+                yield intervals.widened(pooled[0], unseen)
     elif not result.build_id or result.metric not in _RATIOS:
-        yield mean_interval(values)
+        yield intervals.mean_interval(values, unseen=unseen)
+        if not unseen:
+            yield intervals.student_interval(values)
     elif result.metric == "ratio" and result.counter != COUNTED:
-        yield paired_ratio([(value, 1) for value in values]) if result.n > 1 else Interval(values[0])
+        yield paired.ratio_of([math.log(value) for value in values])
     else:
         # A sample is one round's cost over another's, and the figure is the ratio of the two means.
         for cost in (each for each in beside if each.metric in COST_METRICS):
             by_round = {sample.pair_id: sample.value for sample in cost.samples}
             if all(sample.pair_id in by_round for sample in result.samples):
                 tops = [by_round[sample.pair_id] for sample in result.samples]
-                ratio = ratio_interval(tops, [top / each for top, each in zip(tops, values, strict=True)])
-                yield ratio
+                bottoms = [top / each for top, each in zip(tops, values, strict=True)]
+                ratio = intervals.ratio_interval(tops, bottoms)
+                yield intervals.widened(ratio, unseen)
+                if not unseen:
+                    yield intervals.student_interval(intervals.linearised(tops, bottoms))
                 if result.metric == "ratio":  # It is exact where both builds did the same work.
                     yield Interval(ratio.value, ratio.value, ratio.value)
 
