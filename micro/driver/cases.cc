@@ -37,7 +37,7 @@ Reply Case(State& state, const Request& request) {
   for (const auto& [key, field] : kFields) {
     if (!request.Has(key) && !(io.*field).empty()) reply.Hex(key, io.*field);
   }
-  return reply.Numbers("draws", Draws());
+  return reply.Numbers("draws", Draws()).Flag("from_system", DrewFromSystem());
 }
 
 }  // namespace pqlab

@@ -15,6 +15,7 @@ size_t position = 0;
 Stream overflow(0);
 std::array<size_t, 4096> draws;  // Fixed, so that a draw never allocates inside a measurement.
 size_t draw_count = 0;
+bool drew_from_system = false;
 
 }  // namespace
 
@@ -42,6 +43,7 @@ void LoadTape(const Bytes& bytes) {
   tape = bytes;
   overflow = Stream(0);
   position = draw_count = 0;
+  drew_from_system = false;
 }
 
 void SeedTape(uint64_t seed) {
@@ -49,9 +51,18 @@ void SeedTape(uint64_t seed) {
   tape.resize(kSeededTapeBytes);
   overflow.Fill(tape.data(), tape.size());
   position = draw_count = 0;
+  drew_from_system = false;
 }
 
 std::vector<size_t> Draws() { return {draws.begin(), draws.begin() + draw_count}; }
+
+void DrawAsSystem(void* output, size_t length) {
+  if (length == 0) return;  // Some libraries ask for nothing, to learn whether the call exists.
+  drew_from_system = true;
+  pqlab_randombytes(static_cast<uint8_t*>(output), length);
+}
+
+bool DrewFromSystem() { return drew_from_system; }
 
 }  // namespace pqlab
 

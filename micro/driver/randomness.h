@@ -30,4 +30,10 @@ void SeedTape(uint64_t seed);
 // The length of each draw since the tape was loaded.
 std::vector<size_t> Draws();
 
+// A draw that the library meant to make from the system. It may only seed a generator of its own with it.
+void DrawAsSystem(void* output, size_t length);
+
+// Whether there was such a draw since the tape was loaded.
+bool DrewFromSystem();
+
 }  // namespace pqlab

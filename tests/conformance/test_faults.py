@@ -67,13 +67,11 @@ def test_a_crash_or_a_hang_is_one_failed_case(faulty, candidate, monkeypatch, fa
     assert words in rejection.detail
 
 
-def test_a_library_with_its_own_randomness_has_partial_known_answers(faulty, monkeypatch):
+def test_randomness_from_the_system_is_supplied(faulty, monkeypatch):
     monkeypatch.setenv("FAULT", "own-randomness")
     verdict = examine(platform.local(), faulty[KEM])
     assert verdict.failure is None
-    acvp = [check for check in verdict.checks if check.name == "acvp"]
-    assert sum(check.passed for check in acvp) == 10  # the decapsulations
-    assert sum(check.total for check in acvp if "randomness" in check.detail) == 50
+    assert sum(check.passed for check in verdict.checks if check.name == "acvp") == 60
 
 
 def test_a_library_with_no_key_check_is_named_and_passes_no_such_case(faulty):

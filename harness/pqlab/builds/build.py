@@ -95,8 +95,20 @@ def obtain(spec: Spec, platform: Platform, variant: Variant, algorithms: Sequenc
     cache.entry(f"builds/{build_id}", lambda folder: _link(spec, recipe, compiled, driver, folder))
     # The same files may have been built under another name, or from another folder or revision.
     made = _read(build_id)
-    facts = {**made.facts, "sources": _source_facts(spec)}
+    facts = {**made.facts, "sources": _source_facts(spec), "code_id": _code_id(spec, recipe)}
     return replace(made, library=spec.name, source=spec.source, facts=facts)
+
+
+def _code_id(spec: Spec, recipe: Recipe) -> str:
+    """What a failed check stays with: the library's code, and how it was compiled.
+
+    Unlike the build's id, it does not change with the driver, the choice of algorithms, or files of data.
+    """
+    library, variant = spec.library, recipe.variant
+    code = [source.code_sha256 or source.sha256 for source in library.sources]
+    compiler = [recipe.toolchain.facts[name] for name in ("architecture", "compiler")]
+    how = [variant.name, variant.flags, spec.settings.cflags, spec.settings.options, compiler]
+    return cache.digest([type(library).__name__, code, library.composition, how])
 
 
 def _source_facts(spec: Spec) -> list[Facts]:
@@ -148,7 +160,8 @@ def _link(spec: Spec, recipe: Recipe, compiled: Compiled, driver: Path, folder: 
     adapter = [tools.tool("g++"), "-std=c++17", "-O2", *toolchain.SECTION_FLAGS, *compiled.adapter_flags]
     adapter += ["-I.", f"-I{micro / 'driver'}", "-c", str(micro / "adapters" / compiled.adapter)]
     toolchain.run([*adapter, "-o", "adapter.o"], folder)
-    link = [tools.tool("g++"), f"{folder}/adapter.o", f"{driver}/libdriver.a", *compiled.objects]
+    link = [tools.tool("g++"), f"{folder}/adapter.o", f"{driver}/libdriver.a"]
+    link += spec.library.linked(compiled, tools, folder)
     link += [f"{driver}/libbenchmark.a", *compiled.link_flags, "-pthread", "-Wl,--gc-sections,-z,noexecstack"]
     link += [f"-Wl,--wrap={function}" for function in _WRAPPED]
     executable = folder / "pqlab-micro"

@@ -34,6 +34,7 @@ class Answer:
     outputs: Mapping[str, bytes] = field(default_factory=dict)
     draws: Sequence[int] = ()  # the length of each draw of randomness
     reason: str = ""
+    from_system: bool = False  # It drew by getrandom() or the like, and not through the library's hook.
 
 
 def request(verb: str, **values: Value) -> str:
@@ -117,4 +118,6 @@ def _answer(reply: dict[str, Any]) -> Answer:
     if "error" in reply:
         return Answer("crashed", reason=f"the executable raised an error: {reply['error']}")
     status, draws, reason = reply.pop("status"), reply.pop("draws", ()), reply.pop("reason", "")
-    return Answer(status, {name: bytes.fromhex(value) for name, value in reply.items()}, draws, reason)
+    from_system = reply.pop("from_system", False)
+    outputs = {name: bytes.fromhex(value) for name, value in reply.items()}
+    return Answer(status, outputs, draws, reason, from_system)

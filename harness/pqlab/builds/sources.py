@@ -25,6 +25,11 @@ MAX_FILES = 200_000  # OpenSSL with its fuzzing corpora has about 30,000.
 _DOWNLOAD_SECONDS = 900
 # What no build reads, and what pqlab itself may write into a checkout. Everything else is in the hash.
 _NO_SOURCE = re.compile(r"^(\.git|\.venv|__pycache__)$|\.(db|db-journal|html|log|md|xml)$")
+# Vectors, results, settings and documents. They may come and go while the code stays the same.
+_NO_CODE = re.compile(
+    r"\.(json|jsonl|rsp|req|gz|zip|csv|toml|ya?ml|robot|pdf|png|svg|tex|rst|db-wal|db-shm)$"
+    r"|(?<!CMakeLists)\.txt$|^(README|LICEN[SC]E|NOTICE|CHANGE|\.git)[^.]*$"
+)
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,7 @@ class Source:
     path: Path
     sha256: str  # of the archive for a pinned source, and else of the files
     facts: Mapping[str, str]
+    code_sha256: str | None = None  # of a tree's files, less those of data
 
 
 def pins() -> dict[str, Any]:
@@ -66,7 +72,7 @@ def named(text: str, relative_to: Path = Path()) -> Source:
     folder = (relative_to / Path(text).expanduser()).resolve()
     if not folder.is_dir():
         raise InputError(f"{text}: there is no such folder. A source is a folder or git+URL#REV.")
-    return Source(folder, tree_hash(folder), {"folder": str(folder), **_checkout_facts(folder)})
+    return _tree(folder, {"folder": str(folder), **_checkout_facts(folder)})
 
 
 def without_credentials(text: str) -> str:
@@ -74,12 +80,19 @@ def without_credentials(text: str) -> str:
 
 
 def tree_hash(folder: Path) -> str:
-    tree = hashlib.sha256()
+    return _tree(folder, {}).sha256
+
+
+def _tree(folder: Path, facts: Mapping[str, str]) -> Source:
+    tree, code = hashlib.sha256(), hashlib.sha256()
     for count, path in enumerate(files_of(folder)):
         if count == MAX_FILES:
             raise InputError(f"{folder}: it has over {MAX_FILES:,} files. Name the library's own folder.")
-        tree.update(os.fsencode(path.relative_to(folder)) + b"\0" + file_hash(path).encode())
-    return tree.hexdigest()
+        entry = os.fsencode(path.relative_to(folder)) + b"\0" + file_hash(path).encode()
+        tree.update(entry)
+        if not _NO_CODE.search(path.name):
+            code.update(entry)
+    return Source(folder, tree.hexdigest(), facts, code.hexdigest())
 
 
 def files_of(folder: Path) -> Iterator[Path]:
@@ -125,7 +138,7 @@ def _from_git(url: str, revision: str) -> Source:
             f"sources/commit-{commit}",
             lambda folder: _git(mirror, f"--work-tree={folder}", "checkout", "--force", commit, "--", "."),
         )
-    return Source(folder, tree_hash(folder), {"git": shown, "revision": commit})
+    return _tree(folder, {"git": shown, "revision": commit})
 
 
 def _fetch_commit(mirror: Path, url: str, revision: str) -> str:

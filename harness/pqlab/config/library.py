@@ -1,6 +1,6 @@
 """A library file: a vendor's code, an OpenSSL provider, or a known library with settings of its own."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -50,6 +50,14 @@ class LibraryFile(Code):
     module: str | None = None
     properties: str | None = None
     algorithm: tuple[LibraryAlgorithm, ...] = ()
+
+    @property
+    def composition(self) -> dict[str, Any]:
+        """The keys that say how the code is put together, and not where it is or what is claimed of it."""
+        algorithm = {"__all__": {"kat_sha256"}}
+        return self.model_dump(
+            exclude={"description": True, "source": True, "module": True, "algorithm": algorithm}
+        )
 
     @model_validator(mode="after")
     def _suits_api(self) -> Self:

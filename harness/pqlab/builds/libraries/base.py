@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from pqlab.builds import interception
 from pqlab.builds.sources import Source
 from pqlab.builds.toolchain import Settings, Toolchain, Variant
 
@@ -38,6 +39,7 @@ class Library(ABC):
 
     sources: Sequence[Source]
     description: object = None  # whatever else makes two builds of the same sources differ
+    composition: object = None  # the part of that which decides the code
 
     def variants(self, runnable: Sequence[Variant]) -> Sequence[Variant]:
         """Its variants, fastest first, given those that a platform can run."""
@@ -49,6 +51,10 @@ class Library(ABC):
 
     @abstractmethod
     def compile(self, recipe: Recipe, scratch: Path, kept: Path) -> Compiled: ...
+
+    def linked(self, compiled: Compiled, tools: Toolchain, folder: Path) -> list[str]:
+        """What the linker is given for the library, such that its randomness comes from the driver."""
+        return interception.rerouted(compiled.objects, tools, folder)
 
     def kat_digests(self, algorithm: str) -> Mapping[str, str]:
         """The source's own SHA-256 of the KAT file: "single" is of its first record, "all" of all."""

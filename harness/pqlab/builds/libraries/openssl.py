@@ -11,7 +11,7 @@ from pathlib import Path
 from pqlab.builds import cache, packages, sources, toolchain
 from pqlab.builds.libraries.base import Compiled, Library, Recipe
 from pqlab.builds.sources import Source
-from pqlab.builds.toolchain import Variant
+from pqlab.builds.toolchain import Toolchain, Variant
 from pqlab.config.algorithms import FAMILIES
 from pqlab.errors import InputError
 
@@ -84,6 +84,10 @@ class Openssl(Library):
             flags=[*(folder / "flags").read_text(encoding="utf-8").split(), *recipe.cflags],
             adapter_flags=[f"-I{folder / 'include'}", f"-I{self.root / 'include'}"],
         )
+
+    def linked(self, compiled: Compiled, tools: Toolchain, folder: Path) -> list[str]:
+        """All of libcrypto's randomness passes the adapter's hook."""
+        return list(compiled.objects)
 
     def libcrypto(self, recipe: Recipe) -> Path:
         """A folder with the archive and its generated headers. One serves every choice of algorithms."""

@@ -7,12 +7,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from pqlab.builds import toolchain
+from pqlab.builds import interception, toolchain
 from pqlab.builds.contents import file_hash
 from pqlab.builds.libraries.base import Compiled, Recipe
 from pqlab.builds.libraries.openssl import ENTRIES, Entry, Openssl
 from pqlab.builds.sources import Source
-from pqlab.builds.toolchain import Variant
+from pqlab.builds.toolchain import Toolchain, Variant
 from pqlab.config.library import LibraryAlgorithm, LibraryFile
 from pqlab.errors import InputError
 
@@ -27,6 +27,7 @@ class Provider(Openssl):
         self._algorithms = {algorithm.name: algorithm for algorithm in file.algorithm}
         module = Source(self._module, file_hash(self._module), {"module": str(self._module.resolve())})
         self.sources, self.description = [*self.sources, module], file.model_dump()
+        self.composition = file.composition
 
     def offers(self, variant: Variant) -> Sequence[str]:
         return list(self._algorithms)
@@ -52,6 +53,9 @@ class Provider(Openssl):
             adapter_flags=[*static.adapter_flags, *defined],
             link_flags=[f"-Wl,--disable-new-dtags,-rpath={kept}"],
         )
+
+    def linked(self, compiled: Compiled, tools: Toolchain, folder: Path) -> list[str]:
+        return [*compiled.objects, *interception.exported()]
 
     def _version_script(self) -> str:
         """A provider asks for each symbol by the release that added it, which libcrypto.num lists."""

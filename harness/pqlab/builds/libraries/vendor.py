@@ -26,7 +26,7 @@ class Vendor(Library):
         self._digests = {algorithm.name: algorithm.kat_sha256 for algorithm in file.algorithm}
         self._units = {algorithm.name: self._unit(algorithm) for algorithm in file.algorithm}
         self.sources = [source or sources.named(str(self._root)), *self._outside_the_source()]
-        self.description = file.model_dump()
+        self.description, self.composition = file.model_dump(), file.composition
 
     def variants(self, runnable: Sequence[Variant]) -> Sequence[Variant]:
         return [variant for variant in runnable if variant.name in self._file.variants]

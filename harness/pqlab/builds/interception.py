@@ -1,0 +1,55 @@
+"""Sends a library's own calls for the system's randomness to the driver's tape.
+
+Only the library's references are renamed. The linker's --wrap would also catch the driver's and the C
+library's, such as the draw that seeds malloc.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from pqlab.builds import toolchain
+from pqlab.builds.toolchain import Toolchain
+
+# Each function of micro/driver/system_randomness.cc, with the names under which a compiler may call it.
+_SOURCES = {
+    "pqlab_getrandom": ("getrandom",),
+    "pqlab_getentropy": ("getentropy",),
+    "pqlab_arc4random_buf": ("arc4random_buf",),
+}
+_MEANS = {
+    "pqlab_syscall": ("syscall",),
+    "pqlab_open": ("open", "open64", "__open_2", "__open64_2"),
+    "pqlab_openat": ("openat", "openat64", "__openat_2", "__openat64_2"),
+    "pqlab_read": ("read", "__read_chk"),
+    "pqlab_close": ("close",),
+    "pqlab_fopen": ("fopen", "fopen64"),
+    "pqlab_fread": ("fread", "fread_unlocked"),
+    "pqlab_fread_chk": ("__fread_chk", "__fread_unlocked_chk"),
+    "pqlab_fclose": ("fclose",),
+}
+_RENAMED = {theirs: ours for ours, names in (_SOURCES | _MEANS).items() for theirs in names}
+
+
+def rerouted(objects: Sequence[str], tools: Toolchain, folder: Path) -> list[str]:
+    """The objects and archives to link. One that makes such calls is copied into `folder`."""
+    return [_reroute(Path(name), tools, folder) for name in objects]
+
+
+def exported() -> list[str]:
+    """Linker flags by which a module that is loaded at run time finds our sources before the system's."""
+    return [
+        f"-Wl,--undefined={ours},--defsym={name}={ours},--export-dynamic-symbol={name}"
+        for ours, (name,) in _SOURCES.items()
+    ]
+
+
+def _reroute(path: Path, tools: Toolchain, folder: Path) -> str:
+    undefined = toolchain.run([tools.tool("nm"), "--undefined-only", path], folder).split()
+    called = sorted(_RENAMED.keys() & set(undefined))
+    if not called:
+        return str(path)
+    copy = folder / path.name
+    for number, name in enumerate(called):  # One at a time: objcopy refuses two names with one target.
+        rename = f"--redefine-sym={name}={_RENAMED[name]}"
+        toolchain.run([tools.tool("objcopy"), rename, copy if number else path, copy], folder)
+    return str(copy)
