@@ -14,7 +14,7 @@ NOTE = "Written by `python3 run.py docs/references.py`."
 def commands() -> str:
     root = typer.main.get_command(app)
     parts = [f"# Commands\n\n{NOTE} The exit statuses are in [the database's page](database.md#exit-status)."]
-    for name, command in root.commands.items():
+    for name, command in _leaves(root):
         context = command.context_class(command, info_name=name)
         records = filter(None, (parameter.get_help_record(context) for parameter in command.params))
         rows = [
@@ -24,6 +24,14 @@ def commands() -> str:
         if rows:
             parts.append("\n".join(["| Argument | Meaning |", "|---|---|", *rows]))
     return "\n\n".join(parts) + "\n"
+
+
+def _leaves(group, prefix=""):
+    for name, command in group.commands.items():
+        if hasattr(command, "commands"):
+            yield from _leaves(command, f"{prefix}{name} ")
+        else:
+            yield prefix + name, command
 
 
 def keywords() -> str:

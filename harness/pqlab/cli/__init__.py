@@ -21,6 +21,7 @@ from pqlab.cli import (
     publish,
     report,
     run,
+    runs,
     show,
     simulate,
     tunnel,
@@ -41,6 +42,7 @@ app.command()(simulate.simulate)
 app.command()(gate.gate)
 app.command()(drift.drift)
 app.command()(show.show)
+app.add_typer(runs.app, name="runs")
 app.command("import")(importing.import_files)
 app.command()(exporting.export)
 app.command()(report.report)

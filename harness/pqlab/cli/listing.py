@@ -16,6 +16,7 @@ def list_names(
             help="algorithms, builds, platforms, scenarios, suites, claims or runs. [default: all]"
         ),
     ] = None,
+    everything: Annotated[bool, typer.Option("--all", help="List every run, not only the latest.")] = False,
     lab: LabFile = None,
     db: options.Db = options.DEFAULT_DB,
     as_json: options.AsJson = False,
@@ -23,14 +24,25 @@ def list_names(
     """List the names that the other commands take."""
     from pqlab.errors import unknown
     from pqlab.lab import catalogue
+    from pqlab.report import run_list
     from pqlab.report.terminal import print_table
 
-    topics = catalogue.topics(db)
-    if what and what.casefold() not in topics:
-        raise unknown("topic", what, topics)
-    listed = {topic: names() for topic, names in topics.items() if not what or topic == what.casefold()}
+    topics = catalogue.topics()
+    known = [*topics, "runs"]
+    if what and what.casefold() not in known:
+        raise unknown("topic", what, known)
+    wanted = [what.casefold()] if what else known
+    listed = {topic: names() for topic, names in topics.items() if topic in wanted}
+    runs, earlier = catalogue.runs(db, everything=everything) if "runs" in wanted else ([], 0)
     if as_json:
+        if "runs" in wanted:
+            listed["runs"] = {run_id: "  ".join(filter(None, cells)) for run_id, *cells in runs}
         print(json.dumps(listed, indent=2))
         return
     for topic, names in listed.items():
         print_table(None, [topic.capitalize(), ""], names.items())
+    print_table(None, run_list.HEADERS, runs)
+    if earlier:
+        print(f"\n`pqlab list runs --all` lists the {earlier:,} before these too.")
+    elif wanted == ["runs"] and not runs:
+        print(f"There are no runs in {db} yet.")

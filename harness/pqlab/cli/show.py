@@ -20,13 +20,19 @@ def show(
     from fnmatch import fnmatch
 
     from pqlab.cli.output import print_run
+    from pqlab.imports.base import printable
     from pqlab.store import queries
     from pqlab.store.database import Database
 
     with Database(db) as database:
-        found = queries.find_run(database, run)
+        found = queries.find_run(database, run, retracted_too=True)
+        if found.retracted_at:
+            warning = f"Run {found.run_id} was retracted at {found.retracted_at}. Nothing uses its results."
+            typer.echo(warning, err=as_json or raw is not None)
         if raw is None:
             print_run(queries.load_run(database, found), as_json=as_json, everything=everything)
+            if found.note and not as_json:
+                typer.echo(f"\nNote: {printable(found.note)}")
             return
         for output in queries.raw_outputs(database, found):
             if fnmatch(output.name, raw):

@@ -1,6 +1,5 @@
 """The names that commands take, each with a line about it. Listing them sets nothing up."""
 
-import shlex
 from collections.abc import Callable
 from pathlib import Path
 
@@ -9,13 +8,14 @@ from pqlab.builds.libraries import BUILT_IN
 from pqlab.builds.toolchain import VARIANTS
 from pqlab.config import algorithms, claims, scenario
 from pqlab.lab import platforms, suite_plan
+from pqlab.report import run_list
 from pqlab.store import queries
 from pqlab.store.database import Database
 
 _LATEST_RUNS = 20
 
 
-def topics(db: Path) -> dict[str, Callable[[], dict[str, str]]]:
+def topics() -> dict[str, Callable[[], dict[str, str]]]:
     return {
         "algorithms": lambda: {family: " ".join(names) for family, names in algorithms.FAMILIES.items()},
         "builds": _builds,
@@ -23,7 +23,6 @@ def topics(db: Path) -> dict[str, Callable[[], dict[str, str]]]:
         "scenarios": scenario.descriptions,
         "suites": lambda: {name: suite_plan.describe(path) for name, path in suite_plan.shipped().items()},
         "claims": lambda: {name: _claim_names(path) for name, path in claims.shipped().items()},
-        "runs": lambda: _runs(db),
     }
 
 
@@ -41,13 +40,11 @@ def _claim_names(path: Path) -> str:
     return "; ".join(claim.name for claim in claims.load(path))
 
 
-def _runs(db: Path) -> dict[str, str]:
+def runs(db: Path, *, everything: bool) -> tuple[list[list[str]], int]:
+    """The rows of the latest runs, oldest first, and the number of earlier ones."""
     if not db.exists():
-        return {}
+        return [], 0
     with Database(db) as database:
-        return {
-            str(run.run_id): "  ".join(
-                filter(None, [run.started_at, run.state, run.label, shlex.join(run.command)])
-            )
-            for run in queries.runs(database)[-_LATEST_RUNS:]
-        }
+        every = queries.runs(database, retracted_too=True)
+        shown = every if everything else every[-_LATEST_RUNS:]
+        return [run_list.row(database, run) for run in shown], len(every) - len(shown)

@@ -6,6 +6,7 @@ import json
 import logging
 import shutil
 import sqlite3
+import unicodedata
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, fields, replace
@@ -23,6 +24,8 @@ from pqlab.store.schema import APPLICATION_ID, MIGRATIONS
 log = logging.getLogger(__name__)
 
 DEFAULT_PATH = Path("results.db")
+MAX_LABEL_CHARACTERS = 500
+_NOT_IN_A_LABEL = ("Cc", "Cs", "Zl", "Zp")  # controls, bytes that are not UTF-8, and line breaks
 _WAIT_FOR_WRITER_SECONDS = 60
 _IN_OTHER_TABLES = ("samples", "series", "checks")
 
@@ -99,7 +102,7 @@ class Database:
         self._set(run_id, "label", label)
 
     def set_note(self, run_id: int, note: str | None) -> None:
-        self._set(run_id, "note", note)
+        self._set(run_id, "note", note and note.encode(errors="replace").decode())
 
     def set_verdict(self, run_id: int, verdict: GateVerdict | None) -> None:
         self._set(run_id, "verdict", verdict)
@@ -276,6 +279,10 @@ class Database:
 def check_label(label: str | None) -> None:
     if label is None:
         return
+    if len(label) > MAX_LABEL_CHARACTERS:
+        raise InputError(f"the label {label!r:.40} is over the limit of {MAX_LABEL_CHARACTERS} characters.")
+    if any(unicodedata.category(char) in _NOT_IN_A_LABEL for char in label):
+        raise InputError(f"the label {label!r} has a line break or a control character. Give plain text.")
     if not label.strip() or label.isdigit():
         raise InputError(f'the label "{label}" needs a letter, so that it cannot be taken for a run id.')
 

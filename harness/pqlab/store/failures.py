@@ -5,6 +5,7 @@ results through it.
 """
 
 import sqlite3
+from typing import NamedTuple
 
 # The checks that outlast their run, each with every build of the same code. Such builds differ only in which
 # other algorithms they were compiled with, or in pqlab's driver.
@@ -29,6 +30,11 @@ _STANDING = f"""
     ORDER BY number"""
 
 
+class Failure(NamedTuple):
+    subject: str
+    reason: str
+
+
 def refresh(connection: sqlite3.Connection) -> None:
     """Call it in the transaction that changes a check or retracts a run."""
     rows = [
@@ -37,6 +43,10 @@ def refresh(connection: sqlite3.Connection) -> None:
     ]
     connection.execute("DELETE FROM failed_build")
     connection.executemany("INSERT OR IGNORE INTO failed_build VALUES (?, ?, ?, ?, ?, ?)", rows)
+
+
+def standing(connection: sqlite3.Connection) -> set[Failure]:
+    return {Failure(*row) for row in connection.execute("SELECT subject, reason FROM failed_build")}
 
 
 def any_stands(connection: sqlite3.Connection, subject: str | None = None) -> bool:

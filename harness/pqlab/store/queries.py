@@ -5,7 +5,7 @@ import sqlite3
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import fields, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from pqlab.errors import InputError, suggest
@@ -13,6 +13,23 @@ from pqlab.records import Check, Notice, Point, Provenance, RawOutput, Result, R
 from pqlab.store.database import Database
 
 _BARE = ", ".join(f.name for f in fields(Result) if f.name not in ("samples", "series", "checks", "details"))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tally:
+    """How many of a run's results, checks and tests ended in each way."""
+
+    ok: int = 0
+    invalid: int = 0
+    failed: int = 0
+    skipped: int = 0
+    passed_checks: int
+    failed_checks: int
+    failed_tests: int
+
+    @property
+    def results(self) -> int:
+        return self.ok + self.invalid + self.failed + self.skipped
 
 
 def runs(db: Database, *, retracted_too: bool = False) -> list[Run]:
@@ -61,6 +78,23 @@ def load_run(db: Database, run: Run) -> RunRecords:
             provenance(db, run),
             tuple(Notice(row["text"]) for row in rows("notice")),
             None if run.retracted_at else db.path.absolute(),
+        )
+
+
+def tally(db: Database, run: Run) -> Tally:
+    """Of the run as it stands now. A test that ended as inconclusive has not failed."""
+    statuses = "SELECT status, count(*) FROM current_result WHERE run_id = ? GROUP BY status"
+    tests = """SELECT count(*) FROM step
+        WHERE run_id = ? AND state = 'failed' AND message NOT GLOB 'Inconclusive: *'"""
+    own_checks = "SELECT * FROM current_verdict WHERE run_id = ? AND result_id IS NULL"
+    with db.snapshot():
+        checks = [_check(row) for row in db.connection.execute(own_checks, (run.run_id,))]
+        verdicts = [check.verdict for check in (*checks, *_failures_elsewhere(db, checks))]
+        return Tally(
+            **dict(db.connection.execute(statuses, (run.run_id,)).fetchall()),
+            passed_checks=verdicts.count("pass"),
+            failed_checks=verdicts.count("fail"),
+            failed_tests=db.connection.execute(tests, (run.run_id,)).fetchone()[0],
         )
 
 
@@ -126,13 +160,17 @@ def results_where(db: Database, condition: str, values: Sequence[object]) -> lis
 
 
 def baseline_builds(db: Database) -> set[str]:
-    """Those of each series' last ok result in a complete run, and of each label's last complete run."""
+    """Those of each series' last ok result, and of each label's last run, last accepted and last that held.
+
+    Only complete runs count.
+    """
     query = """
+        WITH counting AS (SELECT * FROM run WHERE state = 'complete' AND retracted_at IS NULL)
         SELECT build_id FROM result WHERE result_id IN (
-            SELECT max(result_id) FROM result JOIN run USING (run_id)
-            WHERE (state, status) = ('complete', 'ok') GROUP BY platform, subject, library, variant)
+            SELECT max(result_id) FROM current_result JOIN counting USING (run_id)
+            WHERE status = 'ok' GROUP BY platform, subject, library, variant)
         UNION SELECT build_id FROM result WHERE run_id IN (
-            SELECT max(run_id) FROM run WHERE state = 'complete' GROUP BY label)"""
+            SELECT max(run_id) FROM counting GROUP BY label, accepted_at IS NULL, verdict IS 'holds')"""
     return {build_id for (build_id,) in db.connection.execute(query) if build_id}
 
 

@@ -1,0 +1,83 @@
+"""pqlab runs."""
+
+from typing import Annotated
+
+import typer
+
+from pqlab.cli import options
+from pqlab.store.database import Database
+
+app = typer.Typer(no_args_is_help=True, help="Look after stored runs. `pqlab list runs` lists them.")
+
+Name = Annotated[str, typer.Argument(metavar="RUN", help="An id or a label.")]
+Undo = Annotated[bool, typer.Option("--undo", help="Take it back.")]
+
+
+@app.command()
+def accept(run: Name, undo: Undo = False, db: options.Db = options.DEFAULT_DB) -> None:
+    """Make a run the baseline of its label, even though it is slower."""
+    from pqlab.lab import runs
+
+    with Database(db) as database:
+        print(runs.withdraw_acceptance(database, run) if undo else runs.accept(database, run))
+
+
+@app.command()
+def retract(run: Name, undo: Undo = False, db: options.Db = options.DEFAULT_DB) -> None:
+    """Keep a run, and use it for nothing: no baseline, trend, report or failed check."""
+    from pqlab.lab import runs
+
+    with Database(db) as database:
+        print(runs.restore(database, run) if undo else runs.retract(database, run))
+
+
+@app.command()
+def label(
+    run: Name,
+    text: Annotated[str, typer.Argument(metavar="TEXT", help='The new label, or "" for none.')],
+    db: options.Db = options.DEFAULT_DB,
+) -> None:
+    """Give a run another label."""
+    from pqlab.lab import runs
+
+    with Database(db) as database:
+        print(runs.relabel(database, run, text or None))
+
+
+@app.command()
+def note(
+    run: Name,
+    text: Annotated[str, typer.Argument(metavar="TEXT", help='The new note, or "" for none.')],
+    db: options.Db = options.DEFAULT_DB,
+) -> None:
+    """Write a note on a run, in place of any earlier one."""
+    from pqlab.lab import runs
+
+    with Database(db) as database:
+        print(runs.annotate(database, run, text or None))
+
+
+@app.command()
+def delete(
+    run: Name,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+    db: options.Db = options.DEFAULT_DB,
+) -> None:
+    """Delete a run for good, after asking."""
+    from pqlab.lab import runs
+    from pqlab.store import queries
+
+    with Database(db) as database:
+        found = queries.find_run(database, run, retracted_too=True)
+        if not yes and not _confirms(runs.deletion_question(database, found)):
+            typer.echo("Nothing was deleted. A script can answer with --yes.", err=True)
+            raise typer.Exit(1)
+        print(runs.delete(database, found))
+
+
+def _confirms(question: str) -> bool:
+    try:
+        return typer.confirm(question, err=True)
+    except typer.Abort:  # There is no terminal, or Ctrl-C was pressed.
+        typer.echo(err=True)
+        return False
