@@ -67,13 +67,6 @@ def test_a_crash_or_a_hang_is_one_failed_case(faulty, candidate, monkeypatch, fa
     assert words in rejection.detail
 
 
-def test_randomness_from_the_system_is_supplied(faulty, monkeypatch):
-    monkeypatch.setenv("FAULT", "own-randomness")
-    verdict = examine(platform.local(), faulty[KEM])
-    assert verdict.failure is None
-    assert sum(check.passed for check in verdict.checks if check.name == "acvp") == 60
-
-
 def test_a_library_with_no_key_check_is_named_and_passes_no_such_case(faulty):
     verdict = examine(platform.local(), faulty[KEM])
     assert [check.verdict for check in verdict.checks if "no modulus check" in check.detail] == ["skip"]

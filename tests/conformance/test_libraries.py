@@ -53,13 +53,13 @@ def test_every_kat_record_is_checked_before_a_timing(built, algorithm):
     assert (found.verdict, found.passed, found.total) == ("pass", 100, 100)
 
 
-def test_a_digest_that_differs_is_named_by_its_version(built, candidate):
+def test_a_build_is_named_by_the_version_that_it_matches_whatever_its_source_says(built, candidate):
     entrant = built("pqclean")["Kyber768"]
-    own = kat.check(candidate(entrant), every_record=True).tally
-    assert not own.failures and "It matches Kyber768 (the 2023 draft of FIPS 203)" in own.notices[0]
-    without = replace(entrant, build=replace(entrant.build, kat_digests={}))
-    [failure] = kat.check(candidate(without), every_record=True).tally.failures
-    assert "matches Kyber768 (the 2023 draft of FIPS 203)" in failure
+    for digests in (entrant.build.kat_digests, {}):
+        claiming = replace(entrant, build=replace(entrant.build, kat_digests=digests))
+        found = kat.check(candidate(claiming), every_record=True).tally
+        assert (found.passed, found.failures) == (100, [])
+        assert "It matches Kyber768 (the 2023 draft of FIPS 203)" in found.notices[0]
 
 
 def test_a_sources_changed_digest_of_all_records_is_held_to(built, candidate):

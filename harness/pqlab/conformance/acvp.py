@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pqlab.builds.driver import Answer
 from pqlab.conformance import errata, key_checks
 from pqlab.conformance.candidate import OWN_RANDOMNESS, Candidate, Case
-from pqlab.conformance.tally import Tally, difference, mismatch
+from pqlab.conformance.tally import Tally, difference, mismatch, resembles
 from pqlab.conformance.vectors import acvp_set, finding
 from pqlab.conformance.vectors.acvp_file import Key
 from pqlab.conformance.vectors.acvp_set import VERDICT, AcvpSet, Answers, Question
@@ -31,9 +31,9 @@ def check_default(candidate: Candidate) -> list[Tally]:
 
 
 def check(candidate: Candidate, vectors: AcvpSet) -> Outcome:
-    outcome = Outcome(
-        Tally("acvp", f"{vectors.name}, SHA-256 {(vectors.answers or vectors.prompt).sha256[:12]}")
-    )
+    sha256 = (vectors.answers or vectors.prompt).sha256
+    about = f"{vectors.name}, SHA-256 {sha256[:12]}"
+    outcome = Outcome(Tally("acvp", about, cases=f"{vectors.prompt.sha256} {sha256}"))
     questions = [question for question in vectors.questions if question.algorithm == candidate.algorithm]
     for question, answer in zip(questions, _ask(candidate, questions), strict=True):
         where = f"{vectors.name}, group {question.key[0]}, case {question.key[1]}"
@@ -48,6 +48,8 @@ def check(candidate: Candidate, vectors: AcvpSet) -> Outcome:
             outcome.tally.skipped[f"{where}: {errata.WHY}"] += 1
         else:
             outcome.tally.count(where, _fault(found, question.expected))
+            if isinstance(question.case, Case) and not question.is_key_check:
+                outcome.tally.operations.add(question.case.operation)
     return outcome
 
 
@@ -72,12 +74,40 @@ def _ask(candidate: Candidate, questions: Sequence[Question]) -> list[Answer]:
     unchecked = key_checks.absent(candidate) if any(q.is_key_check for q in questions) else set()
     plan = [_case_or_reason(candidate, question, unchecked) for question in questions]
     replies = iter(candidate.ask_all([case for case in plan if isinstance(case, Case)]))
-    return [
+    answers = [
         Answer("unsupported", reason=case)
         if isinstance(case, str)
         else _if_replayed(candidate, question, case, next(replies))
         for question, case in zip(questions, plan, strict=True)
     ]
+    return _unless_only_seeds(questions, answers)
+
+
+def _unless_only_seeds(questions: Sequence[Question], answers: Sequence[Answer]) -> list[Answer]:
+    """A library may use the system's randomness only to seed a generator of its own, and be sound.
+
+    So such answers count only if one of that operation's is seen to come from the case's very bytes.
+    """
+    drawing = {
+        index: question.case.operation
+        for index, (question, answer) in enumerate(zip(questions, answers, strict=True))
+        if isinstance(question.case, Case) and "random" in question.case.inputs
+        if question.expected and answer.status == "ok" and answer.from_system
+    }
+    direct = {operation for index, operation in drawing.items() if _is_near(questions[index], answers[index])}
+    return [
+        Answer("unsupported", reason=OWN_RANDOMNESS)
+        if index in drawing and drawing[index] not in direct
+        else answer
+        for index, answer in enumerate(answers)
+    ]
+
+
+def _is_near(question: Question, answer: Answer) -> bool:
+    return any(
+        isinstance(value, bytes) and resembles(answer.outputs.get(question.outputs[name], b""), value)
+        for name, value in (question.expected or {}).items()
+    )
 
 
 def _case_or_reason(candidate: Candidate, question: Question, unchecked: set[str]) -> Case | str:

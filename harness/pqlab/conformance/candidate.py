@@ -10,9 +10,7 @@ from pqlab.builds.lineup import Entrant
 from pqlab.builds.platform import Platform
 from pqlab.config import algorithms
 
-OWN_RANDOMNESS = (
-    "the library does not draw its randomness through the hook, so its answers cannot be replayed"
-)
+OWN_RANDOMNESS = "the library makes its own randomness, so its answers cannot be replayed"
 _QUICK_FAMILIES = ("ML-KEM", "Kyber", "ML-DSA", "Dilithium")  # under a millisecond an operation
 _QUICK_SECONDS = 10.0
 _MOST_HANGS = 3  # of one operation; each costs a whole deadline

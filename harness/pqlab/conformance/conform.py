@@ -2,8 +2,8 @@
 
 import contextlib
 import logging
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pqlab.builds.driver import Driver
@@ -11,12 +11,12 @@ from pqlab.builds.lineup import Entrant, Gap, line_up
 from pqlab.builds.platform import Platform
 from pqlab.builds.spec import Spec
 from pqlab.conformance import acvp, interop, leak, responses, rsp, versions
+from pqlab.conformance.blame import Examined
 from pqlab.conformance.candidate import Candidate
-from pqlab.conformance.interop import Examined
 from pqlab.conformance.vectors.acvp_set import AcvpSet
 from pqlab.conformance.vectors.finding import Vectors
 from pqlab.conformance.verdict import examine_candidate
-from pqlab.records import Check, Record
+from pqlab.records import Check, Provenance, Record
 
 log = logging.getLogger(__name__)
 
@@ -30,9 +30,17 @@ class Demands:
 class Examination:
     """One process serves all of an executable's cases."""
 
-    def __init__(self, platform: Platform, demands: Demands, seed: int, folder: Path) -> None:
-        """Responses to prompts go into `folder`."""
+    def __init__(
+        self,
+        platform: Platform,
+        demands: Demands,
+        seed: int,
+        folder: Path,
+        standing_failure: Callable[[str, str], Check | None],
+    ) -> None:
+        """Responses to prompts go into `folder`. `standing_failure` is asked by build id and algorithm."""
         self._platform, self._demands, self._seed, self._folder = platform, demands, seed, folder
+        self._standing_failure = standing_failure
         self.used: set[str] = set()  # the names of the user's vectors of which some case ran
 
     def run(self, specs: Sequence[Spec], algorithms: Sequence[str]) -> Iterator[Record]:
@@ -55,23 +63,30 @@ class Examination:
                             yield build.provenance
                         examined[key] = self._examine(entrant, by_id[build.build_id])
                         own.append(examined[key])
-                        yield from examined[key][1].checks
-                        yield from examined[key][1].notices
+                        yield from examined[key].verdict.checks
+                        yield from examined[key].verdict.notices
+                yield from _with_versions(own)
                 for vectors in self._demands.vectors:
                     yield from self._try(
-                        vectors, spec, [e for e in own if e[0].algorithm in vectors.algorithms]
+                        vectors, spec, [e for e in own if e.candidate.algorithm in vectors.algorithms]
                     )
-            yield from _interoperate(list(examined.values()))
+            for algorithm in algorithms:
+                alike = [one for one in examined.values() if one.candidate.algorithm == algorithm]
+                for one in alike:
+                    failure = self._standing_failure(one.candidate.build.build_id, algorithm)
+                    one.failed_vectors |= failure is not None and failure.name != "interop"
+                yield from interop.check(alike)
             yield from self._look_for_leaks(list(examined.values()))
 
     def _examine(self, entrant: Entrant, driver: Driver) -> Examined:
         candidate = Candidate(self._platform, entrant, driver)
         is_default = not self._demands.vectors
-        return candidate, examine_candidate(candidate, every_record=is_default, default_vectors=is_default)
+        verdict = examine_candidate(candidate, every_record=is_default, default_vectors=is_default)
+        return Examined(candidate, verdict)
 
     def _try(self, vectors: Vectors, spec: Spec, examined: Sequence[Examined]) -> Iterator[Record]:
         if isinstance(vectors, AcvpSet):
-            outcomes = [acvp.check(candidate, vectors) for candidate, _ in examined]
+            outcomes = [acvp.check(one.candidate, vectors) for one in examined]
             sound = [outcome for outcome, one in zip(outcomes, examined, strict=True) if _is_sound(one)]
             acvp.require_own_answers(vectors, sound)
             tallies = [outcome.tally for outcome in outcomes]
@@ -80,14 +95,17 @@ class Examination:
                 self.used.add(vectors.name)
                 yield from responses.write(vectors, answers, f"{spec}.{self._platform.name}", self._folder)
         else:
-            tallies = [rsp.check(candidate, vectors, verdict.version) for candidate, verdict in examined]
-        for (candidate, _), tally in zip(examined, tallies, strict=True):
+            tallies = [rsp.check(one.candidate, vectors, one.verdict.version) for one in examined]
+        for one, tally in zip(examined, tallies, strict=True):
             if tally.passed or tally.failures:
                 self.used.add(vectors.name)
-            yield from tally.checks(candidate)
+            one.failed_vectors |= bool(tally.failures)
+            one.passed_vectors |= bool(tally.passed)
+            yield from tally.checks(one.candidate)
 
     def _look_for_leaks(self, examined: Sequence[Examined]) -> Iterator[Check]:
-        for candidate, verdict in examined:
+        for one in examined:
+            candidate, verdict = one.candidate, one.verdict
             if self._demands.leak_samples and candidate.kind == "kem" and verdict.specimen:
                 log.info("Looking for a timing leak in %s, %s", candidate, candidate.algorithm)
                 tally = leak.check(candidate, verdict.specimen, self._demands.leak_samples, self._seed)
@@ -108,12 +126,18 @@ class Examination:
 
 
 def _is_sound(examined: Examined) -> bool:
-    candidate, verdict = examined
+    candidate, verdict = examined.candidate, examined.verdict
     published = versions.published(candidate.algorithm)
     return not verdict.failure and published is not None and published.is_like(verdict.version)
 
 
-def _interoperate(examined: Sequence[Examined]) -> Iterator[Check]:
-    for one in examined:
-        peers = [other for other in examined if other is not one and other[0].algorithm == one[0].algorithm]
-        yield from interop.check(one, peers).checks(one[0])
+def _with_versions(examined: Sequence[Examined]) -> Iterator[Provenance]:
+    """Each build's provenance again, with the versions that its algorithms' names leave open."""
+    for build in {one.candidate.build.build_id: one.candidate.build for one in examined}.values():
+        found = {
+            one.candidate.algorithm: one.verdict.params["version"]
+            for one in examined
+            if one.candidate.build == build and one.verdict.params
+        }
+        if found:
+            yield replace(build.provenance, facts={**build.provenance.facts, "versions": found})

@@ -23,7 +23,7 @@ _KEPT_SHARES = (1, 0.999, 0.99, 0.95, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.
 
 
 def check(candidate: Candidate, specimen: Specimen, samples: int, seed: int) -> Tally:
-    tally = Tally("timing-leak")
+    tally = Tally("timing-leak", cases=None)  # A leak is no wrong answer.
     if candidate.is_emulated:
         tally.skipped["an emulator's timing is not the hardware's"] += 1
     elif candidate.algorithm.startswith("ECDH"):

@@ -12,7 +12,8 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat, load_der_public_key
 
 from pqlab.builds.driver import Answer, Value
-from pqlab.conformance import exchange
+from pqlab.config import algorithms
+from pqlab.conformance import exchange, lattice_keys
 from pqlab.conformance.candidate import Candidate
 from pqlab.conformance.exchange import Specimen
 from pqlab.conformance.tally import Tally
@@ -145,4 +146,8 @@ def check(candidate: Candidate, specimen: Specimen) -> Tally:
     its_keys = {"public_key": scheme.public_key, "secret_key": specimen.fields["secret_key"]}
     exchange.exchange(tally, candidate.kind, candidate, specimen.fields, scheme)
     exchange.exchange(tally, candidate.kind, scheme, its_keys, candidate)
+    if not tally.skipped:
+        tally.operations.update(algorithms.OPERATIONS[candidate.kind])
+    if isinstance(scheme, _Hybrid) and not lattice_keys.derives_as_the_standard_does(candidate):
+        tally.operations.discard("keygen")  # A lattice key with no noise would do for an exchange.
     return tally

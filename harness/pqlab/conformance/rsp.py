@@ -7,7 +7,7 @@ from dataclasses import replace
 from pqlab.conformance import kat, replay
 from pqlab.conformance.candidate import OWN_RANDOMNESS, Candidate, Case
 from pqlab.conformance.replay import Replayed, Seed
-from pqlab.conformance.tally import Tally, difference, mismatch
+from pqlab.conformance.tally import Tally, difference, mismatch, resembles
 from pqlab.conformance.vectors.kat_file import KatFile
 from pqlab.conformance.versions import Version
 from pqlab.errors import InputError
@@ -19,7 +19,7 @@ def check(candidate: Candidate, file: KatFile, version: Version | None) -> Tally
     """A record is made again from its seed, and its own ciphertext or signature is opened."""
     if file.kind != candidate.kind:
         raise InputError(f"{file.name}: its records are a {file.kind}'s, and {file.algorithm} is none.")
-    tally = Tally("kat", file.name)
+    tally = Tally("kat", file.name, cases=hashlib.sha256(repr(file.records).encode()).hexdigest())
     seeds = [Seed(count, fields["seed"], fields.get("msg", b"")) for count, fields in file.records]
     replayed = kat.replayer(candidate).replay(seeds)
     layout = _layout(candidate, file.records[0][1])
@@ -73,6 +73,9 @@ def _why_not_replayed(candidate: Candidate, first: Replayed, file: KatFile) -> s
         and not first.second.draws
     ):
         return "the library cannot be made to hedge its signatures as the file does"
+    public_key = first.keygen.outputs.get("public_key", b"")
+    if first.second.draws and resembles(public_key, file.records[0][1]["pk"]):
+        return None
     return OWN_RANDOMNESS if kat.is_unreplayable(candidate, first) else None
 
 

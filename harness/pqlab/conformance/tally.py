@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from pqlab.builds.driver import Answer
 from pqlab.conformance.candidate import Candidate
 from pqlab.records import Check, Verdict
 
 _FAILURES_QUOTED = 5
+_SEED_BYTES = 32
 
 
 @dataclass
@@ -19,6 +20,13 @@ class Tally:
     failures: list[str] = field(default_factory=list)
     skipped: Counter[str] = field(default_factory=Counter)  # by reason
     notices: list[str] = field(default_factory=list)  # what the user should know, though nothing failed
+    operations: set[str] = field(default_factory=set)  # those that it vouches for, if it passes
+    cases: str | None = "built in"  # A failure lasts until the same cases pass. With None, it does not last.
+
+    def add(self, other: "Tally") -> None:
+        self.passed += other.passed
+        self.failures += other.failures
+        self.skipped.update(other.skipped)
 
     def count(self, where: str, fault: str | None) -> None:
         if fault:
@@ -40,7 +48,8 @@ class Tally:
             more = len(self.failures) - _FAILURES_QUOTED
             quoted = "; ".join(self.failures[:_FAILURES_QUOTED] + [f"and {more} more"] * (more > 0))
             verdict: Verdict = "fail" if self.failures else "pass"
-            rows.append(row(candidate, self.name, verdict, self.passed, ran, quoted or self.about))
+            whole = row(candidate, self.name, verdict, self.passed, ran, quoted or self.about)
+            rows.append(replace(whole, cases=self.cases))
         return rows + [row(candidate, self.name, "skip", 0, n, why) for why, n in self.skipped.items()]
 
 
@@ -69,6 +78,12 @@ def difference(name: str, found: bytes, expected: bytes) -> str | None:
         return f"{name} {lengths}"
     differs = f"{name} differs at byte {at} ({found[at]:02X}, not {expected[at]:02X})"
     return differs if len(found) == len(expected) else f"{differs} and {lengths}"
+
+
+def resembles(found: bytes, expected: bytes) -> bool:
+    """Whether the two share a seed's worth of random bytes, and so were made from the same randomness."""
+    blocks = (slice(at, at + _SEED_BYTES) for at in range(0, len(expected), _SEED_BYTES))
+    return any(found[at] == expected[at] and len(set(expected[at])) > _SEED_BYTES // 2 for at in blocks)
 
 
 def mismatch(answer: Answer, expected: Mapping[str, bytes]) -> str | None:

@@ -1,40 +1,56 @@
 """What must pass before a build's code for an algorithm is timed."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from pqlab.builds.driver import Driver
 from pqlab.builds.lineup import Entrant
 from pqlab.builds.platform import Platform
-from pqlab.conformance import acvp, exchange, kat, key_checks, reference, rejection, versions
+from pqlab.config import algorithms
+from pqlab.conformance import (
+    acvp,
+    exchange,
+    kat,
+    key_checks,
+    lattice_keys,
+    reference,
+    rejection,
+    unseeded,
+    versions,
+)
 from pqlab.conformance.candidate import Candidate
+from pqlab.conformance.evidence import weakest
 from pqlab.conformance.exchange import Specimen
 from pqlab.conformance.tally import Tally, mismatch, row
 from pqlab.conformance.versions import Version
 from pqlab.records import Check, Evidence, Notice
-
-_KNOWN_ANSWERS = ("kat", "acvp", "reference")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Verdict:
     checks: tuple[Check, ...]
     summary: Check  # for each timed result
-    evidence: Evidence
+    by_operation: Mapping[str, Evidence]
     failure: str | None  # why its timings are invalid
     notices: tuple[Notice, ...] = ()
     version: Version | None = None  # which known version of the algorithm it is
     specimen: Specimen | None = None  # one that survived the round trip
     unchecked: tuple[str, ...] = ()  # ML-KEM's operations that leave the check of the key to their caller
 
+    @property
+    def evidence(self) -> Evidence:
+        """That of its weakest operation."""
+        return weakest(self.by_operation.values())
+
     def evidence_of(self, operation: str) -> Evidence:
-        return self.evidence
+        return self.by_operation.get(operation.removesuffix("-prepared"), self.evidence)
 
     @property
     def params(self) -> dict[str, str]:
         """The version is part of a result's identity wherever the algorithm's name leaves it open."""
-        is_open = self.version and versions.is_open(self.version.algorithm)
-        return {"version": self.version.version} if self.version and is_open else {}
+        if not versions.is_open(self.summary.subject or ""):
+            return {}
+        return {"version": self.version.version if self.version else "no known version"}
 
     def work(self, operation: str) -> dict[str, str]:
         """What a name does not say, and what two builds must share if their costs are to be compared."""
@@ -57,6 +73,7 @@ def examine_candidate(candidate: Candidate, *, every_record: bool, default_vecto
     tallies = [round_trip]
     if candidate.algorithm in reference.SCHEMES:
         made, specimen = exchange.fresh(candidate, candidate.kind, "round trip")
+        may_repeat = candidate.kind != "aead"
     else:
         # The first KAT record serves as the specimen, since a hash-based signature takes seconds.
         outcome = kat.check(candidate, every_record=every_record)
@@ -64,21 +81,35 @@ def examine_candidate(candidate: Candidate, *, every_record: bool, default_vecto
         made, version, first = outcome.first.second, outcome.version, outcome.first
         fields = {**first.keygen.outputs, **made.outputs, "message": first.seed.message}
         specimen = Specimen(candidate.kind, fields)
-        if made.status == "ok" and not first.keygen.draws:
-            again = candidate.ask("keygen")
-            fault = "it made the same key again" if again.outputs == first.keygen.outputs else None
-            round_trip.judge("keygen", again, mismatch(again, {}) or fault)
+        may_repeat = not version and (first.keygen.from_system or not first.keygen.draws)
+    if made.status == "ok" and may_repeat:
+        again = candidate.ask("keygen")
+        is_same = again.outputs.get("public_key") == specimen.fields["public_key"]
+        round_trip.judge(
+            "keygen", again, mismatch(again, {}) or ("it made the same key again" if is_same else None)
+        )
     works = exchange.take_back(round_trip, "its own output", candidate, made, specimen)
     if works and candidate.algorithm in reference.SCHEMES:
         tallies.append(reference.check(candidate, specimen))
     if default_vectors:
         tallies += acvp.check_default(candidate)
+    if works and not any(tally.failures for tally in tallies):
+        unproven = set(algorithms.OPERATIONS[candidate.kind]) - _vouched_for(tallies)
+        if "keygen" in unproven and lattice_keys.can_take_apart(candidate.algorithm):
+            tallies.append(lattice_keys.check(candidate))
+        if unproven and versions.published(candidate.algorithm):
+            exchanges, version = unseeded.check(candidate, specimen)
+            tallies.append(exchanges)
     if works:
         tallies.append(rejection.check(candidate, specimen, version))
     reasons = {reason for tally in tallies for reason in tally.skipped}
     unchecked = tuple(name for name, reason in key_checks.LEFT_TO_CALLER.items() if reason in reasons)
     verdict = conclude(candidate, tallies)
     return replace(verdict, version=version, specimen=specimen if works else None, unchecked=unchecked)
+
+
+def _vouched_for(tallies: Sequence[Tally]) -> set[str]:
+    return {operation for tally in tallies if tally.passed for operation in tally.operations}
 
 
 def conclude(candidate: Candidate, tallies: Sequence[Tally]) -> Verdict:
@@ -92,11 +123,18 @@ def conclude(candidate: Candidate, tallies: Sequence[Tally]) -> Verdict:
         failure = "its round trip could not be run"
     ran = [check for check in checks if check.verdict != "skip"]
     counts = sum(check.passed for check in ran), sum(check.total for check in ran)
+    vouched = _vouched_for(tallies)
+    by_operation: dict[str, Evidence] = {
+        operation: "none" if failure else "full" if operation in vouched else "partial"
+        for operation in algorithms.OPERATIONS[candidate.kind]
+    }
     detail = failure or f"passed {', '.join(passed)}"
+    if unproven := [operation for operation, evidence in by_operation.items() if evidence == "partial"]:
+        detail += f"; no independent answer vouches for {', '.join(unproven)}"
     return Verdict(
         checks=checks,
         summary=row(candidate, "conformance", "fail" if failure else "pass", *counts, detail),
-        evidence="none" if failure else "full" if set(passed) & set(_KNOWN_ANSWERS) else "partial",
+        by_operation=by_operation,
         failure=failure,
         notices=tuple(Notice(text) for tally in tallies for text in tally.notices),
     )

@@ -16,6 +16,10 @@ class Version:
     all: str | None = None
     form: str = ""  # a choice that the version leaves open, and that changes the KAT file
 
+    @property
+    def digests(self) -> dict[str, str]:
+        return {"single": self.single} | ({"all": self.all} if self.all else {})
+
     def is_like(self, other: "Version | None") -> bool:
         return other is not None and (self.algorithm, self.version) == (other.algorithm, other.version)
 
@@ -34,9 +38,14 @@ def published(algorithm: str) -> Version | None:
     return next((version for version in _known() if version.algorithm == algorithm), None)
 
 
+def names(algorithm: str) -> set[str]:
+    """Those of its known versions."""
+    return {version.version for version in _known() if version.algorithm == algorithm}
+
+
 def is_open(algorithm: str) -> bool:
     """Whether libraries give this name to more than one version."""
-    return len({version.version for version in _known() if version.algorithm == algorithm}) > 1
+    return len(names(algorithm)) > 1
 
 
 def identify(digests: Iterable[str]) -> Version | None:

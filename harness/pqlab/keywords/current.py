@@ -14,6 +14,7 @@ from pqlab.lab.progress import show_progress
 from pqlab.lab.session import Session, open_session, shared
 from pqlab.records import Result
 from pqlab.report.terminal import figure
+from pqlab.stats import comparable
 from pqlab.store.database import DEFAULT_PATH
 
 
@@ -56,11 +57,15 @@ def judge(results: Sequence[Result]) -> None:
     """Log the results. Fail the test if one is invalid or failed; skip it if all were skipped."""
 
     def name(result: Result) -> str:
-        return " ".join(filter(None, [result.subject, result.build, result.operation, result.metric]))
+        return " ".join(
+            filter(None, [comparable.title(result), result.build, result.operation, result.metric])
+        )
 
     BuiltIn().log("\n".join(f"{name(result)}: {figure(result)}" for result in results))
     bad = [result for result in results if result.status in ("invalid", "failed")]
     if bad:
-        raise AssertionError("\n".join(dict.fromkeys(f"{r.subject} is {r.status}: {r.reason}" for r in bad)))
+        raise AssertionError(
+            "\n".join(dict.fromkeys(f"{comparable.title(r)} is {r.status}: {r.reason}" for r in bad))
+        )
     if results and all(result.status == "skipped" for result in results):
         raise SkipExecution(results[0].reason or "")

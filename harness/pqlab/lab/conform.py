@@ -45,7 +45,8 @@ class Conform:
         used: set[str] = set()
 
         def examine(platform: Platform) -> Iterator[Record]:
-            examination = Examination(platform, self.demands, session.seed, out or session.folder)
+            folder = out or session.folder
+            examination = Examination(platform, self.demands, session.seed, folder, session.standing_failure)
             yield from examination.run(selection.specs, selection.algorithms)
             used.update(examination.used)
 
@@ -61,7 +62,19 @@ class Conform:
             session.record([Provenance("job", " ".join(["conform", *words]), facts)])
             session.record(noting(outage.check_on(name, examine)))
         unused = [", ".join(map(str, self.paths))] if self.paths and not used else []
+        checks += _earlier_failures(session, checks)
         return Findings(checks, selection.fruitless(checks) + unused)
+
+
+def _earlier_failures(session: Session, checks: Sequence[Check]) -> list[Check]:
+    """What still stands against the builds that passed every check now."""
+    failed = {(check.build_id, check.subject) for check in checks if check.verdict == "fail"}
+    return [
+        replace(failure, platform=check.platform, library=check.library, variant=check.variant)
+        for (build_id, subject), check in {(c.build_id, c.subject): c for c in checks}.items()
+        if build_id and subject and (build_id, subject) not in failed
+        if (failure := session.standing_failure(build_id, subject))
+    ]
 
 
 def plan(

@@ -10,7 +10,7 @@ from pqlab.builds.platform import Platform
 from pqlab.config import algorithms
 from pqlab.conformance.verdict import Verdict, examine
 from pqlab.micro.tasks import Task, basic_tasks
-from pqlab.records import Notice, Record, Result
+from pqlab.records import Check, Notice, Record, Result
 from pqlab.stats import comparable
 
 
@@ -41,6 +41,11 @@ class Subject:
             checks=(self.verdict.summary,),
             **fields,
         )
+
+    def wrong_answer(self, reason: str) -> Check:
+        """It failed on an input that it was timed on. No later check has that input, so this one lasts."""
+        failure = replace(self.verdict.summary, name="round-trip", verdict="fail", passed=0, total=1)
+        return replace(failure, detail=reason, cases="the timed inputs")
 
 
 def admit(

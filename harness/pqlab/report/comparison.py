@@ -6,6 +6,7 @@ from pqlab import units
 from pqlab.records import Result
 from pqlab.report import terminal
 from pqlab.report.verdicts import Row
+from pqlab.stats import comparable
 
 
 def rows(results: Sequence[Result], uncovered: Sequence[str]) -> list[Row]:
@@ -13,7 +14,9 @@ def rows(results: Sequence[Result], uncovered: Sequence[str]) -> list[Row]:
     table = [Row(name, "failed", "neither build has it") for name in uncovered]
     for result in results:
         if result.status in ("invalid", "failed"):
-            table.append(Row(f"{result.subject} in {result.build}", result.status, result.reason or ""))
+            table.append(
+                Row(f"{comparable.title(result)} in {result.build}", result.status, result.reason or "")
+            )
         elif "verdict" in result.details:
             table.append(Row(_name(result), result.details["verdict"], _text(result)))
     return list({(row.name, row.verdict): row for row in table}.values())
@@ -29,7 +32,7 @@ def _name(result: Result) -> str:
     if result.status == "skipped":
         return result.subject
     size = f" {result.params['message_bytes']} B" if result.operation in ("encrypt", "decrypt") else ""
-    return f"{result.subject} {result.operation}{size}"
+    return f"{comparable.title(result)} {result.operation}{size}"
 
 
 def _text(result: Result) -> str:

@@ -1,6 +1,7 @@
 """A conformance run in the terminal: the matrix, then what failed or was skipped, and why."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from pqlab.conformance import policy
 from pqlab.records import RunRecords
@@ -23,6 +24,11 @@ def print_conformance(records: RunRecords, *, everything: bool = False) -> None:
         print_table(f"Cases that passed on {platform}", ["Build", "Algorithm", *names], lines)
     _print_policy(policy.of_runs([records]), {check.subject for check in records.checks})
     _print_details(rows, everything=everything)
+    if any(check.verdict == "fail" and check.cases for check in records.checks):
+        print(
+            "A build that failed has invalid results in this database until it passes the same check."
+            f" If the check itself was at fault: pqlab runs retract {records.run.run_id}"
+        )
 
 
 def _print_policy(marked: Sequence[policy.Marked], algorithms: set[str | None]) -> None:
@@ -50,7 +56,11 @@ def _text(cell: Cell | None) -> str:
 def _print_details(rows: Sequence[Row], *, everything: bool) -> None:
     """The failures come last, where the eye is."""
     several = len({row.platform for row in rows}) > 1
-    checks = [(row.build + f" on {row.platform}" * several, check) for row in rows for check in row.checks]
+    checks = [
+        (row.build + f" on {row.platform}" * several, replace(check, subject=row.title(check)))
+        for row in rows
+        for check in row.checks
+    ]
     if checks:
         print()
     skips = [pair for pair in checks if pair[1].verdict == "skip"]

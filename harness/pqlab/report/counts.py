@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from pqlab import units
 from pqlab.records import Result
+from pqlab.stats import comparable
 
 _PARTS = {"keccak": "Keccak", "ntt": "NTT", "sampling": "Sampling", "other": "The rest"}
 Table = tuple[str, list[str], list[list[str]]]  # a title, headers and rows
@@ -58,4 +59,4 @@ def by_function(results: Sequence[Result]) -> Table:
 
 def name(result: Result) -> tuple[str, str, str]:
     size = f" {result.params['message_bytes']} B" if result.operation in ("encrypt", "decrypt") else ""
-    return result.subject, result.operation + size, result.build or ""
+    return comparable.title(result), result.operation + size, result.build or ""

@@ -7,6 +7,7 @@ from pqlab import units
 from pqlab.gate.verdicts import describe_param
 from pqlab.records import Facts, Result, Scope
 from pqlab.report.page import Entry, Page, counted, joined, run_name, unit_shown
+from pqlab.stats import comparable
 
 _DIGITS = 7  # of a sample. The database has them all.
 _FACTS = ("platform", "testbed", "origin", "evidence", "counter", "data_plane", "generator", "bound")
@@ -52,7 +53,7 @@ class Evidence:
         basis = counted(result.n, "sample") if values else "It came without samples"
         return {
             "title": joined(
-                f"{result.subject} {result.operation} {result.metric}",
+                f"{comparable.title(result)} {result.operation} {result.metric}",
                 result.build,
                 result.place,
             ),

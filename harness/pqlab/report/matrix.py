@@ -1,16 +1,18 @@
 """The checks on builds, as a matrix of builds against checks."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from pqlab.records import Check, RunRecords, Verdict
 from pqlab.report.page import distinct, grouped
+from pqlab.stats import comparable
 
 _ORDER = (
     "platform",
     "build",
     "kat",
     "acvp",
+    "keys",
     "reference",
     "round-trip",
     "rejection",
@@ -46,7 +48,11 @@ class Row:
     platform: str
     build: str
     checks: Sequence[Check]
+    titles: Mapping[str, str]  # each algorithm's name, with its version where that is open
     algorithm: str = ""  # none in a build's total
+
+    def title(self, check: Check) -> str:
+        return self.titles.get(check.subject or "", check.subject or "")
 
     def cell(self, name: str) -> Cell | None:
         checks = [check for check in self.checks if check.name == name]
@@ -54,7 +60,7 @@ class Row:
 
     @property
     def by_algorithm(self) -> list["Row"]:
-        groups = grouped(self.checks, lambda check: check.subject or "")
+        groups = grouped(self.checks, self.title)
         return [replace(self, algorithm=name, checks=checks) for name, checks in groups.items()]
 
 
@@ -73,7 +79,20 @@ def builds(records: RunRecords) -> list[Row]:
         ) or "every build"
 
     checks = distinct(filter(is_on_a_build, records.checks))
-    return [Row(platform, build, own) for (platform, build), own in grouped(checks, place).items()]
+    return [
+        Row(platform, build, own, _titles(records, {check.build_id for check in own}))
+        for (platform, build), own in grouped(checks, place).items()
+    ]
+
+
+def _titles(records: RunRecords, build_ids: set[str | None]) -> dict[str, str]:
+    checked = {
+        name: comparable.titled(name, version)
+        for build_id in build_ids
+        for name, version in records.facts("build", build_id).get("versions", {}).items()
+    }
+    timed = (r for r in records.results if r.build_id in build_ids and comparable.version(r))
+    return checked | {result.subject: comparable.title(result) for result in timed}
 
 
 def columns(rows: Sequence[Row]) -> list[str]:

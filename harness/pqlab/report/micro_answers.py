@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from pqlab.report.page import Entry, Quote, caveat, counted, grouped, listed
+from pqlab.stats import comparable
 
 _FEATURED = ("ML-KEM-768", "ML-DSA-65")  # the usual choices, which a reader looks for first
 _MOST_SCALES = 4
@@ -34,7 +35,7 @@ def comparisons(ratios: Sequence[Entry]) -> list[Quote]:
 
 def multiples(relative: Sequence[Entry]) -> list[Quote]:
     """What the usual choices cost, as multiples of what they would replace."""
-    by_pair = grouped(relative, lambda e: (e.result.subject, str(e.result.params.get("against"))))
+    by_pair = grouped(relative, lambda e: (comparable.title(e.result), str(e.result.params.get("against"))))
     pairs = [pair for pair in by_pair if pair[0] in _FEATURED] or list(by_pair)[:1]
     texts = []
     for name, against in pairs[:_MOST_NAMED]:

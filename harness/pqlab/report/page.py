@@ -9,6 +9,7 @@ from pqlab import metrics, units
 from pqlab.gate.history import History
 from pqlab.gate.verdicts import describe_param
 from pqlab.records import Facts, Result, Run, RunRecords, Scope
+from pqlab.stats import comparable
 from pqlab.stats.intervals import Interval
 
 T = TypeVar("T")
@@ -21,7 +22,7 @@ class Entry:
 
     result: Result
     run: Run
-    name: str  # the subject, and those params in which it differs from its like
+    name: str  # the subject with its version, and those params in which it differs from its like
     series: str  # the build, and the run where the page has several
     parts: Sequence["Entry"] = ()  # of a figure that is not stored: the results that it was worked out from
 
@@ -93,7 +94,7 @@ class Page:
             assert self.history
             run = self.history.runs[result.run_id or 0]
             self._by_id[result.result_id] = Entry(
-                self.history.whole(result), run, result.subject, run_name(run)
+                self.history.whole(result), run, comparable.title(result), run_name(run)
             )
         return self._by_id[result.result_id]
 
@@ -117,7 +118,9 @@ class Page:
         entries = []
         for run, result in found:
             keys = [key for key in telling.get(_likeness(result), []) if key in result.params]
-            name = joined(result.subject, *(describe_param(key, result.params[key]) for key in keys))
+            name = joined(
+                comparable.title(result), *(describe_param(key, result.params[key]) for key in keys)
+            )
             identity = _identity(run, result)
             several_builds = len({twin.build_id for _, twin in twins[identity]}) > 1
             seen[identity, result.build_id] += 1
@@ -198,8 +201,8 @@ def _likeness(result: Result) -> Hashable:
 
 
 def _keys_that_differ(results: Sequence[Result]) -> list[str]:
-    # The source is already part of the build's name.
-    keys = distinct(key for result in results for key in result.params if key != "source")
+    # The source is already part of the build's name, and the version of the algorithm's.
+    keys = distinct(key for result in results for key in result.params if key not in ("source", "version"))
     return [key for key in keys if len({repr(result.params.get(key)) for result in results}) > 1]
 
 

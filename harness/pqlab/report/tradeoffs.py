@@ -11,6 +11,7 @@ from pqlab.report.figures import Figure, Json, text, xy_layout
 from pqlab.report.interval_figures import interval_plot
 from pqlab.report.page import Entry, Page, caveat, grouped, joined, worked_out
 from pqlab.report.ratios import Ratio
+from pqlab.stats import comparable
 from pqlab.stats.intervals import Interval
 
 # By kind: what one use sends, the operations that it takes, and the classical algorithm that it replaces.
@@ -25,11 +26,11 @@ _ROLES = {"client": "The client: encaps, or verify", "server": "The server: keyg
 
 def speed_against_size(page: Page) -> Iterator[Figure]:
     """For each platform and kind that has two algorithms or more, each in its fastest build."""
-    sizes = {(e.result.subject, e.result.metric): e for e in page.ok("micro") if e.result.unit == "B"}
+    sizes = {(_name(e), e.result.metric): e for e in page.ok("micro") if e.result.unit == "B"}
     points = []
-    for costs in grouped(_best(page), lambda entry: (entry.result.place, entry.result.subject)).values():
-        subject = costs[0].result.subject
-        sent, operations, _ = _USES.get(algorithms.kind(subject) or "", ((), (), ""))
+    for costs in grouped(_best(page), lambda entry: (entry.result.place, _name(entry))).values():
+        subject = _name(costs[0])
+        sent, operations, _ = _USES.get(algorithms.kind(costs[0].result.subject) or "", ((), (), ""))
         parts = list({e.result.operation: e for e in costs if e.result.operation in operations}.values())
         is_whole = len(parts) == len(operations) and len(set(map(_scale, parts))) == 1
         if is_whole and all((subject, name) in sizes for name in sent):
@@ -60,7 +61,7 @@ def roles(page: Page) -> Iterator[Figure]:
                 found.append(
                     replace(
                         total,
-                        name=entry.result.subject,
+                        name=_name(entry),
                         series=joined(entry.result.place, page.which(entry.run)),
                     )
                 )
@@ -100,7 +101,7 @@ def against_classical(page: Page) -> Iterator[Figure]:
             if interval.high is None or math.isfinite(interval.high):
                 multiple = worked_out([entry, other], interval, metric="relative_cost", unit="ratio")
         if multiple and result.operation in algorithms.OPERATIONS[kind]:
-            found.append((classical, replace(multiple, name=result.subject, series=result.operation)))
+            found.append((classical, replace(multiple, name=_name(entry), series=result.operation)))
     looks = figures.styles(entry for _, entry in found)
     for (classical, where, _), some in grouped(
         found, lambda p: (p[0], p[1].result.place, _scale(p[1]))
@@ -118,6 +119,10 @@ def _best(page: Page) -> list[Entry]:
         [entry for entry in item if entry.result.metric in COST_METRICS] for item in sides.fastest(micro)
     )
     return [min(own, key=lambda entry: COST_METRICS.index(entry.result.metric)) for own in mains if own]
+
+
+def _name(entry: Entry) -> str:
+    return comparable.title(entry.result)
 
 
 def _scale(entry: Entry) -> tuple[str, str | None, str]:
@@ -147,7 +152,7 @@ def _scatter(title: str, kind: str, points: Sequence[tuple[Entry, Sequence[Entry
                 **{"color": looks[family].colour, "thickness": 1, "width": 0},
             },
             # The legend has the family, so a point needs only the rest of its name.
-            "text": [text(e.result.subject.removeprefix(family).strip("-") or family) for e in some],
+            "text": [text(_name(e).removeprefix(family).strip("-") or family) for e in some],
             **{
                 "textposition": _SIDES[number % len(_SIDES)],
                 "textfont": {"size": 10, "color": looks[family].colour},
@@ -158,9 +163,7 @@ def _scatter(title: str, kind: str, points: Sequence[tuple[Entry, Sequence[Entry
             },
             "hoverinfo": "text",
             "hovertext": [
-                text(
-                    f"{e.result.subject}, {e.result.build}: {e.estimate}, {sizes[id(e)]:,.0f} B{caveat([e])}"
-                )
+                text(f"{_name(e)}, {e.result.build}: {e.estimate}, {sizes[id(e)]:,.0f} B{caveat([e])}")
                 for e in some
             ],
             "customdata": list(map(figures.result_ids, some)),

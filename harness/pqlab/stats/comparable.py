@@ -3,11 +3,12 @@
 from pqlab.records import Result
 
 _ROLES = ("client", "server")
+_OF_SEVERAL_VERSIONS = ("Kyber", "Dilithium")
 
 
 def obstacle(one: Result, other: Result) -> str | None:
-    """Why the two have no ratio, as a sentence. It reads no details, so bare results will do."""
-    versions = one.params.get("version"), other.params.get("version")
+    """Why the two have no ratio, as a sentence. Bare results will do."""
+    versions = version(one), version(other)
     if one.subject == other.subject and all(versions) and versions[0] != versions[1]:
         return f"One is {title(one)}, and the other {title(other)}: two versions are not one algorithm."
     if _is_in_cycles(one) and _is_in_cycles(other) and _kind_of_cycles(one) != _kind_of_cycles(other):
@@ -20,8 +21,17 @@ def obstacle(one: Result, other: Result) -> str | None:
 
 def title(result: Result) -> str:
     """Its subject, with the version where the name leaves that open: `Kyber768 (round 3)`."""
-    version = result.params.get("version")
-    return f"{result.subject} ({version})" if version else result.subject
+    return titled(result.subject, version(result))
+
+
+def titled(subject: str, version_name: str | None) -> str:
+    return f"{subject} ({version_name})" if version_name else subject
+
+
+def version(result: Result) -> str | None:
+    """That of its algorithm, where the name leaves it open. Format 1 has it only among the details."""
+    in_details = result.details.get("version") if result.subject.startswith(_OF_SEVERAL_VERSIONS) else None
+    return result.params.get("version") or in_details
 
 
 def _is_in_cycles(result: Result) -> bool:

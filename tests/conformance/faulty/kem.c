@@ -1,5 +1,4 @@
 /* PQClean's ML-KEM-768, with faults. */
-#include <sys/random.h>
 #include <unistd.h>
 
 #include "fault.h"
@@ -34,18 +33,13 @@ int REAL(verify)(const uint8_t* a, const uint8_t* b, size_t length) {
 #include "kem.h"
 
 int FAULTY_crypto_kem_keypair(uint8_t* pk, uint8_t* sk) {
-  uint8_t coins[64];
-  if (planted("own-randomness"))
-    return getentropy(coins, 64) || REAL(crypto_kem_keypair_derand)(pk, sk, coins);
   const int status = REAL(crypto_kem_keypair)(pk, sk);
   if (planted("wrong-byte")) sk[2399] ^= 1; /* z, which no round trip reads */
+  if (planted("wrong-for-one-seed") && memcmp(sk + 2368, "mine", 4) == 0) sk[2399] ^= 1;
   return status;
 }
 
 int FAULTY_crypto_kem_enc(uint8_t* ct, uint8_t* ss, const uint8_t* pk) {
-  uint8_t coins[32];
-  if (planted("own-randomness"))
-    return getentropy(coins, 32) || REAL(crypto_kem_enc_derand)(ct, ss, pk, coins);
   if (planted("half-a-key-check") && (pk[0] | (pk[1] & 15) << 8) >= KYBER_Q) return -1;
   const int status = REAL(crypto_kem_enc)(ct, ss, pk);
   if (planted("rare-wrong-byte") && ct[0] < 16) ss[7] ^= 1;

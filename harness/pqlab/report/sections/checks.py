@@ -9,6 +9,7 @@ from pqlab.report.page import Page, Section, counted, distinct, grouped, joined,
 _MEANINGS = {
     "kat": "The timed binary reproduces the algorithm's known answers.",
     "round-trip": "What the timed binary encapsulates or signs, it decapsulates or verifies.",
+    "keys": "Key pairs that could not be replayed were taken apart: they fit, and have the standard's noise.",
     "reference": "The timed binary agrees with an independent reference.",
     "acvp": "The timed binary passes NIST's ACVP vectors.",
     "rejection": "Altered, misshapen and out-of-range inputs get the standard's behaviour.",

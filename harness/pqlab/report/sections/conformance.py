@@ -21,7 +21,7 @@ def build(page: Page) -> Section | None:
     ]
     whole = Cell([check for row, _ in found for check in row.checks])
     failing = distinct(
-        f"{check.subject} in {row.build}" if check.subject else f"nothing was checked on {row.platform}"
+        f"{row.title(check)} in {row.build}" if check.subject else f"nothing was checked on {row.platform}"
         for row, _ in found
         for check in row.checks
         if check.verdict == "fail"

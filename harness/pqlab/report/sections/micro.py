@@ -102,7 +102,9 @@ def _params(entries: Sequence[Entry]) -> list[str]:
     """Each parameter, with whose it is unless all agree."""
     found = [(k, describe_param(k, v), e.result.subject) for e in entries for k, v in e.result.params.items()]
     texts = []
-    for own in grouped((one for one in found if one[0] != "source"), lambda one: one[0]).values():
+    for own in grouped(
+        (one for one in found if one[0] not in ("source", "version")), lambda one: one[0]
+    ).values():
         by_value = grouped(own, lambda one: one[1])
         for text, alike in by_value.items():
             texts.append(text + f" ({', '.join(distinct(one[2] for one in alike))})" * (len(by_value) > 1))

@@ -15,6 +15,7 @@ from pqlab.report.page import (
     listed,
     run_name,
 )
+from pqlab.stats import comparable
 
 _UNFINISHED = {"running": "had not finished when this page was made", "interrupted": "was interrupted"}
 
@@ -47,7 +48,7 @@ def build(page: Page) -> Section | None:
 def _alarm(broken: Sequence[Entry], total: int) -> str:
     statuses = Counter(entry.result.status for entry in broken)
     tally = listed([f"{count} {status}" for status, count in statuses.items()])
-    subjects = distinct(entry.result.subject for entry in broken)
+    subjects = distinct(comparable.title(entry.result) for entry in broken)
     named = subjects if len(subjects) <= 4 else [*subjects[:3], f"{len(subjects) - 3} more"]
     return f"{len(broken):,} of {counted(total, 'result')} cannot be used ({tally}), for {listed(named)}."
 
