@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from pqlab.imports import names
 from pqlab.imports.base import MAX_NAME_CHARACTERS, Batch, Source, blank, is_figure, sampled, without_figure
 from pqlab.records import Result
-from pqlab.stats.intervals import t_quantile
+from pqlab.stats.intervals import around, t_quantile, with_interval
 
 TOOL = "Google Benchmark"
 _SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0}
@@ -118,7 +118,7 @@ def _from_statistics(result: Result, mean: _Row, deviations: Sequence[_Row]) -> 
         return result
     value, margin = _seconds(mean), t_quantile(count - 1, 0.95) * deviation / math.sqrt(count)
     details = {**result.details, "repetitions": round(count)}
-    return replace(result, ci_low=max(value - margin, 0.0), ci_high=value + margin, details=details)
+    return with_interval(replace(result, details=details), around(value, margin / value if value else 0))
 
 
 def _seconds(row: _Row) -> float:
