@@ -8,12 +8,14 @@ from pathlib import Path
 
 from pqlab.errors import InputError, is_full_disk
 
+SQLITE_HEADER = b"SQLite format 3\0"
 _STARTED = time.time() - 1  # Files' clocks are coarse.
 
 
 def write(path: Path, content: str) -> None:
     """A failure leaves the earlier file as it was."""
     data = content.encode(errors="replace")
+    refuse_if_database(path)
     try:
         if path.is_symlink() or (path.exists() and not path.is_file()):  # such as /dev/stdout
             path.write_bytes(data)
@@ -30,6 +32,15 @@ def write(path: Path, content: str) -> None:
         if is_full_disk(error):
             raise OSError(error.errno, error.strerror, str(path)) from None
         raise InputError(f"{path}: cannot write there: {error.strerror}.") from None
+
+
+def refuse_if_database(path: Path) -> None:
+    """A slip such as `--out other.db` must not cost anyone their results."""
+    with contextlib.suppress(OSError):  # If it cannot be reached, writing says so.
+        if path.is_file():
+            with path.open("rb") as file:
+                if file.read(len(SQLITE_HEADER)) == SQLITE_HEADER:
+                    raise InputError(f"{path}: writing there would destroy a database. Name another file.")
 
 
 def make_folder(folder: Path) -> None:

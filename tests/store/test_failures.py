@@ -4,6 +4,8 @@ from dataclasses import replace
 
 import pytest
 
+from pqlab.lab import importing
+from pqlab.lab.importing.marking import Options
 from pqlab.lab.session import open_session
 from pqlab.records import Check, Provenance, Result, Sample
 from pqlab.store import queries
@@ -51,7 +53,7 @@ def test_a_failure_bears_on_earlier_and_later_results_until_the_same_check_passe
     [later] = store(KAT, TIMED)
     assert (later.status, later.evidence) == ("invalid", "none")
     assert later.reason == "failed acvp in run 2: case 3 differs"
-    assert statuses() == ["invalid", "invalid"]
+    assert query("SELECT status, value FROM results") == [{"status": "invalid", "value": None}] * 2
     summaries = query("SELECT DISTINCT verdict, passed, total FROM checks WHERE name = 'conformance'")
     assert summaries == [{"verdict": "fail", "passed": 109, "total": 110}]
     store(replace(PASSED, cases="file-2"), replace(PASSED, platform="board"), replace(PASSED, build_id="b"))
@@ -91,4 +93,38 @@ def test_a_run_whose_own_checks_passed_has_the_failure_among_its_checks(store, p
     store(FAILED)
     with Database(path) as db:
         checks = queries.load_run(db, queries.find_run(db, "1")).checks
-    assert [(c.name, c.verdict) for c in checks] == [("kat", "pass"), ("conformance", "fail"), ("acvp", "fail")]
+    assert [(c.name, c.verdict) for c in checks] == [
+        ("kat", "pass"),
+        ("conformance", "fail"),
+        ("acvp", "fail"),
+    ]
+
+
+@pytest.fixture
+def theirs(tmp_path):
+    def run(*records):
+        with open_session(tmp_path / "theirs.db") as session:
+            session.record(records)
+        return importing.import_files(tmp_path / "results.db", [tmp_path / "theirs.db"], Options())
+
+    return run
+
+
+def test_an_imported_check_neither_clears_nor_fails_a_build_here(store, theirs, statuses, path):
+    store(TIMED, replace(TIMED, build_id="b"))
+    store(FAILED)
+    with Database(path) as db:
+        db.connection.execute("UPDATE run SET started_at = '2020-01-01T00:00:00Z'")
+    theirs(PASSED, replace(FAILED, build_id="b"))
+    assert statuses() == ["invalid", "ok"]
+
+
+def test_importing_again_brings_a_later_failure_and_a_retraction(theirs, statuses, tmp_path):
+    theirs(KAT, TIMED)
+    theirs(FAILED)
+    assert statuses() == ["invalid"]
+    assert theirs().results == 0
+    with Database(tmp_path / "theirs.db") as db:
+        db.set_retracted(1)
+    theirs()
+    assert statuses() == []

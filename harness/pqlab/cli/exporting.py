@@ -8,6 +8,7 @@ import typer
 
 from pqlab import outputs
 from pqlab.cli import options
+from pqlab.errors import InputError
 
 
 def export(
@@ -27,6 +28,11 @@ def export(
     from pqlab.store.database import Database
 
     options.refuse_to_overwrite([out], [db])
+    if out and out.suffix.casefold() in (".db", ".sqlite", ".sqlite3"):
+        raise InputError(
+            f"{out}: an export is CSV or JSON, and no database. To copy runs into that database:"
+            f" pqlab import {db} --db {out}"
+        )
     with Database(db) as database:
         records = queries.load_run(database, queries.find_run(database, run))
     is_json = form == "json" if form else out is not None and out.suffix.casefold() == ".json"

@@ -24,7 +24,7 @@ def report(
     db: options.Db = options.DEFAULT_DB,
 ) -> None:
     """Write stored runs as one offline HTML page, and print its path."""
-    from pqlab.lab.session import default_folder
+    from pqlab.lab import folders
     from pqlab.report.html import write_report
     from pqlab.store import queries
     from pqlab.store.database import Database
@@ -36,7 +36,6 @@ def report(
         found = [queries.find_run(database, name) for name in runs or []] or [queries.find_run(database)]
         records = [queries.load_run(database, run) for run in dict.fromkeys(found)]
     if out is None:
-        ids = [each.run.run_id for each in records]
-        out = default_folder(ids[0]).with_name("+".join(map(str, ids))) / "report.html"
+        out = folders.claim(db, [each.run for each in records]) / "report.html"
     write_report(records, out, reference=reference)
     typer.echo(out)

@@ -12,13 +12,13 @@ from pqlab.errors import InputError
 from pqlab.imports import google_benchmark, iperf3, liboqs_speed, openssl_speed, runs, table
 from pqlab.imports.base import MAX_NAME_CHARACTERS, MAX_RESULTS, Batch, Decimal, Source
 from pqlab.imports.runs import WholeRun
+from pqlab.outputs import SQLITE_HEADER
 from pqlab.records import Result
 from pqlab.traffic import iperf3_json
 
 _JSON_FORMATS: tuple[Any, ...] = (iperf3, google_benchmark, runs)
 _TEXT_FORMATS: tuple[Any, ...] = (liboqs_speed, openssl_speed)
 _COLOUR = re.compile(r"\x1b\[[0-9;]{0,20}m")
-_SQLITE = b"SQLite format 3\0"
 _BINARY = {
     b"PK\3\4": "this is a workbook or a zip archive. Save the sheet as CSV, or unpack the archive",
     b"\xd0\xcf\x11\xe0": "this is an Excel workbook. Save the sheet as CSV",
@@ -35,13 +35,13 @@ def is_database(path: Path) -> bool:
         if not path.is_file():  # A pipe can be read only once.
             return False
         with path.open("rb") as file:
-            head = file.read(len(_SQLITE))
+            head = file.read(len(SQLITE_HEADER))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}.") from None
     for magic, remedy in _BINARY.items():
         if head.startswith(magic):
             raise InputError(f"{path}: {remedy}.")
-    return head == _SQLITE
+    return head == SQLITE_HEADER
 
 
 def read(path: Path, decimal: Decimal | None = None) -> tuple[Source, list[Batch | WholeRun]]:

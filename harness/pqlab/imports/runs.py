@@ -62,7 +62,7 @@ def _result(row: Any, checks: list[Any]) -> dict[str, Any]:
 
 def of_database(path: Path) -> Iterator[WholeRun]:
     with foreign.copy_of(path) as db:
-        found = queries.runs(db)
+        found = queries.runs(db, retracted_too=True)
         if not found:
             raise InputError(f"{path}: it has no runs.")
         for run in found:

@@ -13,13 +13,13 @@ from pathlib import Path
 from pqlab import outputs
 from pqlab.errors import PqlabError
 from pqlab.hosts import scratch
+from pqlab.lab import folders
 from pqlab.records import Check, Notice, Record, Result, RunRecords, Step
 from pqlab.store import failures, queries, steps
 from pqlab.store.database import Database
 
 log = logging.getLogger(__name__)
 
-LOGS = Path("reports", "out")
 _RUN_VARIABLE = "PQLAB_RUN"  # tells the keywords, in this process or another, which run to join
 
 
@@ -28,11 +28,24 @@ class Session:
         """Join a run that has begun."""
         self.db = db
         self.run_id = run_id
-        self.seed = queries.find_run(db, str(run_id)).seed
-        self.folder = folder or default_folder(run_id)  # for the report and logs; made by who needs it
+        self._run = queries.find_run(db, str(run_id))
+        self.seed = self._run.seed
+        self._folder = folder
         self._warned: set[str] = set()
         self._step_id: int | None = None
         self._earlier: steps.Attempt | None = None
+
+    @property
+    def folder(self) -> Path:
+        """For the report and logs."""
+        if self._folder is None:
+            self._folder = folders.claim(self.db.path, [self._run])
+        return self._folder
+
+    def leave_folder(self) -> None:
+        if self._folder:
+            folders.release_if_unused(self._folder)
+            outputs.hand_back(self._folder)
 
     def record(self, records: Iterable[Record]) -> list[Result]:
         """Store each record as it comes, and return the results among them."""
@@ -108,19 +121,16 @@ def open_session(
         else:
             seed = secrets.randbelow(2**32) if seed is None else seed
             run_id = db.begin_run(label=label, command=["pqlab", *sys.argv[1:]], seed=seed)
+        session = Session(db, run_id, folder)
         try:
-            yield Session(db, run_id, folder)
+            yield session
         except BaseException:
             with contextlib.suppress(OSError, PqlabError):  # Then whoever next opens the database marks it.
                 db.finish_run(run_id, "interrupted")
             raise
         finally:
-            outputs.hand_back(folder or default_folder(run_id))
+            session.leave_folder()
         db.finish_run(run_id, "complete")
-
-
-def default_folder(run_id: int) -> Path:
-    return LOGS / str(run_id)
 
 
 def has_failed(records: RunRecords) -> bool:

@@ -8,7 +8,7 @@ from pathlib import Path
 from pqlab import paths
 from pqlab.builds import build, cache, contents
 from pqlab.config.lab import Limits
-from pqlab.lab.session import LOGS
+from pqlab.lab import folders
 from pqlab.store import queries
 from pqlab.store.database import Database
 
@@ -59,17 +59,17 @@ def _of_baselines(db_path: Path) -> set[Path]:
 
 
 def _trim_logs(limit: float) -> int:
-    """The oldest runs' go first, and the latest's stay. `pqlab report` can write a report again."""
-    folders = sorted((each for each in LOGS.glob("*") if each.name.isdecimal()), key=lambda p: int(p.name))
-    files = {folder: [path for name in _OF_A_RUN for path in folder.glob(name)] for folder in folders}
+    """The oldest runs' go first, and each database's latest's stay. `pqlab report` writes a report again."""
+    owners = folders.of_single_runs()
+    latest = {database: folder for folder, database in owners.items()}.values()
+    files = {folder: [path for name in _OF_A_RUN for path in folder.glob(name)] for folder in owners}
     deleted = 0
     with contextlib.suppress(FileNotFoundError):  # Another pqlab is doing the same.
         excess = sum(path.stat().st_size for own in files.values() for path in own) - limit
-        for folder in folders[:-1]:
-            if deleted < excess:
+        for folder in owners:
+            if deleted < excess and folder not in latest:
                 for path in files[folder]:
                     deleted += path.stat().st_size
                     path.unlink()
-                with contextlib.suppress(OSError):  # The user keeps something there.
-                    folder.rmdir()
+                folders.release_if_unused(folder)
     return deleted

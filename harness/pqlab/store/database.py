@@ -4,6 +4,8 @@ import contextlib
 import itertools
 import json
 import logging
+import os
+import shlex
 import shutil
 import sqlite3
 import unicodedata
@@ -17,7 +19,7 @@ from typing import Any, Self, get_args
 from pqlab import __version__, outputs
 from pqlab.errors import InputError, PqlabError, full_disk, is_full_disk
 from pqlab.records import Check, GateVerdict, Interim, Notice, Provenance, RawOutput, Record, Result, RunState
-from pqlab.store import failures
+from pqlab.store import damage, failures
 from pqlab.store.presence import Presence
 from pqlab.store.schema import APPLICATION_ID, MIGRATIONS
 
@@ -27,13 +29,15 @@ DEFAULT_PATH = Path("results.db")
 MAX_LABEL_CHARACTERS = 500
 _NOT_IN_A_LABEL = ("Cc", "Cs", "Zl", "Zp")  # controls, bytes that are not UTF-8, and line breaks
 _WAIT_FOR_WRITER_SECONDS = 60
+_SIGNS_OF_DAMAGE = (sqlite3.Error, zlib.error, ValueError, TypeError, LookupError, AttributeError)
 _IN_OTHER_TABLES = ("samples", "series", "checks")
 
 
 class Database:
     """Use it in a `with`. `pqlab.store.queries` reads it."""
 
-    def __init__(self, path: Path, *, create: bool = False) -> None:
+    def __init__(self, path: Path, *, create: bool = False, read_only: bool = False) -> None:
+        """Without `create`, a bundle's database and one that we may not write to are read-only too."""
         self.path = path
         is_new = not path.exists()
         if is_new and not create:
@@ -43,19 +47,20 @@ class Database:
                 if create:
                     outputs.make_folder(path.parent)
                 self._presence = undo.enter_context(contextlib.closing(Presence(path)))
-                self.connection = sqlite3.connect(
-                    path, timeout=_WAIT_FOR_WRITER_SECONDS, isolation_level=None
-                )
-                undo.callback(self.connection.close)
+                self.connection = _connect(path)
+                undo.callback(lambda: self.connection.close())
                 if is_new:
                     outputs.hand_back(path)  # SQLite gives its journal to the same owner.
-                self.connection.row_factory = sqlite3.Row
-                self.connection.execute("PRAGMA foreign_keys = ON")
-                self._migrate()
+                if read_only or (not create and _is_to_stay_as_it_is(path)):
+                    self._leave_file_alone()
+                else:
+                    self._migrate()
                 self._mark_the_dead()
-            except (sqlite3.Error, OSError) as error:
+            except (sqlite3.Error, OSError, UnicodeDecodeError) as error:
                 if is_full_disk(error):
                     raise
+                if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_CORRUPT:
+                    raise self._damaged(error) from None
                 raise InputError(f"{path}: cannot open it as a database: {error}.") from None
             self._resources = undo.pop_all()
         self._interim: dict[str, list[tuple[Result, Result]]] = {}  # each as it came, and as it is stored
@@ -63,8 +68,27 @@ class Database:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self._resources.close()
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        with self._resources:
+            if error and damage.is_busy(error):
+                raise PqlabError(f"{self.path}: another program keeps it locked. Try again later.") from None
+            if isinstance(error, _SIGNS_OF_DAMAGE) and (finding := damage.find(self.connection)):
+                raise self._damaged(finding) from None
+
+    def _damaged(self, finding: object) -> InputError:
+        return InputError(
+            f"{self.path}: the database is damaged: {finding}. Restore it from a backup, or save what is"
+            f" left: sqlite3 {shlex.quote(str(self.path))} .recover | sqlite3 recovered.db"
+        )
+
+    def _leave_file_alone(self) -> None:
+        """An older format is migrated in a temporary copy."""
+        if self._format() < len(MIGRATIONS):
+            with contextlib.closing(self.connection) as original:
+                self.connection = _connect("")
+                original.backup(self.connection)
+            self._migrate(back_up=False)
+        self.connection.execute("PRAGMA query_only = ON")
 
     def begin_run(self, *, label: str | None, command: Sequence[str], seed: int) -> int:
         check_label(label)
@@ -217,6 +241,8 @@ class Database:
     def _refusal(self, error: sqlite3.OperationalError) -> Exception:
         if error.sqlite_errorcode == sqlite3.SQLITE_FULL:
             return full_disk(self.path)
+        if error.sqlite_errorcode == sqlite3.SQLITE_READONLY:
+            return PqlabError(f"{self.path}: it is read-only, or a bundle's. Work on a copy of it.")
         return PqlabError(f"{self.path}: cannot write to it: {error}.")
 
     def _mark_the_dead(self) -> None:
@@ -230,12 +256,12 @@ class Database:
             with contextlib.suppress(PqlabError, OSError), self.transaction():  # We may only be able to read.
                 self.connection.executemany("UPDATE run SET state = 'interrupted' WHERE run_id = ?", dead())
 
-    def _migrate(self) -> None:
+    def _migrate(self, *, back_up: bool = True) -> None:
         if self._format() == len(MIGRATIONS):
             return
         with self.transaction():
             found = self._format()  # Read again: another process may have been first.
-            if 0 < found < len(MIGRATIONS):
+            if back_up and 0 < found < len(MIGRATIONS):
                 self._back_up(found)
             for migration in MIGRATIONS[found:]:
                 for statement in migration:
@@ -274,6 +300,24 @@ class Database:
                 f" format {len(MIGRATIONS)}. Upgrade pqlab."
             )
         return int(version)
+
+
+def _connect(path: Path | str) -> sqlite3.Connection:
+    connection = sqlite3.connect(path, timeout=_WAIT_FOR_WRITER_SECONDS, isolation_level=None)
+    connection.row_factory = sqlite3.Row
+    connection.execute("PRAGMA foreign_keys = ON")
+    return connection
+
+
+def _is_to_stay_as_it_is(path: Path) -> bool:
+    """A bundle's manifest has its database's hash."""
+    if not all(os.access(each, os.W_OK) for each in (path, path.resolve().parent)):
+        return True
+    try:
+        manifest = json.loads(path.with_name("manifest.json").read_bytes())
+        return "pqlab" in manifest and path.name in manifest["files"]
+    except (OSError, ValueError, TypeError, LookupError):
+        return False
 
 
 def check_label(label: str | None) -> None:

@@ -21,7 +21,7 @@ _TABLES = "'run', 'result', 'sample', 'point', 'verdict', 'provenance', 'raw_out
 
 @contextlib.contextmanager
 def copy_of(path: Path) -> Iterator[Database]:
-    """A copy, which is ours to migrate. What is wrong with its records is the user's input, and no bug."""
+    """A copy, which nobody else writes to. What is wrong with its records is the user's input, and no bug."""
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path}: the database is over the limit of {MAX_BYTES:,} bytes.")
     with tempfile.TemporaryDirectory() as folder:
@@ -40,7 +40,7 @@ def copy_of(path: Path) -> Iterator[Database]:
                 ):
                     raise InputError(f"{path}: this database is not pqlab's.")
                 theirs.backup(ours)
-            with Database(copy) as db:
+            with Database(copy, read_only=True) as db:
                 yield db
         except InputError as error:
             raise InputError(str(error).replace(str(copy), str(path))) from None
@@ -73,8 +73,8 @@ def fingerprints(db: Database) -> dict[str, int]:
 
 
 def runs_begun_like(db: Database, run: Run) -> list[Run]:
-    """Those here that may be this run, or an earlier import of it."""
-    query = "SELECT run_id FROM run WHERE started_at = ? AND seed = ?"
+    """Those here that may be this run, or an earlier import of it. The latest comes first."""
+    query = "SELECT run_id FROM run WHERE started_at = ? AND seed = ? ORDER BY run_id DESC"
     found = db.connection.execute(query, (run.started_at, run.seed)).fetchall()
     return [queries.find_run(db, str(run_id), retracted_too=True) for (run_id,) in found]
 

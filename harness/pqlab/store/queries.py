@@ -123,12 +123,17 @@ def provenance(db: Database, run: Run) -> tuple[Provenance, ...]:
 def bare_results(db: Database, condition: str, values: Sequence[object] = ()) -> list[Result]:
     """Results without their samples, series, checks and details, for a look across many runs.
 
-    Each knows whether it was disturbed. None is of a retracted run.
+    Each knows its algorithm's version, and whether it was disturbed. None is of a retracted run.
     """
-    query = f"""SELECT {_BARE}, json_extract(details, '$.disturbed') AS details FROM current_result
-        WHERE ({condition}) AND run_id NOT IN retracted_run ORDER BY result_id"""
+    query = f"""SELECT {_BARE}, json_extract(details, '$.disturbed', '$.version') AS details
+        FROM current_result WHERE ({condition}) AND run_id NOT IN retracted_run ORDER BY result_id"""
     rows = db.connection.execute(query, values)
-    return [_result(row, details={"disturbed": True} if row["details"] else {}) for row in rows]
+    return [_result(row, details=_bare_details(*json.loads(row["details"]))) for row in rows]
+
+
+def _bare_details(disturbed: object, version: str | None) -> dict[str, object]:
+    details = {"disturbed": bool(disturbed), "version": version}
+    return {key: value for key, value in details.items() if value}
 
 
 def results_where(db: Database, condition: str, values: Sequence[object]) -> list[Result]:

@@ -82,11 +82,14 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         """CREATE TABLE failed_build (
             build_id TEXT NOT NULL, subject TEXT NOT NULL, name TEXT NOT NULL, passed INTEGER NOT NULL,
             total INTEGER NOT NULL, reason TEXT NOT NULL, PRIMARY KEY (build_id, subject)) WITHOUT ROWID""",
-        # Each result as it stands now: invalid if its build has failed a check, or the one that it is a
-        # ratio against has.
+        # Each result as it stands now: invalid, and with no figure, if its build has failed a check, or
+        # the one that it is a ratio against has.
         """CREATE VIEW current_result AS SELECT
             result_id, run_id, platform, origin, kind, r.subject, operation, library, variant, r.build_id,
-            testbed, data_plane, generator, metric, unit, counter, params, n, value, ci_low, ci_high,
+            testbed, data_plane, generator, metric, unit, counter, params, n,
+            CASE WHEN coalesce(own.name, other.name) IS NULL THEN value END AS value,
+            CASE WHEN coalesce(own.name, other.name) IS NULL THEN ci_low END AS ci_low,
+            CASE WHEN coalesce(own.name, other.name) IS NULL THEN ci_high END AS ci_high,
             expected, bound,
             CASE WHEN coalesce(own.name, other.name) IS NULL THEN evidence ELSE 'none' END AS evidence,
             CASE WHEN coalesce(own.name, other.name) IS NULL THEN status ELSE 'invalid' END AS status,

@@ -18,7 +18,7 @@ from pqlab.imports.runs import WholeRun
 from pqlab.lab.importing import batches, whole_runs
 from pqlab.lab.importing.marking import Options
 from pqlab.records import Notice, Record, Result
-from pqlab.store import foreign
+from pqlab.store import foreign, queries
 from pqlab.store.database import Database
 
 log = logging.getLogger(__name__)
@@ -85,11 +85,18 @@ def _add_whole(db: Database, path: Path, whole: WholeRun, options: Options, outc
     run_id, records = whole_runs.lacking(db, theirs, whole.raw)
     if run_id and not records:
         outcome.known[path].add(run_id)
-        return
-    run_id = run_id or db.begin_run(label=options.label or run.label, command=run.command, seed=run.seed)
-    _store(db, run_id, records, outcome)
-    db.finish_run(run_id, "complete" if run.state == "complete" else "interrupted")
-    foreign.date_as(db, run_id, run)
+    else:
+        if not run_id:
+            run_id = db.begin_run(label=options.label or run.label, command=run.command, seed=run.seed)
+            db.set_note(run_id, run.note)
+        _store(db, run_id, records, outcome)
+        db.finish_run(run_id, "complete" if run.state == "complete" else "interrupted")
+        foreign.date_as(db, run_id, run)
+    if run.retracted_at:
+        ours = queries.load_run(db, queries.find_run(db, str(run_id), retracted_too=True))
+        if whole_runs.is_import(ours) and not ours.run.retracted_at:
+            db.set_retracted(run_id)
+            log.warning(f"{path}: its run {run.run_id} was retracted, so run {run_id} here is too.")
 
 
 def _store(db: Database, run_id: int, records: Iterable[Record], outcome: Outcome) -> None:
