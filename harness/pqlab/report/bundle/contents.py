@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import sqlite3
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -14,7 +15,7 @@ from pqlab.report import html
 from pqlab.report.bundle import latex, method, patches, settings
 from pqlab.report.exhibits import Exhibits, caption
 from pqlab.report.page import distinct, run_name
-from pqlab.spreadsheet import csv_text
+from pqlab.spreadsheet import csv_lines
 from pqlab.store import queries
 from pqlab.store.database import Database
 
@@ -38,7 +39,8 @@ scenarios/                Each tunnel's resolved scenario, as a file for `pqlab 
 builds.json, patches/     Each build's toolchain, flags and sources, and what a source had beyond its revision
 manifest.json             The SHA-256 of every other file
 
-User names, host names and addresses have stand-ins, such as host-1. Packet captures are left out.
+User names, host names, addresses and absolute paths have stand-ins, such as host-1 and path-1.
+Packet captures are left out.
 """
 
 
@@ -51,8 +53,7 @@ class Contents:
 
 
 def of(db: Database) -> Contents:
-    runs = [queries.load_run(db, run) for run in queries.runs(db)]
-    raw = {records.run.run_id: list(queries.raw_outputs(db, records.run)) for records in runs}
+    runs, raw = stored(db)
     exhibits, paragraph = html.exhibits(runs), method.paragraph(runs)
     diffs = {r.name: r.content for own in raw.values() for r in own if re.fullmatch(patches.NAME, r.name)}
     texts = {
@@ -67,11 +68,22 @@ def of(db: Database) -> Contents:
         **{f"tables/{name}.csv": table.csv for name, table in exhibits.tables.items()},
         **{f"tables/{name}.tex": latex.table(table, name) for name, table in exhibits.tables.items()},
     }
-    for view, order in _VIEWS.items():
-        rows = db.connection.execute(f"SELECT * FROM {view} ORDER BY {order}")
-        texts[f"data/{view}.csv"] = csv_text(map(dict, rows), [column[0] for column in rows.description])
-    files = {name: text.encode(errors="replace") for name, text in texts.items()}
+    files = {name: text.encode(errors="replace") for name, text in texts.items()} | views(db.connection)
     return Contents(runs, raw, exhibits, files | {name: diff for name, diff in diffs.items() if diff})
+
+
+def stored(db: Database) -> tuple[list[RunRecords], dict[int, list[RawOutput]]]:
+    runs = [queries.load_run(db, run) for run in queries.runs(db)]
+    return runs, {records.run.run_id: list(queries.raw_outputs(db, records.run)) for records in runs}
+
+
+def views(connection: sqlite3.Connection) -> dict[str, bytes]:
+    files = {}
+    for view, order in _VIEWS.items():
+        rows = connection.execute(f"SELECT * FROM {view} ORDER BY {order}")
+        text = csv_lines([[column[0] for column in rows.description], *rows])
+        files[f"data/{view}.csv"] = text.encode(errors="replace")
+    return files
 
 
 def _readme(exhibits: Exhibits) -> str:

@@ -1,4 +1,4 @@
-"""Takes user names, host names and addresses out of what a run recorded.
+"""Takes user names, host names, addresses and absolute paths out of what a run recorded.
 
 A name is learnt where its place shows what it is, such as `user@host` or iperf3's `system_info`, and is then
 replaced wherever it stands. One name always gets the same stand-in, so what belonged together still does.
@@ -10,16 +10,18 @@ import ipaddress
 import json
 import re
 import socket
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from pqlab import paths
+from pqlab import metrics, paths
 from pqlab.builds.libraries import BUILT_IN
 from pqlab.builds.toolchain import VARIANTS
 from pqlab.config import algorithms
 from pqlab.config.lab import Lab
 from pqlab.records import RawOutput
+from pqlab.report.bundle import absolute_paths
 
 _NAME = r"\w(?:[\w.-]{0,251}\w)?"
 _LOGIN = re.compile(rf"(?<![\w.+-])(?P<user>\w[\w.+-]{{0,63}})@(?P<host>(?!git\+){_NAME})")
@@ -34,15 +36,17 @@ _PLACES = (
     re.compile(rf'"host_?name":\s*"(?P<host>{_NAME})'),
     re.compile(rf"\b[a-z]{{3,5}}://(?:(?P<user>[^/@:\s]{{1,64}})(?::[^/@\s]{{0,999}})?@)?(?P<host>{_NAME})"),
     re.compile(r"\b(?:github|gitlab|codeberg|bitbucket)\.\w+[/:](?P<user>[\w.-]+)/"),
-    re.compile(r"(?:/home/|/Users/|\\Users\\|(?<![\w.~-])~)(?P<user>[^\W\d][\w.-]*)"),
+    re.compile(r"(?:/homes?/|/[Uu]sers/|\\Users\\|(?<![\w.~-])~)(?P<user>[^\W\d][\w.-]*)"),
     re.compile(
         r"(?:resolve host(?:name)?|connect to host|[Cc]onnection to|log in to|Connecting to host|ssh-copy-id)"
-        rf" (?!the |it\b)(?P<host>{_NAME})(?![\w.@-]*@)"
+        rf" (?!the |it\b)(?P<host>{_NAME})(?![\w.+-]*(?:@|://))"
     ),
     re.compile(rf"(?<![\w.-])(?P<host>(?:[\w-]{{1,63}}\.){{1,9}}(?:{_DOMAINS}))(?![\w-]|\.\w)", re.I),
 )
 # JSON's keys whose values begin with a host's name.
 _HOST_KEYS = ("host_name", "hostname", "host", "local_host", "remote_host", "server", "ssh")
+_PATH_KEYS = ("command", "folder", "source", "builds", "base", "new", "file", "path", "ssh_config")
+_SUFFIX = re.compile(r"\.(?:toml|robot|json|csv|rsp|txt|log|xml|db|gz|pem|sh|py|so|a|c|cc|h|S)$")
 # The second form is an interface's name, such as enx020000000001.
 _MAC = r"(?<![\w:])(?:[0-9a-f]{2}:){5}[0-9a-f]{2}(?!\w|:\w)|(?<=\b(?:en|wl)x)[0-9a-f]{12}\b"
 _IPV4 = r"(?<!\d)(?<!\d\.)(?:\d{1,3}\.){3}\d{1,3}(?!\d)"
@@ -53,19 +57,23 @@ _VERSION_KEYS = ("kernel", "version", "compiler", "driver_compiler", "linker")  
 _COMMON = (
     "root user admin guest lab test build runner ci pi nvidia ubuntu debian linux git localhost local host"
     " gateway server client board bench paper unknown default namespaces simulation micro tunnel tunnels"
-    " intel amd arm github gitlab www kat a b"
+    " intel amd arm github gitlab www kat a b ssh sshd http https file port key source main"
+    " cpu kernel link rate frame sign verify keygen encaps decaps tcp udp esp ike ppk"
 )
 
 
 class Redactor:
     def __init__(self) -> None:
         self._kinds: dict[str, str] = {}  # by each name that is known, in lower case
+        self._paths_with_blanks: set[str] = set()
         self._stand_ins: dict[tuple[str, str], str] = {}
+        self._counts: Counter[str] = Counter()
         self._text = functools.cache(self._replace)
 
     def learn_this_machine(self, lab: Lab, names: Iterable[str] = ()) -> None:
         self._add("user", getpass.getuser())
         self._add("user", Path.home().name)
+        self.learn({"folder": [str(Path.home()), str(Path.cwd()), str(paths.cache())]})
         self._add("host", socket.gethostname())
         self.learn([{"ssh": machine.ssh} for machine in lab.machine.values()])
         self.learn([testbed.model_dump(mode="json") for testbed in lab.testbed.values()])
@@ -78,6 +86,9 @@ class Redactor:
     def redact(self, value: Any) -> Any:
         """Of a text, or of anything that JSON holds."""
         return _mapped(value, self._text)
+
+    def patch(self, text: str) -> str:
+        return self._replace(text, "patch")
 
     def raw(self, raw: RawOutput, edit: Callable[[Any], Any]) -> RawOutput | None:
         """None for what is not text, such as a capture: there is no telling what is in it."""
@@ -96,6 +107,8 @@ class Redactor:
     def _learn(self, text: str, key: str) -> str:
         for kind, name, _ in _placed(text, key):
             self._add(kind, name)
+        if key in _PATH_KEYS and (path := absolute_paths.whole(text)):
+            self._paths_with_blanks |= {str(each) for each in (path, *Path(path).parents) if " " in str(each)}
         return text
 
     def _add(self, kind: str, name: str) -> None:
@@ -112,21 +125,27 @@ class Redactor:
         return re.compile(rf"(?<![^\W_])(?:{names})(?![^\W_])", re.I)
 
     def _replace(self, text: str, key: str) -> str:
-        found = [(span, kind) for kind, _, span in _placed(text, key)]
+        spans = absolute_paths.spans(text, self._paths_with_blanks, is_patch=key == "patch")
+        found = [(span, "path") for span in spans]
+        found += [(span, kind) for kind, _, span in _placed(text, key)]
         found += [(m.span(), self._kinds.get(m[0].lower(), "name")) for m in self._known.finditer(text)]
         for pattern in () if key in _VERSION_KEYS else _ADDRESSES:
             found += [(m.span(), "address") for m in pattern.finditer(text) if _is_address(m[0])]
         parts, done = [], 0
         for (start, end), kind in sorted(found, key=lambda each: (each[0][0], -each[0][1])):
             if end > done:
-                parts += [text[done:start], self._stand_in(kind, text[max(start, done) : end].lower())]
+                parts += [text[done:start], self._stand_in(kind, text[max(start, done) : end])]
                 done = end
-        return "".join([*parts, text[done:]]).replace("/root/", "~/")
+        return "".join([*parts, text[done:]])
 
     def _stand_in(self, kind: str, name: str) -> str:
-        kind = "address" if _is_address(name) else self._kinds.get(name, kind)
+        if kind != "path":
+            name = name.lower()
+            kind = "address" if _is_address(name) else self._kinds.get(name, kind)
         if (kind, name) not in self._stand_ins:
-            self._stand_ins[kind, name] = f"{kind}-{sum(k == kind for k, _ in self._stand_ins) + 1}"
+            self._counts[kind] += 1
+            suffix = "".join(_SUFFIX.findall(name)) if kind == "path" else ""
+            self._stand_ins[kind, name] = f"{kind}-{self._counts[kind]}{suffix}"
         return self._stand_ins[kind, name]
 
 
@@ -172,5 +191,6 @@ def _vocabulary() -> set[str]:
     shipped = [
         path.stem for folder in ("platforms", "tunnels", "suites") for path in paths.shipped(folder).iterdir()
     ]
-    names = " ".join([*algorithms.FAMILIES, *algorithms.STANDARD, *shipped, *_builds(), _COMMON]).lower()
+    words = [*algorithms.FAMILIES, *algorithms.STANDARD, *metrics.TABLE, *shipped, *_builds(), _COMMON]
+    names = " ".join(words).lower()
     return {*names.split(), *re.split("[ -]", names)}

@@ -71,8 +71,10 @@ def _copy(db: Database, part: Database, runs: Sequence[Run], hidden: Sequence[st
     excerpt.copy_runs(db, part, ids, redactor.redact, lambda raw: redactor.raw(raw, redactor.redact))
     for run_id, diff in diffs:
         text = diff.content.decode()
-        if (redacted := redactor.redact(text)) != text:
-            log.warning(f"{diff.name} had a name or an address in it, and may not apply as it now stands.")
+        if (redacted := redactor.patch(text)) != text:
+            log.warning(
+                f"{diff.name} had a name, an address or a path in it, and may not apply as it now stands."
+            )
         part.add(run_id, RawOutput(diff.name, redacted.encode()))
 
 

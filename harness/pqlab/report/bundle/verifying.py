@@ -1,5 +1,6 @@
 """Holds a bundle to its manifest, its results to their samples, and its files to its database."""
 
+import contextlib
 import itertools
 import shutil
 import sqlite3
@@ -13,12 +14,14 @@ import jinja2
 
 from pqlab import __version__
 from pqlab.errors import InputError
-from pqlab.report.bundle import contents, drawing, manifest, recompute
+from pqlab.report.bundle import contents, drawing, format_1, manifest, recompute
 from pqlab.report.bundle.contents import Contents
+from pqlab.report.exhibits import Exhibits
 from pqlab.report.page import counted
 from pqlab.report.verdicts import Row
 from pqlab.store import excerpt
 from pqlab.store.database import Database
+from pqlab.store.schema import MIGRATIONS
 
 # What reading fails with, where a database does not hold what pqlab puts there.
 _MALFORMED = (sqlite3.Error, zlib.error, jinja2.TemplateError, ArithmeticError, AttributeError, LookupError)
@@ -29,6 +32,7 @@ _PICTURES = ("svg", "pdf")
 class Audit:
     faults: list[Row]  # each named after a file
     contents: Contents | None  # None if the database cannot be read
+    is_format_1: bool = False
 
     @property
     def summary(self) -> str:
@@ -41,9 +45,16 @@ class Audit:
         exhibits, stated = self.contents.exhibits, len(good) - len(redone)
         said = (
             f"Every file has its hash. Recomputed from {counted(sum(r.n for r in redone), 'sample')}:"
-            f" {counted(len(redone), 'result')}, and the data of {counted(len(exhibits.figures), 'figure')}"
-            f" and {counted(len(exhibits.tables), 'table')}."
+            f" {counted(len(redone), 'result')}"
         )
+        if self.is_format_1:
+            said += (
+                ". The first release of pqlab laid it out, so the costs and rates in its figures and tables"
+                " were looked up in its database, and their ratios and its texts have only their hashes."
+            )
+        else:
+            figures, tables = counted(len(exhibits.figures), "figure"), counted(len(exhibits.tables), "table")
+            said += f", and the data of {figures} and {tables}."
         rest = f" Taken as stated, being imported or having no samples: {counted(stated, 'result')}."
         return said + rest * bool(stated)
 
@@ -59,7 +70,7 @@ def verify(folder: Path, *, redraw: bool = False) -> Audit:
     if not present.get(manifest.DATABASE):
         return Audit(faults or [Row(manifest.DATABASE, "fails", "It is missing.")], None)
     try:
-        made = _recomputed(folder / manifest.DATABASE)
+        made, first_results = _recomputed(folder / manifest.DATABASE)
     except (InputError, TypeError, ValueError, *_MALFORMED) as error:
         return Audit([*faults, Row(manifest.DATABASE, "fails", f"It cannot be read: {error!s:.300}")], None)
     for records in made.runs:
@@ -67,10 +78,15 @@ def verify(folder: Path, *, redraw: bool = False) -> Audit:
         faults += [Row(manifest.DATABASE, "fails", f"Its {text}") for text in found]
     if listed.runs != [records.run.run_id for records in made.runs]:
         faults.append(Row(manifest.DATABASE, "fails", "Its runs are not those that the manifest lists."))
-    faults += _against_database(folder, made, present, listed.pqlab)
-    if redraw:
-        faults += _against_drawing(folder, made, present, listed.drawn_with)
-    return Audit(list(dict.fromkeys(faults)), made)
+    if first_results is not None:
+        faults += _against_format_1(folder, made, present, first_results)
+        if redraw:
+            faults.append(Row("--redraw", "inconclusive", "Only the pqlab that drew its figures can again."))
+    else:
+        faults += _against_database(folder, made, present, listed.pqlab)
+        if redraw:
+            faults += _against_drawing(folder, made, present, listed.drawn_with)
+    return Audit(list(dict.fromkeys(faults)), made, first_results is not None)
 
 
 def _against_manifest(listed: Mapping[str, str], present: Mapping[str, str]) -> Iterator[Row]:
@@ -85,14 +101,38 @@ def _against_manifest(listed: Mapping[str, str], present: Mapping[str, str]) -> 
             yield Row(name, "fails", "Its hash is not the manifest's.")
 
 
-def _recomputed(path: Path) -> Contents:
+def _recomputed(path: Path) -> tuple[Contents, format_1.Results | None]:
+    """With format 1 also its results as they were stored, and of its files only those in data/."""
     with tempfile.TemporaryDirectory() as scratch:
-        copy = Path(shutil.copyfile(path, Path(scratch, manifest.DATABASE)))  # Opening it may migrate it.
-        with Database(copy) as db, Database(Path(":memory:"), create=True) as blank:
+        copy = Path(shutil.copyfile(path, Path(scratch, manifest.DATABASE)))
+        with contextlib.closing(sqlite3.connect(copy)) as as_stored:
+            as_stored.row_factory = sqlite3.Row
+            [[format_number]] = as_stored.execute("PRAGMA user_version")
             # A view of its own could show a reader other numbers than those that we check.
-            if odd := excerpt.schema(db) ^ excerpt.schema(blank):
+            is_known = format_number <= len(MIGRATIONS)  # If not, opening it says so.
+            if is_known and (odd := excerpt.odd_definitions(as_stored, format_number)):
                 raise InputError(f'its tables and views are not pqlab\'s: "{min(odd):.60}".')
-            return contents.of(db)
+            with Database(copy, read_only=True) as db:
+                if format_number != 1:
+                    return contents.of(db), None
+                results = {str(row["result_id"]): row for row in as_stored.execute("SELECT * FROM results")}
+                return Contents(*contents.stored(db), Exhibits(), contents.views(as_stored)), results
+
+
+def _against_format_1(
+    folder: Path, made: Contents, present: Mapping[str, str], results: format_1.Results
+) -> Iterator[Row]:
+    for name, expected in made.files.items():
+        if name not in present:
+            yield Row(name, "fails", "It is missing.")
+        elif present[name] and (found := (folder / name).read_bytes()) != expected:
+            yield Row(name, "fails", _difference(found, expected))
+    texts = {
+        name: (folder / name).read_bytes().decode(errors="replace")
+        for name, digest in present.items()
+        if digest and name.startswith(("figures/", "tables/")) and name.endswith((".csv", ".tex"))
+    }
+    yield from (Row(name, "fails", fault) for name, fault in format_1.faults(texts, results))
 
 
 def _against_database(

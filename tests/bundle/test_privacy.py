@@ -1,0 +1,121 @@
+"""What a bundle leaves out, and what it must leave as it is."""
+
+import contextlib
+import re
+import sqlite3
+import zlib
+from dataclasses import replace
+
+import pytest
+
+from pqlab.lab.session import open_session
+from pqlab.records import Check, Notice, Provenance, RawOutput
+from pqlab.report.bundle import drawing, publishing, verifying
+from pqlab.report.bundle.privacy import Redactor
+from pqlab.store import queries
+from pqlab.store.database import Database
+from report import made_up
+
+
+def redacted(value):
+    redactor = Redactor()
+    return redactor.redact(redactor.learn(value))
+
+
+@pytest.fixture
+def publish(tmp_path, monkeypatch):
+    """Publishes the first run of results.db, with empty pictures."""
+
+    def draw(figures):
+        return {f"{name}.{suffix}": b"" for name in figures for suffix in ("svg", "pdf")}
+
+    monkeypatch.setattr(drawing, "draw", draw)
+    monkeypatch.setattr(drawing, "versions", dict)
+
+    def run():
+        with Database(tmp_path / "results.db") as db:
+            publishing.publish(db, [queries.find_run(db, "1")], tmp_path / "bundle")
+        return tmp_path / "bundle"
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("text", "left"),
+    [
+        ("/data/users/carol/liboqs", "path-1"),
+        ("liboqs:avx2@/scratch/carol/liboqs", "liboqs:avx2@path-1"),
+        ("--lab=/srv/carol/lab.toml", "--lab=path-1.toml"),
+        ("-O2 -I/opt/carol/include -Wl,-rpath,/opt/carol/lib", "-O2 -Ipath-1 -Wl,-rpath,path-2"),
+        ("/nfs/carol/kem.c:12:3: error (see /nfs/carol/kem.c).", "path-1.c:12:3: error (see path-1.c)."),
+        ("PATH=/carol:/mnt/carol/bin", "PATH=path-1:path-2"),
+        ("git+file:///vol/carol/x", "git+file://path-1"),
+        ("ssh://rack7:22/vol/carol/x.git", "ssh://host-1:22/path-1"),
+        ("no '/vol/carol de vries/x' here", "no 'path-1' here"),
+        ("in /vol/Carol O'Neil/x at 3 Mbit/s", "in path-1 at 3 Mbit/s"),
+        (r"C:\work\carol\x.exe ran", "path-1 ran"),
+        ("../../users/carol/x", "../../users/user-1/x"),
+    ],
+)
+def test_a_path_has_a_stand_in(text, left):
+    assert redacted(text) == left
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["3 Mbit/s", "12 /s", "a / b", "src/kem.c", "../liboqs", "~/liboqs", "</b>", "AES_GCM/PRF_SHA2", "1/2"],
+)
+def test_what_is_no_absolute_path_stays(text):
+    assert redacted(text) == text
+
+
+def test_a_path_with_blanks_is_learnt_from_its_setting():
+    told = {"folder": "/vol/carol de vries/my code", "log": "/vol/carol de vries/a.c is wrong"}
+    assert redacted(told) == {"folder": "path-1", "log": "path-2.c is wrong"}
+
+
+def test_a_patch_still_applies():
+    patch = "--- /dev/null\n+++ b/new.c\n@@ -0,0 +1 @@\n+x = a /count; /* half */ y /= 2; // z\n"
+    assert Redactor().patch(patch) == patch
+
+
+@pytest.mark.parametrize("target", ["ssh://rack7", "ssh://carol@rack7:2222"])
+def test_a_failed_login_costs_no_ordinary_word(target):
+    said = f"board: cannot log in to {target}: ssh: connect to host rack7 port 22. Run: ssh-copy-id {target}"
+    found = redacted({"ssh": target, "reason": said})
+    hidden = target.replace("rack7", "host-1").replace("carol", "user-1")
+    assert found == {"ssh": hidden, "reason": said.replace(target, hidden).replace("rack7", "host-1")}
+
+
+def test_no_file_of_a_bundle_has_an_absolute_path(tmp_path, publish, monkeypatch):
+    folder = "/data/groups/carol/liboqs"
+    monkeypatch.setattr("sys.argv", ["pqlab", "bench", f"--build=liboqs@{folder}", "--db", "/x/carol b/r.db"])
+    with open_session(tmp_path / "results.db") as session:
+        facts = {"flags": f"-I{folder}/include", "sources": [{"folder": folder, "sha256": "0" * 64}]}
+        session.record([Provenance("build", "id-liboqs:avx2", facts), Notice(f"{folder} is slow.")])
+        session.record([replace(made_up.micro(params={"source": folder}), samples=())])
+        session.record([RawOutput("b.json", b'{"executable": "/var/cache/carol/driver"}')])
+        session.db.set_note(1, f"Built in {folder}.")
+    bundle = publish()
+    with contextlib.closing(sqlite3.connect(bundle / "results.db")) as db:
+        texts = [zlib.decompress(raw) for (raw,) in db.execute("SELECT deflated FROM raw_output")]
+    texts += [path.read_bytes() for path in bundle.rglob("*") if path.is_file()]
+    assert re.findall(rb"carol|/data/|/var/|b/r\.db", b"".join(texts)) == []
+    assert "--build=liboqs@path-1" in (bundle / "commands.txt").read_text()
+    assert verifying.verify(bundle).faults == []
+
+
+def test_a_bundle_keeps_a_failure_that_another_run_found(tmp_path, publish):
+    wrong, sound = (replace(made_up.micro(build=name), samples=()) for name in ("acme:fast", "liboqs:avx2"))
+    build = {"subject": wrong.subject, "build_id": wrong.build_id, "platform": "local", "cases": "file"}
+    passed = Check(name="kat", verdict="pass", passed=1, total=1, **build)
+    failed = Check(name="acvp", verdict="fail", passed=0, total=1, detail="case 1 differs", **build)
+    for records in ([passed, wrong, sound], [failed]):
+        with open_session(tmp_path / "results.db") as session:
+            session.record(records)
+    bundle = publish()
+    with Database(bundle / "results.db") as db:
+        published = queries.load_run(db, queries.find_run(db))
+    assert [result.status for result in published.results] == ["invalid", "ok"]
+    assert [check.name for check in published.checks if check.verdict == "fail"] == ["acvp"]
+    assert verifying.verify(bundle).faults == []
