@@ -1,5 +1,6 @@
 """Made-up results in a real database."""
 
+import contextlib
 from dataclasses import replace
 
 from pqlab.config import claims
@@ -32,15 +33,24 @@ def machine(cpu="Xeon", **more):
     return Provenance("platform", "local", {"cpu": cpu, **more})
 
 
-def store(path, *records, label=None):
-    with open_session(path, label=label) as session:
+def store(path, *records, label=None, killed=False):
+    with contextlib.suppress(KeyboardInterrupt), open_session(path, label=label) as session:
         session.record(records)
+        if killed:
+            raise KeyboardInterrupt
 
 
 def judge(path, baseline=None, **claim):
     with Database(path) as db:
         stated = [claims.make(name="claim", **claim)]
-        return gate.judge(db, queries.find_run(db), stated, baseline=baseline)[0]
+        judgements = gate.judge(db, queries.find_run(db), stated, baseline=baseline)
+        gate.keep(db, queries.find_run(db), judgements)
+        return judgements[0]
+
+
+def accept(path, run_id):
+    with Database(path) as db:
+        db.set_accepted(run_id)
 
 
 def _result(subject, values, job, fields):

@@ -93,9 +93,51 @@ def test_a_variant_follows_its_library_but_is_never_guessed(db):
 
 def test_a_ratio_across_runs_or_counters_says_so(db):
     store(db, cycles(100, platform="jetson", counter="pmu", origin="imported"), label="vendor")
-    store(db, cycles(50))
+    store(db, cycles(50, counter="calibrated"))
     text = judge(db, of={"metric": "cycles"}, against={"label": "vendor"}, at_most=1).text
-    assert "run 1" in text and "The counter differs: tsc against pmu" in text and "Note: imported" in text
+    assert (
+        "run 1" in text and "The counter differs: calibrated against pmu" in text and "Note: imported" in text
+    )
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "cause"),
+    [
+        ({"counter": "calibrated"}, {}, "reference cycles"),
+        ({"params": {"core": "alone"}}, {}, "no check for a shared core"),
+        ({"params": {"version": "round 3"}}, {"params": {"version": "draft"}}, "two versions"),
+        ({"details": {"version": "round 3"}}, {"details": {"version": "draft"}}, "two versions"),
+        (
+            {"operation": "server", "params": {"sum_of": "encaps"}},
+            {"operation": "server"},
+            "client and server",
+        ),
+    ],
+)
+def test_results_that_have_no_ratio_get_none_from_any_claim(db, ours, theirs, cause):
+    store(db, cycles(100, **theirs))
+    store(db, cycles(65, **ours))
+    for against in ({"run_id": 1}, "baseline"):
+        [finding] = judge(db, of={"metric": "cycles"}, against=against, at_most=1).findings
+        assert (finding.verdict, finding.interval) == ("inconclusive", None) and cause in finding.text
+
+
+@pytest.mark.parametrize("limit", [1000, 10])
+def test_no_verdict_rests_on_a_disturbed_result(db, limit):
+    store(db, cycles(1))
+    store(db, cycles(100, details={"disturbed": True}), cycles(1, variant="portable"))
+    for claim in (
+        {"at_most": f"{limit}cycles"},
+        {"at_most": limit, "against": {"variant": "portable"}},
+        {"at_most": limit, "against": "baseline"},
+    ):
+        judgement = judge(db, of={"variant": "avx2"}, **claim)
+        assert judgement.verdict == "inconclusive" and "shared the core in run 2" in judgement.text
+
+
+def test_a_paired_ratio_is_that_of_the_two_figures_shown(db):
+    store(db, goodput("classical", [100, 100, 100, 400], "a"), goodput("ppk", [100, 101, 99], "a"))
+    assert judge(db, **PPK).findings[0].interval.value == pytest.approx(100 / 175)
 
 
 def test_no_interval_or_a_zero_reference_is_inconclusive(db):

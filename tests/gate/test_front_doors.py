@@ -4,6 +4,8 @@ import subprocess
 import sys
 from xml.etree import ElementTree
 
+import pytest
+
 from gate.planted import cycles, goodput, store
 from pqlab.lab.session import open_session
 from pqlab.report import verdicts
@@ -92,6 +94,24 @@ def test_each_keyword_can_pass_and_fail(db):
     }
     records = (*SHAPED, cycles(90), cycles(200, variant="portable"))
     assert run_suite(db, records, *calls) == (1, list(calls.values()))
+
+
+@pytest.mark.parametrize(("now", "ended"), [(386, "FAIL"), (900_000, "PASS")])
+def test_a_rate_of_set_ups_regresses_downwards(db, now, ended):
+    def rate(value):
+        fields = {"operation": "handshake", "metric": "set_up_rate", "unit": "tunnel/s"}
+        return goodput("ppk", [value * 0.999e-6, value * 1.001e-6], **fields)
+
+    for value in (100_000, 100_100, 99_900, 100_000):
+        store(db, rate(value))
+    calls = [f"Result Should Not Regress    5%    of=ppk{more}" for more in ("", "    metric=set_up_rate")]
+    assert run_suite(db, [rate(now)], *calls)[1] == [ended] * 2
+
+
+def test_a_metric_with_no_direction_cannot_regress(db):
+    other = goodput("ppk", [5, 5.001], metric="score", unit="points")
+    store(db, other)
+    assert run_suite(db, [other], "Result Should Not Regress    5%    of=ppk") == (2, ["FAIL"])
 
 
 def test_an_inconclusive_keyword_makes_the_run_exit_3_unless_allowed(db):

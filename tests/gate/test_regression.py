@@ -3,9 +3,7 @@ import random
 import pytest
 
 from gate.planted import cycles, goodput, judge, machine, store
-from pqlab.errors import InputError
 from pqlab.lab import drift
-from pqlab.lab.session import open_session
 from pqlab.records import Provenance
 from pqlab.stats import steps
 from pqlab.store.database import Database
@@ -25,7 +23,7 @@ def nights(db, values, *more, **fields):
 def test_a_steady_history_shows_a_slowdown(db, value, verdict):
     nights(db, [*STEADY, value])
     [finding] = judge(db, **SLOWER).findings
-    assert (finding.verdict, finding.method, finding.against.run_id) == (verdict, "history", 6)
+    assert (finding.verdict, finding.method, finding.against.run_id) == (verdict, "history", 1)
 
 
 def test_the_spread_between_runs_counts_and_not_that_within_one(db):
@@ -39,11 +37,13 @@ def test_an_old_step_is_not_taken_for_noise(db):
     assert judge(db, **SLOWER).verdict == "fails"
 
 
-def test_too_little_history_is_inconclusive_unless_counts_are_exact(db):
+def test_with_little_history_only_a_large_or_exact_change_is_sure(db):
     nights(db, [1000])
     assert "there is no baseline" in judge(db, **SLOWER).text
-    nights(db, [2000])
-    assert judge(db, **SLOWER).verdict == "inconclusive"
+    nights(db, [1200])
+    assert "the smallest change that it could have seen is 48%" in judge(db, **SLOWER).text
+    nights(db, [3000])
+    assert judge(db, **SLOWER).verdict == "fails"
     nights(db, [[1000.0] * 2, [1051.0] * 2], metric="instructions", unit="instructions", counter="qemu")
     assert judge(db, **SLOWER | {"of": {"metric": "instructions"}}).verdict == "fails"
 
@@ -52,7 +52,7 @@ def test_too_little_history_is_inconclusive_unless_counts_are_exact(db):
     ("records", "change"),
     [
         ((cycles(2000), machine("EPYC")), "CPU from Xeon to EPYC"),
-        ((cycles(2000, counter="pmu"), machine()), "counter from tsc to pmu"),
+        ((cycles(2000, counter="pmu"), machine()), "and the other in core cycles"),
     ],
 )
 def test_another_cpu_or_counter_is_no_regression(db, records, change):
@@ -70,22 +70,6 @@ def test_goodput_regresses_downwards_but_not_with_its_data_plane(db):
     store(db, goodput("ppk", [100, 101], data_plane="libipsec"))
     assert judge(db, **claim).verdict == "inconclusive"
     assert "data plane from kernel to libipsec" in judge(db, **claim).text
-
-
-def test_the_baseline_is_the_last_complete_run_with_the_same_results(db):
-    both = (cycles(1000), cycles(1000, "Kyber768"))
-    store(db, *both, label="main")
-    store(db, *both)
-    store(db, both[0])
-    with pytest.raises(KeyboardInterrupt), open_session(db) as session:
-        session.record(both)
-        raise KeyboardInterrupt
-    store(db, cycles(1000, params={"source": "../mine"}), both[1], label="main")
-    assert [finding.against.run_id for finding in judge(db, **SLOWER).findings] == [2, 2]
-    assert [finding.against.run_id for finding in judge(db, "main", **SLOWER).findings] == [1, 1]
-    assert [finding.against and 3 for finding in judge(db, "3", **SLOWER).findings] == [3, None]
-    with pytest.raises(InputError, match="the run being judged"):
-        judge(db, "5", **SLOWER)
 
 
 def test_drift_finds_the_step_and_names_what_changed_there(db):
@@ -109,6 +93,17 @@ def test_drift_finds_the_step_and_names_what_changed_there(db):
         (7, ["build compiler from gcc 12 to gcc 13"], True),
     ]
     assert found.steps[1].ratio.low < 1.04 < found.steps[1].ratio.high
+
+
+def test_drift_takes_no_step_from_a_noisy_disturbed_or_unlike_result(db):
+    nights(db, STEADY)
+    store(db, cycles([1000, 1000, 3200]), machine())
+    store(db, cycles(2000, details={"disturbed": True}), machine())
+    store(db, cycles(2000), machine(), Provenance("job", "compare a against b", {}))
+    nights(db, [value / 2 for value in STEADY], counter="calibrated")
+    with Database(db) as database:
+        found = drift.survey(database, {}, last=60, smallest=0.01)
+    assert (found.examined, found.steps) == (2, [])
 
 
 def test_plain_noise_seldom_has_a_step():

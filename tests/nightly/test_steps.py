@@ -34,7 +34,7 @@ Measure
     [Arguments]    ${name}
     Append To File    done    ${name} ${MARK},
     ${run} =    Evaluate    pqlab.keywords.current.session()    modules=pqlab.keywords.current
-    Evaluate    $run.record([pqlab.records.Result(kind='micro', platform='p', subject=$name, operation='o', metric='m', unit='s', value=1)])
+    Evaluate    $run.record([pqlab.records.Result(kind='micro', platform='p', subject=$name, operation='o', metric='time', unit='s', value=1)])
 """  # noqa: E501
 
 

@@ -12,6 +12,7 @@ from pqlab.cli import (
     clean,
     compare,
     conform,
+    diff,
     doctor,
     drift,
     exporting,
@@ -40,6 +41,7 @@ app.command()(compare.compare)
 app.command()(tunnel.tunnel)
 app.command()(simulate.simulate)
 app.command()(gate.gate)
+app.command()(diff.diff)
 app.command()(drift.drift)
 app.command()(show.show)
 app.add_typer(runs.app, name="runs")

@@ -51,7 +51,7 @@ def drift(
 
 
 def _in_words(step: "Step") -> str:
-    from pqlab import units
+    from pqlab import metrics, units
     from pqlab.gate import verdicts
 
     old, new = step.before[-1], step.after[0]
@@ -60,8 +60,9 @@ def _in_words(step: "Step") -> str:
         for level, result in zip(step.levels, (old, new), strict=True)
     )
     lasted = "for one run" if len(step.after) == 1 else f"for {len(step.after)} runs"
+    way = f": {metrics.change_word(new, step.ratio.value)}" if step.comparable else ""
     lines = [
-        f"Run {new.run_id}: {verdicts.name(new)} moved {verdicts.ratio_text(step.ratio)}",
+        f"Run {new.run_id}: {verdicts.name(new)} moved {verdicts.ratio_text(step.ratio)}{way}",
         " ".join([f"From {was} to {now}, {lasted}.", *verdicts.marks(old, new)]),
         f"Changed since run {old.run_id}: {'; '.join(step.changed) or 'nothing that was recorded'}.",
         *([] if step.comparable else ["The two levels were not measured alike, so this is no regression."]),
@@ -70,6 +71,8 @@ def _in_words(step: "Step") -> str:
 
 
 def _as_json(step: "Step") -> dict[str, object]:
+    from pqlab import metrics
+
     old, new = step.before[-1], step.after[0]
     columns = ("run_id", "result_id", "platform", "testbed", "origin", "subject", "operation", "library")
     columns_too = ("variant", "metric", "unit", "counter", "params", "evidence")
@@ -83,6 +86,7 @@ def _as_json(step: "Step") -> dict[str, object]:
         "ratio": step.ratio.value,
         "ci_low": step.ratio.low,
         "ci_high": step.ratio.high,
+        "worse": metrics.is_worse(new, step.ratio.value),
         "comparable": step.comparable,
         "changed": step.changed,
     }

@@ -1,6 +1,5 @@
 """pqlab gate."""
 
-import contextlib
 import json
 import math
 from typing import TYPE_CHECKING, Annotated
@@ -9,7 +8,6 @@ import typer
 
 from pqlab.cli import options
 from pqlab.cli.lab_file import LabFile
-from pqlab.errors import PqlabError
 
 if TYPE_CHECKING:
     from pqlab.gate.verdicts import Finding
@@ -24,7 +22,10 @@ def gate(
     ] = None,
     baseline: Annotated[
         str | None,
-        typer.Option(metavar="RUN", help="[default: the last complete run before it with the same results]"),
+        typer.Option(
+            metavar="RUN",
+            help="A run, or another label's baseline. [default: what was last accepted for its label]",
+        ),
     ] = None,
     remeasure: Annotated[
         bool, typer.Option(help="For a regression claim, time the baseline's cached build again.")
@@ -37,11 +38,8 @@ def gate(
     as_json: options.AsJson = False,
 ) -> None:
     """Judge claims against a stored run. Exit 1 if one fails, and 3 if one is inconclusive."""
-    import textwrap
-
     from pqlab.config import claims
-    from pqlab.lab.gate import judge
-    from pqlab.lab.session import Session
+    from pqlab.lab.gate import judge, keep
     from pqlab.report import verdicts
     from pqlab.store import queries
     from pqlab.store.database import Database
@@ -52,9 +50,8 @@ def gate(
     with Database(db) as database:
         judged = queries.find_run(database, run)
         judgements = judge(database, judged, stated, baseline=baseline, measure=remeasure)
-        with contextlib.suppress(PqlabError):  # For the run's report. A database may be ours only to read.
-            Session(database, judged.run_id).record(each.record for each in judgements)
-    rows = [verdicts.Row(each.claim.name, each.verdict, each.text) for each in judgements]
+        keep(database, judged, judgements)
+    rows = list(map(verdicts.row_of, judgements))
     title = f"pqlab gate {path.name}"
     status = verdicts.exit_status(rows, allow_inconclusive=allow_inconclusive)
     if as_json:
@@ -65,14 +62,7 @@ def gate(
         verdict = {0: "holds", 1: "fails", 3: "inconclusive"}[verdicts.exit_status(rows)]
         print(json.dumps({"run_id": judged.run_id, "verdict": verdict, "claims": listed}, indent=2))
     else:
-        for row in rows:
-            print(f"{row.verdict.upper()}  {row.name}")
-            for line in row.text.splitlines():
-                print(
-                    textwrap.fill(
-                        line, 100, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False
-                    )
-                )
+        print(verdicts.as_text(rows))
         unfinished = "" if judged.state == "complete" else ", which did not finish"
         print(f"\nRun {judged.run_id}{unfinished}. Claims: {verdicts.tally(rows)}.")
     if junit:
@@ -95,4 +85,7 @@ def _as_json(finding: "Finding") -> dict[str, object]:
         "against_run_id": finding.against and finding.against.run_id,
         **dict(zip(("value", "ci_low", "ci_high"), finite, strict=True)),
         "samples_needed": finding.samples_needed,
+        "missing": finding.is_missing,
+        "smallest_visible_change": finding.resolution,
+        "changed": finding.changed,
     }

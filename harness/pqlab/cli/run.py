@@ -47,10 +47,12 @@ def run(
     """Run Robot Framework suites, on several platforms at once, and write a report."""
     from pqlab.cli.output import print_run, stored
     from pqlab.config.lab import current
-    from pqlab.lab import suite_plan, tidy
+    from pqlab.lab import suite_plan, tidy, verdict
     from pqlab.lab import suites as lab_suites
-    from pqlab.lab.session import has_failed, open_session
+    from pqlab.lab.session import open_session
     from pqlab.report.html import write_report
+    from pqlab.report.verdicts import Row, as_text
+    from pqlab.store import queries, steps
     from pqlab.store.database import Database
 
     limits = current().limits
@@ -58,22 +60,31 @@ def run(
     if resume:
         with Database(db) as database:
             unfinished = suite_plan.resumed(database, plan, exactly=bool(settings or platforms or testbeds))
-        if not unfinished:
-            typer.echo("The last run of these suites is complete, so there is nothing to resume.", err=True)
-            return
+            if not unfinished:
+                last = queries.find_run(database, str(steps.last_run_of(database, plan.facts["suites"])))
+                said = f"Run {last.run_id} of these suites is complete, so there is nothing to resume."
+                typer.echo(said + (f" Its verdict: {last.verdict}." if last.verdict else ""), err=True)
+                raise typer.Exit(verdict.status_of(database, last))
         plan = unfinished
     if dry_run:
         _print_plan(db, plan, as_json=as_json)
         return
     with open_session(db, label=label or plan.label, seed=seed, folder=out, resume=plan.resumes) as session:
         status = lab_suites.run(session, plan)
+        is_nightly = any(path.stem == suite_plan.NIGHTLY for path in plan.paths)
+        ending = verdict.conclude(session.db, session.run_id, status, is_nightly=is_nightly)
     records = stored(db, session.run_id)
     write_report([records], session.folder / "report.html")
     tidy.tidy(db, limits)
     print_run(records, as_json=as_json)
     where = f"\nReport: {session.folder / 'report.html'}\nRobot's log: {session.folder / 'log.html'}"
-    print(where, file=sys.stderr if as_json else sys.stdout)
-    raise typer.Exit(status or int(has_failed(records)))
+    stream = sys.stderr if as_json else sys.stdout
+    print(where, file=stream)
+    if ending.verdict:
+        reasons = as_text([Row(f"Run {session.run_id}", ending.verdict, "\n".join(ending.reasons))])
+        print(f"\n{reasons}\n" if ending.reasons else "", file=stream)
+        print(f"Verdict of run {session.run_id}: {ending.verdict}.", file=stream)
+    raise typer.Exit(ending.status)
 
 
 def _print_plan(db: Path, plan: "Suites", *, as_json: bool) -> None:

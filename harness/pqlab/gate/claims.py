@@ -1,15 +1,16 @@
 """Judges claims against a run."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from pqlab import units
 from pqlab.config.claims import Claim, Selector
 from pqlab.errors import InputError
 from pqlab.gate import matching, regression, selectors, verdicts
-from pqlab.gate.history import History
+from pqlab.gate.history import History, with_versions
 from pqlab.gate.verdicts import Finding, Judgement, Method
-from pqlab.records import Result, Run, RunRecords
-from pqlab.stats import ratios
+from pqlab.records import Result, RunRecords
+from pqlab.stats import comparable, ratios
 from pqlab.stats.intervals import Interval
 
 _ALWAYS_SAID = ("counter", "data_plane", "origin")
@@ -28,25 +29,24 @@ def check(claim: Claim, records: RunRecords, history: History) -> None:
 
 
 def judge(
-    claim: Claim,
-    records: RunRecords,
-    history: History,
-    baseline: Run | None = None,
-    remeasure: regression.Remeasure | None = None,
+    claim: Claim, records: RunRecords, history: History, terms: regression.Terms | None = None
 ) -> Judgement:
+    """`terms` are for a claim against the baseline."""
     records = history.chosen(claim.of, records)
     selected = selectors.select(claim.of, records.results)
+    findings = [_unusable(result) for result in selected if result.status in ("invalid", "failed")]
+    good = [result for result in selected if result.status == "ok"]
+    if claim.against == "baseline":
+        judgement = regression.judge(claim, records, history, terms or regression.Terms())
+        if judgement.findings:
+            return replace(judgement, findings=[*findings, *judgement.findings])
     if not selected:
         return Judgement(
             claim, [Finding(verdict="fails", text=selectors.why_none(claim.of, records.results))]
         )
-    findings = [_unusable(result) for result in selected if result.status in ("invalid", "failed")]
-    good = [result for result in selected if result.status == "ok"]
     if claim.against is None:
         findings += [_limit(claim, result) for result in good]
-    elif claim.against == "baseline":
-        findings += regression.judge(claim, good, history, baseline, remeasure)
-    else:
+    elif claim.against != "baseline":
         pool = history.chosen(claim.against, records).results
         findings += [found for result in good if (found := _ratio(claim, claim.against, result, pool))]
     if not findings:
@@ -113,16 +113,19 @@ def _ratio(claim: Claim, changes: Selector, result: Result, pool: Sequence[Resul
     if other.unit != result.unit:
         text = f"{subject} is in {result.unit} and its reference in {other.unit}, so they have no ratio."
         return Finding(verdict="fails", text=text, result=result, against=other)
+    if obstacle := comparable.obstacle(*with_versions(result, other)):
+        text = f"{subject} has no ratio to {_reference(result, other)}. {obstacle}"
+        return Finding(verdict="inconclusive", text=text, result=result, against=other)
     if not other.value:
         text = f"{verdicts.name(other)} is zero, so there is no ratio to it. Claim a limit instead."
         return Finding(verdict="inconclusive", text=text, result=result, against=other)
     pairs = ratios.pairs(result, other)
     method: Method = "paired" if pairs and min(map(min, pairs)) > 0 else "unpaired"
+    interval = ratios.of_results(result, other)
     if method == "paired":
-        interval, count = ratios.paired_ratio(pairs), len(pairs)
-        basis = f"over {count} alternating pairs"
+        count, basis = len(pairs), f"over {len(pairs)} alternating pairs"
     else:
-        interval, count = ratios.unpaired_ratio(result, other), min(result.n, other.n)
+        count = min(result.n, other.n)
         basis = f"from {result.n} and {other.n} unpaired samples"
     said = [f"{subject} is {verdicts.ratio_text(interval)} against {_reference(result, other)}, {basis}."]
     said.append(verdicts.demand(claim))
@@ -163,7 +166,9 @@ def _finding(
 ) -> Finding:
     verdict = verdicts.decide(claim, verdicts.opened(interval, *results))
     needed, advice = None, ""
-    if verdict == "inconclusive" and any(map(verdicts.is_lower_bound, results)):
+    if disturbance := verdicts.disturbance(*results):
+        verdict, advice = "inconclusive", disturbance
+    elif verdict == "inconclusive" and any(map(verdicts.is_lower_bound, results)):
         advice = verdicts.FASTER_GENERATOR
     elif verdict == "inconclusive":
         needed, advice = verdicts.advice(claim, interval, count, "pairs" if method == "paired" else "samples")

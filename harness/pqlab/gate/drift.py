@@ -1,18 +1,21 @@
 """The steps in each series' history, with what changed in the provenance at each."""
 
 import itertools
+import math
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 
+from pqlab import metrics
 from pqlab.config.algorithms import ROLES
-from pqlab.gate.history import History, changes, describe, series_of
+from pqlab.gate import change, changes
+from pqlab.gate.history import History, series_of
 from pqlab.records import Result
-from pqlab.stats import steps
-from pqlab.stats.intervals import Interval
+from pqlab.stats import comparable, steps
+from pqlab.stats.intervals import Interval, around
 
 FEWEST_RUNS = steps.FEWEST_TO_SPLIT
-HEADLINES = ("cycles", "instructions", "goodput", "packet_rate", "time")
+_NORMAL_95 = 1.96
 
 
 @dataclass(frozen=True)
@@ -31,20 +34,29 @@ def headlines(results: Sequence[Result]) -> list[Result]:
     return [
         r
         for r in results
-        if r.metric in HEADLINES
+        if metrics.of(r).is_headline
         and r.operation not in ROLES
         and (r.metric != "time" or (r.platform, r.subject, r.operation) not in counted)
     ]
 
 
 def series(results: Sequence[Result], last: int) -> list[list[Result]]:
-    """Like results, one a run, oldest first. Sources measured side by side are kept apart."""
-    alike: dict[Hashable, list[Result]] = defaultdict(list)
+    """Like results, one a run, oldest first.
+
+    Sources measured side by side are kept apart, and so are results that have no ratio. A disturbed result
+    is in no series.
+    """
+    alike: dict[Hashable, list[list[Result]]] = defaultdict(list)
     for result in results:
-        if result.value and result.value > 0:
-            alike[series_of(result)].append(result)
+        if result.value and result.value > 0 and not result.is_disturbed:
+            kinds = alike[series_of(result)]
+            fitting = (kind for kind in reversed(kinds) if not comparable.obstacle(kind[-1], result))
+            if own := next(fitting, None):
+                own.append(result)
+            else:
+                kinds.append([result])
     found = []
-    for members in alike.values():
+    for members in itertools.chain.from_iterable(alike.values()):
         sources = {(result.run_id, result.build) for result in members}
         side_by_side = len(sources) > len({run_id for run_id, _ in sources})
         by_source: dict[str | None, dict[int, Result]] = defaultdict(dict)
@@ -56,33 +68,29 @@ def series(results: Sequence[Result], last: int) -> list[list[Result]]:
 
 def steps_in(results: Sequence[Result], history: History, smallest: float) -> Iterator[Step]:
     values = [result.value or 0 for result in results]
-    stretches = steps.levels(values, smallest)
+    errors = [change.relative_error(result) for result in results]
+    stretches = steps.levels(values, smallest, errors)
     if len(stretches) < 2:
         return
     spread = steps.spread(values, stretches)
     facts = [history.facts(result) for result in results]
-    ignored = restless(facts, {stretch.start for stretch in stretches})
+    ignored = changes.restless(facts, {stretch.start for stretch in stretches})
     for before, after in itertools.pairwise(stretches):
         old, new = results[before.stop - 1], results[after.start]
         levels = steps.level(values, before), steps.level(values, after)
-        setting = changes(history.setting(old), history.setting(new))
+        setting = changes.between(history.setting(old), history.setting(new))
         others = {
-            key: change
-            for key, change in changes(facts[before.stop - 1], facts[after.start]).items()
-            if key not in ignored and change not in setting.values()
+            key: both
+            for key, both in changes.between(facts[before.stop - 1], facts[after.start]).items()
+            if key not in ignored and both not in setting.values()
         }
+        ratio = spread.around(levels[1] / levels[0], (len(before), len(after)), 0.95)
+        own_margin = _NORMAL_95 * steps.error_between(errors, before, after)
         yield Step(
             results[before.start : before.stop],
             results[after.start : after.stop],
             levels,
-            spread.around(levels[1] / levels[0], (len(before), len(after)), 0.95),
-            describe(setting | others),
+            around(ratio.value, max(math.log((ratio.high or 1) / ratio.value), own_margin)),
+            changes.describe(setting | others),
             not setting,
         )
-
-
-def restless(facts: Sequence[Mapping[str, object]], starts: set[int]) -> set[str]:
-    """Facts such as the load, which mostly change between steps too. The code may, and still be the cause."""
-    calm = [changes(facts[index - 1], facts[index]) for index in range(len(facts)) if index not in starts]
-    keys = {key for changed in calm for key in changed if not key.startswith(("build ", "source"))}
-    return {key for key in keys if sum(key in changed for changed in calm) > len(calm) / 3}

@@ -1,24 +1,32 @@
-"""A series of like results through the runs, and what changed between two of them."""
+"""A series of like results through the runs, and how each was measured."""
 
 import functools
 import json
-from collections.abc import Hashable, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
 
 from pqlab.config.claims import Selector
 from pqlab.errors import InputError
-from pqlab.gate import selectors
-from pqlab.records import Facts, Result, Run, RunRecords
-from pqlab.store import queries
+from pqlab.gate import changes, selectors
+from pqlab.records import Facts, Result, RunRecords
+from pqlab.stats import comparable
+from pqlab.store import queries, series
 from pqlab.store.database import Database
+from pqlab.store.series import Point
 
-MOST_RUNS = 20  # that a result is set against
+# A series goes on through a change in these params. `comparable.obstacle` says whether a ratio may span it.
+MAY_CHANGE = ("source", "version", "core", "sum_of")
 
 
 def series_of(r: Result) -> Hashable:
-    """What stays the same from night to night. The source may change, and so may what is `Setting`."""
-    params = json.dumps({key: value for key, value in r.params.items() if key != "source"}, sort_keys=True)
-    return r.platform, r.testbed, r.subject, r.operation, r.metric, r.library, r.variant, r.generator, params
+    """What stays the same from night to night. The source may change, and so may the setting."""
+    where = r.platform, r.testbed, r.generator
+    return where, r.subject, r.operation, r.metric, r.library, r.variant, lasting_params(r.params)
+
+
+def is_of_two_builds(result: Result) -> bool:
+    """The ratio that a comparison or a gate measured. It has no series, as its reference changes."""
+    return result.metric == "ratio" and "against_build_id" in result.details
 
 
 class History:
@@ -26,8 +34,13 @@ class History:
         self.db = db
         self.runs = {run.run_id: run for run in queries.runs(db)}
         self.records = functools.cache(self._records)
+        self.figures = functools.cache(functools.partial(series.figures, db))
         self._cpus = functools.cache(self._read_cpus)
         self.provenance = functools.cache(self._read_provenance)
+
+    @functools.cached_property
+    def comparisons(self) -> set[int]:
+        return series.comparisons(self.db)
 
     def chosen(self, selector: Selector, default: RunRecords) -> RunRecords:
         """The latest run that the selector names, if it names any."""
@@ -39,29 +52,21 @@ class History:
                 return self.records(run.run_id)
         raise InputError(f"no run has {' and '.join(f'{key} {value!r}' for key, value in wanted.items())}.")
 
-    def past(self, result: Result, baseline: Run | None = None) -> list[Result]:
-        """Its series' ok result in the last complete runs before its own, and in the baseline; oldest first.
+    def points(self, r: Result) -> dict[int, Point]:
+        """Its series' ok result in each run, oldest first. Of several in a run, the most like it."""
+        wanted = lasting_params(r.params)
+        is_of_series = functools.cache(lambda params: lasting_params(json.loads(params)) == wanted)
 
-        They are bare. What was imported is no past of what was measured here, unless it is the baseline.
-        """
-        series = """result_id IN (
-            SELECT result_id FROM result JOIN run USING (run_id)
-            WHERE (subject, operation, metric, platform, status) = (?, ?, ?, ?, 'ok')
-                AND library IS ? AND variant IS ? AND testbed IS ? AND generator IS ?
-                AND json_remove(params, '$.source') = json_remove(?, '$.source')
-                AND {} ORDER BY run_id DESC LIMIT ?)"""
-        r = result
-        own = (r.subject, r.operation, r.metric, r.platform, r.library, r.variant, r.testbed, r.generator)
-        values = (*own, json.dumps(dict(r.params), sort_keys=True))
-        earlier = series.format("run_id < ? AND state = 'complete' AND (origin = 'imported') = ?")
-        found = queries.bare_results(self.db, earlier, (*values, r.run_id, r.origin == "imported", MOST_RUNS))
-        if baseline:
-            found += queries.bare_results(
-                self.db, series.format("run_id = ?"), (*values, baseline.run_id, -1)
-            )
-        found.sort(key=lambda each: each.params.get("source") == r.params.get("source"))
-        by_run = {each.run_id or 0: each for each in found}  # Of several sources in a run, its own wins.
-        return [by_run[run_id] for run_id in sorted(by_run)]
+        def likeness(point: Point) -> tuple[bool, bool]:
+            same_source = json.loads(point.params).get("source") == r.params.get("source")
+            return same_source, (point.counter, point.data_plane) == (r.counter, r.data_plane)
+
+        found: dict[int, Point] = {}
+        for point in series.points(self.db, r):
+            rival = found.get(point.run_id)
+            if is_of_series(point.params) and (rival is None or likeness(point) >= likeness(rival)):
+                found[point.run_id] = point
+        return found
 
     def whole(self, result: Result) -> Result:
         """A bare result, with its samples, checks and details."""
@@ -74,14 +79,29 @@ class History:
         own = {"counter": result.counter, "data plane": result.data_plane, "origin": result.origin}
         return {"CPU": self._cpus(result.run_id or 0, place), **own}
 
+    def unlike(self, old: Result, new: Result) -> str | None:
+        """Why the two stored figures say nothing of the code, as a sentence."""
+        if obstacle := comparable.obstacle(*with_versions(old, new)):
+            return obstacle
+        changed = changes.describe(changes.between(self.setting(old), self.setting(new)))
+        return f"They were not measured alike: {'; '.join(changed)}." if changed else None
+
     def facts(self, result: Result) -> dict[str, object]:
         """Its provenance, flattened, under names such as `build compiler`."""
-        run = self.runs[result.run_id or 0]
-        found: dict[str, object] = {"pqlab version": run.version, "source": result.params.get("source")}
-        names = {"build": result.build_id, "platform": result.platform, "testbed": result.testbed}
-        for scope, name in names.items():
-            found.update(_flattened(scope, self.provenance(run.run_id).get((scope, name or ""), {})))
-        return found
+        provenance = self.provenance(result.run_id or 0)
+        found = changes.of_build(provenance.get(("build", result.build_id or ""), {}))
+        found["source"] = result.params.get("source") or ("pinned" if result.build_id else None)
+        for scope, name in (("platform", result.platform), ("testbed", result.testbed)):
+            found.update(changes.flattened(scope, provenance.get((scope, name or ""), {})))
+        return found | {"pqlab version": self.runs[result.run_id or 0].version}
+
+    def what_changed(self, old: Result, new: Result, earlier: Sequence[Result] = ()) -> list[str]:
+        """In the build and the machine. `earlier` results show which facts change every night anyway."""
+        restless = changes.restless([self.facts(result) for result in earlier], {0})
+        changed = changes.between(self.facts(old), self.facts(new))
+        if changes.COMMIT in changed:
+            restless.add("source")  # A git source is named by its revision.
+        return changes.describe({key: both for key, both in changed.items() if key not in restless})
 
     def _records(self, run_id: int) -> RunRecords:
         return queries.load_run(self.db, self.runs[run_id])
@@ -98,34 +118,21 @@ def cpus(facts: Facts) -> list[str]:
     return sorted(
         {
             str(value)
-            for key, value in _flattened("", facts)
+            for key, value in changes.flattened("", facts)
             if key.endswith((" cpu", " cpu model")) and isinstance(value, str)
         }
     )
 
 
-def changes(before: Mapping[str, object], after: Mapping[str, object]) -> dict[str, tuple[object, object]]:
-    keys = dict.fromkeys([*before, *after])
-    return {key: (before.get(key), after.get(key)) for key in keys if before.get(key) != after.get(key)}
+def with_versions(one: Result, other: Result) -> tuple[Result, Result]:
+    """A result of format 1 has its algorithm's version only among its details."""
+
+    def named(result: Result) -> Result:
+        version = result.details.get("version")
+        return replace(result, params={"version": version, **result.params}) if version else result
+
+    return named(one), named(other)
 
 
-def describe(changed: Mapping[str, Sequence[object]]) -> list[str]:
-    def short(value: object) -> str:
-        text = (
-            "unknown"
-            if value is None
-            else " ".join(map(str, value))
-            if isinstance(value, list)
-            else str(value)
-        )
-        return text[:12] if len(text) >= 32 and not text.strip("0123456789abcdef") else text
-
-    return [f"{key} from {short(old)} to {short(new)}" for key, (old, new) in changed.items()]
-
-
-def _flattened(name: str, value: Any) -> Iterator[tuple[str, object]]:
-    if isinstance(value, Mapping):
-        for key, inner in value.items():
-            yield from _flattened(f"{name} {str(key).replace('_', ' ')}", inner)
-    else:
-        yield name, value
+def lasting_params(params: Facts) -> str:
+    return json.dumps({key: value for key, value in params.items() if key not in MAY_CHANGE}, sort_keys=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
+from pqlab.gate.history import MAY_CHANGE
 from pqlab.gate.selectors import value_of
 from pqlab.records import Result
 from pqlab.stats import ratios
@@ -57,6 +58,8 @@ def partners(result: Result, candidates: Sequence[Result], changed: Collection[s
 def _may_differ(key: str, result: Result, candidate: Result, changed: Collection[str]) -> bool:
     if any(key in _FOLLOWS.get(change, ()) for change in changed):
         return True
+    if key in MAY_CHANGE and key != "source":
+        return True  # The claim then says why the two have no ratio, if they have none.
     if candidate.status != "ok" and value_of(candidate, key) is None:
         return True  # It failed before that could be known.
     # A parameter that one side lacks: verifying is not hedged. But no rate is another link.

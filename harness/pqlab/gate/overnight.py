@@ -1,31 +1,27 @@
-"""A run against the ones like it before: what moved, broke, mended or went missing."""
+"""A run against its baseline: the gates' verdicts, what broke or mended, and the trends."""
 
-import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Literal
 
-from pqlab.gate import drift, regression
-from pqlab.gate.history import MOST_RUNS, History, changes, describe
+from pqlab import metrics
+from pqlab.config.claims import Claim
+from pqlab.errors import InputError
+from pqlab.gate import baselines, change, drift, regression, selectors, verdicts
+from pqlab.gate.change import Change
+from pqlab.gate.history import History
+from pqlab.gate.verdicts import Finding
 from pqlab.records import Result, Run, RunRecords
-from pqlab.stats.intervals import Interval
 from pqlab.store import queries
 
 NIGHTS = 30
 SMALLEST = 0.01  # the least change that is worth a line
+# For results that no gate has judged, as in the suite `nightly`.
+_USUAL_THRESHOLDS = {"micro": 0.01, "tunnel": 0.05}
 
 Turn = Literal["broke", "missing", "mended"]
-_Subject = tuple[str, str, str | None]  # a place, an algorithm or scenario, and a library
-
-
-@dataclass(frozen=True)
-class Move:
-    old: Result
-    new: Result
-    ratio: Interval
-    basis: str
-    changed: Sequence[str]
+_Subject = tuple[str, str, str | None, str | None]  # a place, an algorithm or scenario, library and variant
 
 
 @dataclass(frozen=True)
@@ -39,107 +35,107 @@ class Event:
 
 @dataclass(frozen=True)
 class Night:
-    previous: Run
+    findings: Sequence[Finding]  # one for each result that a gate judges
     series: Sequence[Sequence[Result]]  # those that the run has a figure of, oldest first
     steps: Sequence[Sequence[drift.Step]]  # of each series
-    moves: Sequence[Move]
-    judged: int  # how many series had the history that it takes to tell
-    unlike: Sequence[tuple[Result, str]]  # measured in another way than before, and how
     events: Sequence[Event]
 
 
 def review(records: RunRecords, history: History) -> Night | None:
-    """None if no earlier complete run has its label or, where it has none, its command."""
+    """None if no earlier run of its label has anything to set it against."""
+    # An accepted run is shown as it was judged before that.
+    records = replace(records, run=replace(records.run, accepted_at=None))
     run = records.run
-    earlier = [
-        other
-        for other in history.runs.values()
-        if other.run_id < run.run_id
-        and (other.state, other.label) == ("complete", run.label)
-        and (run.label or other.command == run.command)
-    ][1 - NIGHTS :]
-    if not earlier:
+    if run.run_id in history.comparisons:
         return None
-    metrics = ", ".join(f"'{metric}'" for metric in drift.HEADLINES)
+    earlier = list(baselines.lineage(history, run).runs.values())[1 - NIGHTS :]
+    findings = _findings(records, history)
+    if not any(finding.against for finding in findings) and not _kin(earlier, run):
+        return None
+    names = ", ".join(f"'{metric}'" for metric in metrics.HEADLINES)
     ids = ", ".join(str(other.run_id) for other in earlier)
-    past = queries.bare_results(history.db, f"run_id IN ({ids}) AND metric IN ({metrics})")
+    past = queries.bare_results(history.db, f"run_id IN ({ids}) AND metric IN ({names})")
     good = drift.headlines([r for r in (*past, *records.results) if r.status == "ok"])
     series = [each for each in drift.series(good, NIGHTS) if each[-1].run_id == run.run_id]
     steps = [list(drift.steps_in(each, history, SMALLEST)) for each in series]
-    moves, unlike, judged = [], [], 0
-    for each in series:
-        if len(each) < 2:
-            continue
-        old, new = history.whole(each[-2]), each[-1]
-        if changed := changes(history.setting(old), history.setting(new)):
-            unlike.append((new, "; ".join(describe(changed))))
-        elif change := _change(each, old, records, history, len(series)):
-            judged += 1
-            if _has_moved(change):
-                moves.append(Move(old, new, change.interval, change.basis, _what_changed(each, history)))
-    before = [result for result in past if result.run_id == earlier[-1].run_id]
-    return Night(earlier[-1], series, steps, moves, judged, unlike, list(_events(before, records)))
+    last = [other.run_id for other in _kin(earlier, run)[-1:]]
+    events = list(_turns([result for result in past if result.run_id in last], records.results))
+    broken = {_subject(event.result)[:3] for event in events if event.turn == "broke"}
+    for finding in findings:
+        if finding.is_missing and finding.against and _subject(finding.against)[:3] not in broken:
+            events.append(Event("missing", finding.against, finding.basis))
+    return Night([finding for finding in findings if not finding.is_missing], series, steps, events)
 
 
-def _change(
-    series: Sequence[Result],
-    old: Result,
-    records: RunRecords,
-    history: History,
-    rows: int,
-) -> regression.Change | None:
-    """A gate's measurement of both builds in alternation says more than any history does."""
-    new = series[-1]
-    for r in reversed(records.results) if old.build_id != new.build_id else ():
-        is_of_both = r.metric == "ratio" and r.details.get("against_build_id") == old.build_id
-        if is_of_both and r.status == "ok" and _work(r) == _work(new):
-            return regression.from_alternation(r)
-    setting = history.setting(new)
-    alike = [r.value or 0 for r in series[:-1] if history.setting(r) == setting]
-    confidence = 1 - regression.FALSE_ALARM_RATE / rows
-    change = regression.from_history(new, old, alike[-MOST_RUNS:], confidence)
-    return change if change and change.strict.low is not None else None
+def _kin(earlier: Sequence[Run], run: Run) -> list[Run]:
+    return [other for other in earlier if run.label or other.command == run.command]
 
 
-def _work(r: Result) -> tuple[object, ...]:
-    return r.platform, r.build_id, r.subject, r.operation, r.params.get("message_bytes")
+def _findings(records: RunRecords, history: History) -> list[Finding]:
+    """By each gate's own claim and terms. What no gate has judged gets the usual claim."""
+
+    def recall(pairs: Sequence[tuple[Result, Result]], _: float) -> dict[int, Change]:
+        rows = [result for result in records.results if result.metric == "ratio"]
+        found = {new.result_id or 0: change.measured_earlier(old, new, rows) for old, new in pairs}
+        return {result_id: moved for result_id, moved in found.items() if moved}
+
+    def judged(claim: Claim, terms: regression.Terms) -> dict[Hashable, Finding]:
+        try:
+            findings = regression.judge(claim, records, history, terms).findings
+        except InputError:  # The baseline that the gate named has been retracted or deleted.
+            return {}
+        return {
+            (f.result.result_id if f.result else f.against and (_subject(f.against), f.against.build)): f
+            for f in findings
+        }
+
+    by_gates: dict[Hashable, Finding] = {}
+    for part in records.provenance:
+        claim = regression.stated_in(part.facts) if part.scope == "claim" else None
+        if claim and not claim.of.keys() & set(selectors.RUN_COLUMNS):
+            terms = regression.Terms(part.facts["baseline"], recall if part.facts["remeasured"] else None)
+            for key, finding in judged(claim, terms).items():
+                rival = by_gates.get(key, finding)
+                if verdicts.worst([finding.verdict, rival.verdict]) == finding.verdict:
+                    by_gates[key] = finding
+    usual: dict[Hashable, Finding] = {}
+    main = {result.result_id for result in drift.headlines(records.results)}
+    terms = regression.Terms(remeasure=recall, trusts_executable=False)
+    for kind, share in _USUAL_THRESHOLDS.items():
+        for claim in regression.usual_claims({"kind": kind}, share, records, history):
+            usual |= {key: f for key, f in judged(claim, terms).items() if key in main or f.is_missing}
+    return list((usual | by_gates).values())
 
 
-def _has_moved(change: regression.Change) -> bool:
-    low, high = change.strict.low or 0, change.strict.high or math.inf
-    return not low <= 1 <= high and abs(change.interval.value - 1) >= SMALLEST
+def _subject(result: Result) -> _Subject:
+    return result.place, result.subject, result.library, result.variant
 
 
-def _what_changed(series: Sequence[Result], history: History) -> list[str]:
-    facts = [history.facts(result) for result in series]
-    restless = drift.restless(facts, {0, len(facts) - 1})
-    return describe({key: both for key, both in changes(facts[-2], facts[-1]).items() if key not in restless})
+def _turns(before: Sequence[Result], now: Sequence[Result]) -> Iterator[Event]:
+    """What broke or mended since the run before."""
 
-
-def _events(before: Sequence[Result], records: RunRecords) -> Iterator[Event]:
     def by_subject(results: Sequence[Result]) -> dict[_Subject, list[Result]]:
         found = defaultdict(list)
         for result in results:
-            if result.metric in drift.HEADLINES:
-                found[result.place, result.subject, result.library].append(result)
+            if result.metric in metrics.HEADLINES:
+                found[_subject(result)].append(result)
         return found
 
     def first(results: Sequence[Result], *statuses: str) -> Result | None:
         return next((result for result in results if result.status in statuses), None)
 
-    now, unfinished = by_subject(records.results), records.run.state != "complete"
-    for subject, old in by_subject(before).items():
-        new = now.get(subject, [])
+    olds = by_subject(before)
+    for subject, new in by_subject(now).items():
+        # A build that never began, as on a dead board, has no variant.
+        old = olds.get(subject) or [
+            r
+            for key, some in olds.items()
+            for r in some
+            if key[:3] == subject[:3] and None in (key[3], subject[3])
+        ]
         was_good, was_bad = first(old, "ok"), first(old, "invalid", "failed")
         if bad := first(new, "invalid", "failed"):
             if was_good and not was_bad:
                 yield Event("broke", bad, f"It is {bad.status}: {bad.reason}")
-        elif good := first(new, "ok"):
-            if was_bad:
-                yield Event("mended", good, f"It was {was_bad.status}: {was_bad.reason}")
-        elif was_good and new:
-            yield Event("missing", new[0], f"It was skipped: {new[0].reason}")
-        elif was_good:
-            yield Event(
-                "missing", was_good, "The run did not " + ("finish." if unfinished else "measure it.")
-            )
+        elif was_bad and (good := first(new, "ok")):
+            yield Event("mended", good, f"It was {was_bad.status}: {was_bad.reason}")

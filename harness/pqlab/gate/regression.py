@@ -1,70 +1,102 @@
-"""Claims against a baseline: has this result moved since an earlier run?"""
+"""Claims against a baseline: has this result moved since it was last accepted?"""
 
 import math
+import shlex
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from pqlab import units
-from pqlab.config.claims import Claim
-from pqlab.gate import verdicts
-from pqlab.gate.history import MOST_RUNS, History, changes, describe
-from pqlab.gate.verdicts import Finding, Method, Verdict
-from pqlab.records import Result, Run
-from pqlab.stats import ratios, steps
+from pqlab import metrics, units
+from pqlab.config import claims
+from pqlab.config.claims import Claim, Selector
+from pqlab.gate import baselines, change, drift, missing, selectors, verdicts
+from pqlab.gate.baselines import Lineage, Past
+from pqlab.gate.change import Change
+from pqlab.gate.history import History, is_of_two_builds, with_versions
+from pqlab.gate.verdicts import Finding, Judgement, Verdict
+from pqlab.micro.figures import is_cost
+from pqlab.records import Facts, Result, Run, RunRecords
+from pqlab.stats import comparable
 from pqlab.stats.intervals import Interval
+from pqlab.store.database import DEFAULT_PATH, Database
 
 FALSE_ALARM_RATE = 0.01  # over all of a claim's results, as for compare's whole table
-_EXACT_UNITS = ("instructions", "B")
-
-
-@dataclass(frozen=True)
-class Change:
-    """New ÷ baseline. An alarm must clear `strict`, the wider interval that allows for all the others."""
-
-    method: Method
-    interval: Interval
-    strict: Interval
-    basis: str  # where the interval comes from, in words
-    count: int = 0
-
+_SAME_EXECUTABLE = change.exact(1, "as it is the same executable")
 
 # Given (baseline, new) pairs and a threshold, it measures both builds again in alternation. For each new
 # result's id it returns the change, or the reason why it could not.
 Remeasure = Callable[[Sequence[tuple[Result, Result]], float], Mapping[int, Change | str]]
 
 
-def judge(
-    claim: Claim, results: Sequence[Result], history: History, named: Run | None, remeasure: Remeasure | None
-) -> list[Finding]:
-    pasts = [history.past(result, named) for result in results]
-    bases = [base and history.whole(base) for base in _baselines(pasts, named)]
-    pairs = [(base, result) for base, result in zip(bases, results, strict=True) if base]
-    again = remeasure(pairs, threshold(claim)) if remeasure and pairs else {}
+@dataclass(frozen=True)
+class Terms:
+    baseline: str | None = None  # a run's id, or a label
+    remeasure: Remeasure | None = None  # with none, only the stored figures count
+    so_far: bool = False  # The run is going on.
+    trusts_executable: bool = True  # One executable on both sides counts as measured again, and the same.
+
+
+def no_worse(name: str, of: Selector, share: float, like: Result) -> Claim | None:
+    """The claim that such results got no worse by this share. None if their metric has no direction."""
+    better = metrics.of(like).better
+    if better is None:
+        return None
+    limit = {"at_least": 1 - share} if better == "higher" else {"at_most": 1 + share}
+    return claims.make(name=name, of={**of, "metric": like.metric}, against="baseline", **limit)
+
+
+def usual_claims(selector: Selector, share: float, records: RunRecords, history: History) -> list[Claim]:
+    """That no main result got worse: a claim for each platform and metric, of the run or of its baseline."""
+    runs = missing.expected_runs(baselines.lineage(history, records.run))
+    selector = {"status": "ok", **selector}
+    main: dict[tuple[str, str], list[Result]] = {}
+    for results in (records.results, *map(history.figures, runs)):
+        for result in drift.headlines(selectors.select(selector, results)):
+            main.setdefault((result.platform, result.metric), []).append(result)
+    found = []
+    for (platform, metric), some in main.items():
+        of: Selector = {**selector, "platform": platform}
+        of["operation"] = [*dict.fromkeys(result.operation for result in some)]
+        name = f"No {metric} result on {platform} got {share * 100:g}% worse"
+        found.append(no_worse(name, of, share, some[0]))
+    return list(filter(None, found))
+
+
+def stated_in(facts: Facts) -> Claim | None:
+    """The regression claim whose verdict a run keeps as these facts."""
+    if "limits" not in facts:
+        return None
+    return claims.make(name=facts["name"], of=facts["of"], against="baseline", **facts["limits"])
+
+
+def judge(claim: Claim, records: RunRecords, history: History, terms: Terms) -> Judgement:
+    """Of the ok results that the claim selects, and of those that it would if the run had them."""
+    lineage = baselines.lineage(history, records.run, terms.baseline)
+    selected = selectors.select(claim.of, records.results)
+    results = [result for result in selected if result.status == "ok" and not is_of_two_builds(result)]
+    if lineage.is_own and records.run.accepted_at:
+        text = f"Run {records.run.run_id} has been accepted, so it is its own baseline."
+        return Judgement(claim, [Finding(verdict="holds", text=text)] * bool(results))
+    pasts = [lineage.past(result) for result in results]
+    pairs = [(past.baseline, result) for past, result in zip(pasts, results, strict=True) if past.baseline]
+    again = _again(pairs, threshold(claim), terms)
     confidence = 1 - FALSE_ALARM_RATE / max(len(pairs), 1)
-    findings = []
-    for result, base, past in zip(results, bases, pasts, strict=True):
-        if base is None:
-            where = f"Run {named.run_id} has no" if named else "No earlier complete run has an"
-            text = f"{verdicts.name(result)}: there is no baseline. {where} ok result like it."
-            findings.append(Finding(verdict="inconclusive", text=text, result=result))
-            continue
-        setting = history.setting(result)
-        changed = "; ".join(describe(changes(history.setting(base), setting)))
-        measured = again.get(result.result_id or 0)
-        if isinstance(measured, Change):
-            notes = [f"Since the baseline this changed, for both sides alike: {changed}."] if changed else []
-            findings.append(_finding(claim, result, base, measured, notes))
-        elif changed:
-            text = (
-                f"{verdicts.name(result)} cannot be compared with run {base.run_id}, because of a change in"
-                f" {changed}. Measure the baseline again here. {measured or ''}"
-            )
-            findings.append(Finding(verdict="inconclusive", text=text.strip(), result=result, against=base))
-        else:
-            alike = [each.value or 0 for each in past if history.setting(each) == setting]
-            change = from_history(result, base, alike[-MOST_RUNS:], confidence)
-            findings.append(_finding(claim, result, base, change, [measured] if measured else []))
-    return findings
+    findings = [
+        _Case(claim, history, past.baseline, result, past, confidence).finding(
+            again.get(result.result_id or 0)
+        )
+        if past.baseline
+        else _no_baseline(result, lineage)
+        for result, past in zip(results, pasts, strict=True)
+    ]
+    findings += missing.findings(claim.of, records, lineage, (old for old, _ in pairs), so_far=terms.so_far)
+    limits = {"at_least": claim.low, "at_most": claim.high}
+    kept = {
+        "of": claim.of,
+        "limits": {key: limit for key, limit in limits.items() if math.isfinite(limit)},
+        "baseline": terms.baseline,
+        "remeasured": terms.remeasure is not None,
+    }
+    return Judgement(claim, findings, _next_step(findings, lineage), kept)
 
 
 def threshold(claim: Claim) -> float:
@@ -72,88 +104,157 @@ def threshold(claim: Claim) -> float:
     return min(abs(claim.high - 1), abs(1 - claim.low))
 
 
-def _baselines(pasts: Sequence[Sequence[Result]], named: Run | None) -> list[Result | None]:
-    """The run named; or the last that has all the results that have a past; or else each one's last."""
-    if named:
-        wanted = named.run_id
+def how_to_accept(db: Database, run: Run) -> str:
+    return f"If this is intended: {_command(db, 'runs', 'accept', run.run_id)}."
+
+
+def _next_step(findings: Sequence[Finding], lineage: Lineage) -> str:
+    failed = [finding for finding in findings if finding.verdict == "fails" and finding.against]
+    if not failed:
+        return ""
+    run, db = lineage.judged, lineage.history.db
+    if run.state == "interrupted":
+        return f"Run {run.run_id} did not finish. Measure again, or for a suite add `--resume`."
+    moved = next((finding.against for finding in failed if not finding.is_missing), None)
+    said = [f"{_command(db, 'diff', moved.run_id, run.run_id)} shows both runs."] if moved else []
+    other = "If this is intended, name a baseline that has the change."
+    return " ".join([*said, how_to_accept(db, run) if lineage.is_own else other])
+
+
+def _command(db: Database, *words: object) -> str:
+    which = [] if db.path.resolve() == DEFAULT_PATH.resolve() else ["--db", db.path]
+    return f"`{shlex.join(map(str, ['pqlab', *words, *which]))}`"
+
+
+def _again(pairs: Sequence[tuple[Result, Result]], least: float, terms: Terms) -> dict[int, Change | str]:
+    def is_fit(old: Result, new: Result) -> bool:
+        is_ours = old.build_id and new.build_id and "imported" not in (old.origin, new.origin)
+        # Both builds would be timed with one counter, but they must be of one algorithm.
+        other_work = comparable.obstacle(*with_versions(replace(old, counter=None), new))
+        return bool(is_ours and is_cost(new) and not other_work)
+
+    if terms.remeasure is None:
+        return {}
+    fit = [(old, new) for old, new in pairs if is_fit(old, new)]
+    same = {new.result_id or 0: _SAME_EXECUTABLE for old, new in fit if old.build_id == new.build_id}
+    others = [(old, new) for old, new in fit if old.build_id != new.build_id]
+    return {**(same if terms.trusts_executable else {}), **(terms.remeasure(others, least) if others else {})}
+
+
+def _no_baseline(result: Result, lineage: Lineage) -> Finding:
+    if lineage.named:
+        why = f"Run {lineage.named.run_id} has no ok result like it."
     else:
-        having = [{each.run_id or 0 for each in past} for past in pasts if past]
-        wanted = max(set.intersection(*having), default=0) if having else 0
-    return [next((each for each in reversed(past) if wanted in (0, each.run_id)), None) for past in pasts]
+        label = f'the label "{lineage.label}"' if lineage.label else "no label"
+        why = f"No earlier complete run with {label} has an ok result like it."
+    text = f"{verdicts.name(result)}: there is no baseline. {why}"
+    return Finding(verdict="inconclusive", text=text, result=result, basis=why)
 
 
-def from_alternation(row: Result) -> Change:
-    """`row` is the ratio that `compare` measured."""
-    ratio = row.value or 0
-    how = "on the same inputs" if row.ci_low == row.ci_high else f"in {row.n} alternating launches"
-    return Change(
-        "remeasured",
-        Interval(ratio, row.ci_low, row.ci_high),
-        Interval(ratio, *row.details["strict_interval"]),
-        f"with both builds measured again {how}",
-        row.n,
-    )
+@dataclass(frozen=True)
+class _Case:
+    """One result and its baseline."""
 
+    claim: Claim
+    history: History
+    old: Result
+    new: Result
+    past: Past
+    confidence: float
 
-def from_history(result: Result, base: Result, past: Sequence[float], confidence: float) -> Change | None:
-    """Runs differ by more than one run's samples do, so the interval comes from the spread between them."""
-    if not result.value or not base.value:
-        return None
-    ratio = result.value / base.value
-    errors = [ratios.standard_error(result), ratios.standard_error(base)]
-    same_work = result.details.get("work") and result.details["work"] == base.details.get("work")
-    if same_work or (result.unit in _EXACT_UNITS and errors == [0, 0]):
-        exact = Interval(ratio, ratio, ratio)
-        return Change("exact", exact, exact, "both exact")
-    past = [value for value in past if value > 0]
-    if len(past) < 2:
-        return Change(
-            "history", Interval(ratio), Interval(ratio), "with no spread between runs to go by", len(past)
+    def finding(self, measured: Change | str | None) -> Finding:
+        obstacle = self.history.unlike(self.old, self.new) or verdicts.disturbance(self.old, self.new)
+        stored = None if obstacle else self._stored(wary=False)
+        if isinstance(measured, Change):
+            if stored and self._contradicts(stored, measured):
+                return self._contradiction(stored, measured)
+            return self._judged(measured, self._verdict(measured))
+        if stored:
+            return self._judged(stored, self._verdict(stored), measured or "")
+        why = obstacle or "One of the two is zero, so they have no ratio. Claim a limit instead."
+        text = f"{verdicts.name(self.new)} cannot be compared with run {self.old.run_id}. {why}"
+        return Finding(
+            verdict="inconclusive",
+            text=f"{text} {measured or ''}".strip(),
+            result=self.new,
+            against=self.old,
+            basis=why,
         )
-    spread = steps.spread(past, steps.levels(past))
-    # A few past runs can agree by luck more closely than these two were even measured.
-    own = math.hypot((errors[0] or 0) / result.value, (errors[1] or 0) / base.value) / math.sqrt(2)
-    spread = replace(spread, deviation=max(spread.deviation, own))
-    basis = f"given a spread of {units.format_percent(spread.deviation)} between {len(past)} past runs"
-    return Change(
-        "history",
-        spread.around(ratio, (1, 1), 0.95),
-        spread.around(ratio, (1, 1), confidence),
-        basis,
-        len(past),
-    )
 
+    def _stored(self, *, wary: bool) -> Change | None:
+        return change.from_figures(self.old, self.new, self.past.spread, self.confidence, wary=wary)
 
-def _finding(
-    claim: Claim, result: Result, base: Result, change: Change | None, notes: Sequence[str]
-) -> Finding:
-    subject = verdicts.name(result)
-    if change is None:
-        text = f"{subject} or its baseline is zero, so they have no ratio. Claim a limit instead."
-        return Finding(verdict="inconclusive", text=text, result=result, against=base)
-    opened = [verdicts.opened(interval, result, base) for interval in (change.interval, change.strict)]
-    verdict = _decide(claim, *opened)
-    said = [f"{subject} is {verdicts.ratio_text(change.interval)} against run {base.run_id}, {change.basis}."]
-    said.append(verdicts.demand(claim))
-    needed = None
-    if verdict == "fails" and verdicts.decide(claim, change.interval) != "fails":
-        said.append("It has surely moved, by at least half of that margin, and may be past it.")
-    elif verdict == "inconclusive" and any(map(verdicts.is_lower_bound, (result, base))):
-        said.append(verdicts.FASTER_GENERATOR)
-    elif verdict == "inconclusive" and change.method == "history":
-        said.append(_history_advice(claim, change))
-    elif verdict == "inconclusive":
-        needed, sentence = verdicts.advice(claim, change.interval, change.count, "launches")
-        said.append(sentence)
-    return Finding(
-        verdict=verdict,
-        text=" ".join([*said, *notes, *verdicts.caveats(result, base)]),
-        result=result,
-        against=base,
-        method=change.method,
-        interval=change.interval,
-        samples_needed=needed,
-    )
+    def _verdict(self, moved: Change) -> Verdict:
+        opened = (verdicts.opened(each, self.new, self.old) for each in (moved.interval, moved.strict))
+        return _decide(self.claim, *opened)
+
+    def _contradicts(self, stored: Change, measured: Change) -> bool:
+        """The stored figures fail the claim, and the two builds, timed side by side now, do not show it."""
+        is_only_stored = self._verdict(stored) == "fails" and self._verdict(measured) != "fails"
+        return is_only_stored and not stored.agrees_with(measured)
+
+    def _contradiction(self, stored: Change, measured: Change) -> Finding:
+        """It fails if the gap is also past what a machine does by itself from one day to another."""
+        wary = self._stored(wary=True)
+        verdict: Verdict = "fails" if wary and self._contradicts(wary, measured) else "inconclusive"
+        if measured is _SAME_EXECUTABLE:
+            now = "Yet it is the same executable"
+        else:
+            now = f"Measuring both builds again contradicts that: {verdicts.ratio_text(measured.interval)}"
+        note = f"{now}, so something outside it has changed: a file that it loads, or the machine."
+        found = self._judged(stored, verdict, note, advise=False)
+        return replace(found, basis=f"{found.basis} {note}")
+
+    def _judged(self, moved: Change, verdict: Verdict, note: str = "", *, advise: bool = True) -> Finding:
+        old, new, claim = self.old, self.new, self.claim
+        subject, ratio = verdicts.name(new), verdicts.ratio_text(moved.interval)
+        changed = self.history.what_changed(old, new, self.past.recent)
+        if verdict == "fails":
+            size = verdicts.change_text(new, moved.interval.value)
+            bounds = "".join(ratio.partition(" ")[1:])
+            said = [f"{subject} is {size} than in run {old.run_id}{bounds}, {moved.basis}."]
+            if not self.history.unlike(old, new):
+                said.append(f"It was {verdicts.figure(old)}, and is now {verdicts.figure(new)}.")
+        else:
+            said = [f"{subject} is {ratio} against run {old.run_id}, {moved.basis}."]
+        said.append(verdicts.demand(claim))
+        needed = None
+        if verdict == "fails" and verdicts.decide(claim, moved.interval) != "fails":
+            said.append("It has surely moved, by at least half of that margin, and may be past it.")
+        elif verdict == "inconclusive" and advise:
+            needed, advice = self._advice(moved)
+            said.append(advice)
+        said.append(note)
+        if verdict != "holds":
+            said.append(f"What changed: {'; '.join(changed) or 'nothing that was recorded'}.")
+        return Finding(
+            verdict=verdict,
+            text=" ".join(filter(None, [*said, *verdicts.caveats(new, old)])),
+            result=new,
+            against=old,
+            method=moved.method,
+            interval=moved.interval,
+            samples_needed=needed,
+            basis=f"{moved.basis.capitalize()}.",
+            resolution=moved.resolution,
+            changed=changed,
+        )
+
+    def _advice(self, moved: Change) -> tuple[int | None, str]:
+        if any(map(verdicts.is_lower_bound, (self.old, self.new))):
+            return None, verdicts.FASTER_GENERATOR
+        least = verdicts.share_text(moved.resolution)
+        said = f"It could not tell: the smallest change that it could have seen is {least}."
+        if moved.method != "history":
+            needed, advice = verdicts.advice(self.claim, moved.interval, moved.count, "launches")
+            return needed, f"{said} {advice}"
+        if moved.count < 5 or verdicts.decide(self.claim, moved.interval) == "fails":
+            return None, f"{said} About {max(5 - moved.count, moved.count)} more runs would narrow that."
+        margin = units.format_percent(math.log((moved.interval.high or math.inf) / moved.interval.value))
+        return None, (
+            f"{said} Runs differ too much to settle a margin under about {margin}. Claim a wider one, or"
+            " measure both sides in alternation."
+        )
 
 
 def _decide(claim: Claim, interval: Interval, strict: Interval) -> Verdict:
@@ -166,16 +267,3 @@ def _decide(claim: Claim, interval: Interval, strict: Interval) -> Verdict:
     rose = claim.high >= 1 and low > 1 and ratio >= (1 + claim.high) / 2
     fell = claim.low <= 1 and high < 1 and ratio <= (1 + claim.low) / 2
     return "fails" if rose or fell or verdicts.decide(claim, strict) == "fails" else "inconclusive"
-
-
-def _history_advice(claim: Claim, change: Change) -> str:
-    interval = change.interval
-    if interval.low is None or interval.high is None:
-        return "It takes at least 2 past runs to know that spread, and 5 or more are better."
-    margin = math.log(interval.high / interval.value)
-    if change.count < 5 or verdicts.decide(claim, interval) == "fails":
-        return f"About {max(5 - change.count, change.count)} more runs would pin that spread down."
-    return (
-        f"Runs differ too much to settle a margin under about {units.format_percent(margin)}, however long"
-        " each is. Claim a wider one, or measure both sides in alternation."
-    )

@@ -4,18 +4,17 @@ Counts and simulations are exact. No timing carries from one machine to another,
 results that were measured in the same rounds.
 """
 
-import json
 import math
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from pqlab import metrics, units
 from pqlab.config import claims
-from pqlab.gate import history, verdicts
+from pqlab.gate import changes, history, verdicts
 from pqlab.gate.verdicts import Finding, Verdict
 from pqlab.micro.figures import is_cost
 from pqlab.records import Result, RunRecords
-from pqlab.stats import ratios
+from pqlab.stats import comparable, ratios
 from pqlab.stats.intervals import Interval
 
 _TOOLCHAIN = ("compiler", "driver_compiler", "linker", "flags", "options")
@@ -50,10 +49,16 @@ class Replication:
         for identity, result in _by_identity(self.published, results).items():
             if not (other := ours.get(identity)):
                 yield _missing(result, again)
+            elif obstacle := _other_work(result, other):
+                yield Finding(verdict="inconclusive", text=obstacle, result=result)
             elif is_exact(result):
                 yield self._exactly(result, other)
+            elif result.is_disturbed or other.is_disturbed:
+                where = "here" if other.is_disturbed else "in the published run"
+                text = f"Other work shared its core {where}, so it settles nothing."
+                yield Finding(verdict="inconclusive", text=text, result=result)
             elif result.value and other.value:
-                if references := [pair for pair in timed if _can_divide(result, pair[0])]:
+                if references := [pair for pair in timed if _can_divide((result, other), pair)]:
                     # Best of all, the same operation of another build.
                     nearest = min(references, key=lambda pair: pair[0].operation != result.operation)
                     yield self._by_ratio((result, other), nearest)
@@ -72,7 +77,7 @@ class Replication:
         return self._disagreement(Finding(verdict="fails", text=text, result=result), (result, other))
 
     def _by_ratio(self, pair: Pair, reference: Pair) -> Finding:
-        theirs, ours = (_ratio(top, bottom) for top, bottom in zip(pair, reference, strict=True))
+        theirs, ours = (ratios.of_results(top, bottom) for top, bottom in zip(pair, reference, strict=True))
         change = Interval(ours.value / theirs.value)
         if (margin := math.hypot(_log_margin(theirs), _log_margin(ours))) < _WIDEST_LOG_MARGIN:
             change = Interval(change.value, change.value / math.exp(margin), change.value * math.exp(margin))
@@ -91,7 +96,7 @@ class Replication:
         changed = {
             key: None
             for theirs, ours in pairs
-            for key in history.changes(_setting(self.published, theirs), _setting(self.here, ours))
+            for key in changes.between(_setting(self.published, theirs), _setting(self.here, ours))
         }
         if not changed:
             return finding
@@ -109,9 +114,7 @@ def _by_identity(records: RunRecords, results: Sequence[Result]) -> dict[Hashabl
     """A source goes by its hash, not its path. Cycles and time are one cost, and the first stands for it."""
     found: dict[Hashable, Result] = {}
     for r in results:
-        params = json.dumps(
-            {key: value for key, value in r.params.items() if key != "source"}, sort_keys=True
-        )
+        params = history.lasting_params(r.params)
         metric = "time" if r.metric == "cycles" else r.metric
         found.setdefault(
             (r.subject, r.operation, metric, r.library, r.variant, params, source_hashes(records, r)), r
@@ -119,9 +122,17 @@ def _by_identity(records: RunRecords, results: Sequence[Result]) -> dict[Hashabl
     return found
 
 
-def _can_divide(result: Result, other: Result) -> bool:
+def _can_divide(pair: Pair, reference: Pair) -> bool:
+    if any(map(comparable.obstacle, pair, reference)):
+        return False
+    result, other = pair[0], reference[0]
     alike = result.kind == "micro" or (result.operation, result.metric) == (other.operation, other.metric)
     return alike and result.unit == other.unit and bool(ratios.pairs(result, other))
+
+
+def _other_work(published: Result, here: Result) -> str | None:
+    """The counters may differ, since each side is divided only by its own reference."""
+    return comparable.obstacle(*history.with_versions(replace(published, counter=None), here))
 
 
 def _missing(result: Result, again: Sequence[Result]) -> Finding:
@@ -149,15 +160,6 @@ def _setting(records: RunRecords, result: Result) -> dict[str, object]:
 
 def _equal(one: float, other: float) -> bool:
     return math.isclose(one, other, rel_tol=1e-12)
-
-
-def _ratio(top: Result, bottom: Result) -> Interval:
-    pairs = ratios.pairs(top, bottom)
-    return (
-        ratios.paired_ratio(pairs)
-        if pairs and min(map(min, pairs)) > 0
-        else ratios.unpaired_ratio(top, bottom)
-    )
 
 
 def _log_margin(ratio: Interval) -> float:

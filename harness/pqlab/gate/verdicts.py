@@ -3,13 +3,13 @@
 import json
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
-from pqlab import units
+from pqlab import metrics, units
 from pqlab.config.claims import Claim
-from pqlab.records import Provenance, Result
-from pqlab.stats import ratios
+from pqlab.records import Facts, Provenance, Result
+from pqlab.stats import comparable, ratios
 from pqlab.stats.intervals import Interval
 
 Verdict = Literal["holds", "inconclusive", "fails"]
@@ -17,6 +17,7 @@ Method = Literal["limit", "paired", "unpaired", "remeasured", "history", "exact"
 
 FASTER_GENERATOR = "More samples will not settle it, but a faster generator would."
 _BEST_FIRST: tuple[Verdict, ...] = ("holds", "inconclusive", "fails")
+_SAID_APART = ("source", "version", "core")  # params that the build, the title and the counter tell
 _MOST_QUOTED = 8
 _HOPELESS = 100_000  # samples
 
@@ -32,12 +33,22 @@ class Finding:
     method: Method | None = None
     interval: Interval | None = None  # of the value for a limit, and else of the ratio
     samples_needed: int | None = None
+    is_missing: bool = False  # The run lacks a result, such as `against`. No option lets that pass.
+    basis: str = ""  # of a change since the baseline: where its interval comes from, or why it has none
+    resolution: float | None = None  # the smallest such change that would have been sure
+    changed: Sequence[str] = ()  # in the build and the machine, since the baseline
 
 
 @dataclass(frozen=True)
 class Judgement:
     claim: Claim
     findings: Sequence[Finding]
+    next_step: str = ""
+    terms: Facts = field(default_factory=dict)  # what it takes to judge a regression claim again
+
+    @property
+    def lacks_results(self) -> bool:
+        return any(finding.is_missing for finding in self.findings)
 
     @property
     def verdict(self) -> Verdict:
@@ -51,7 +62,7 @@ class Judgement:
         lines = list(dict.fromkeys(f"[{f.verdict}] {f.text}" if mixed else f.text for f in ordered))
         shown = max(_MOST_QUOTED, sum(finding.verdict != "holds" for finding in ordered))
         rest = [f"{len(lines) - shown} more hold."] if len(lines) > shown else []
-        return "\n".join([*lines[:shown], *rest])
+        return "\n".join([*lines[:shown], *rest, *filter(None, [self.next_step])])
 
     @property
     def record(self) -> Provenance:
@@ -60,7 +71,7 @@ class Judgement:
             {"verdict": f.verdict, "text": f.text, "results": [name(r) for r in (f.result, f.against) if r]}
             for f in self.findings
         ]
-        facts = {"name": self.claim.name, "verdict": self.verdict, "findings": findings}
+        facts = {"name": self.claim.name, "verdict": self.verdict, "findings": findings, **self.terms}
         return Provenance("claim", str(self.claim), facts)
 
 
@@ -83,6 +94,14 @@ def decide(claim: Claim, interval: Interval) -> Verdict:
 def is_lower_bound(result: Result) -> bool:
     """The generator gave out before the device did."""
     return bool(result.details.get("lower_bound"))
+
+
+def disturbance(*results: Result) -> str | None:
+    """Why no verdict can rest on these results, if one of them was disturbed."""
+    runs = dict.fromkeys(f"run {result.run_id}" for result in results if result.is_disturbed)
+    if not runs:
+        return None
+    return f"Other work shared the core in {' and '.join(runs)}, so this settles nothing. Measure it again."
 
 
 def opened(interval: Interval, result: Result, reference: Result | None = None) -> Interval:
@@ -133,8 +152,8 @@ def describe_param(key: str, value: object) -> str:
 
 
 def name(result: Result) -> str:
-    params = [describe_param(key, value) for key, value in result.params.items() if key != "source"]
-    what = " ".join(filter(None, [result.subject, result.operation, result.metric]))
+    params = [describe_param(key, value) for key, value in result.params.items() if key not in _SAID_APART]
+    what = " ".join(filter(None, [comparable.title(result), result.operation, result.metric]))
     return f"{what} ({', '.join(filter(None, [result.build, result.place, *params]))})"
 
 
@@ -149,6 +168,24 @@ def ratio_text(interval: Interval) -> str:
     if math.isinf(interval.high):
         return f"{number(interval.value)} (unbounded)"
     return f"{number(interval.value)} ({number(interval.low)} to {number(interval.high)})"
+
+
+def change_text(result: Result, ratio: float) -> str:
+    """`8.0% slower`, or for a large change `2.1 times slower`."""
+    size = units.format_percent(abs(ratio - 1)) if 0.5 < ratio < 2 else f"{max(ratio, 1 / ratio):.3g} times"
+    return f"{size} {metrics.change_word(result, ratio)}"
+
+
+def share_text(share: float | None) -> str:
+    """The size of a change: `4.0%`, or for a large one `a factor of 3.2`."""
+    if share is None or share > _HOPELESS:
+        return "unknown"
+    return units.format_percent(share) if share < 1 else f"a factor of {float(f'{1 + share:.2g}'):g}"
+
+
+def figure(result: Result) -> str:
+    unit = "×" if metrics.of(result).group == "multiple" else result.unit
+    return units.format_estimate(result.value or 0, result.ci_low, result.ci_high, unit)
 
 
 def demand(claim: Claim, unit: str | None = None) -> str:

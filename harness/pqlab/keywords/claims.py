@@ -1,18 +1,20 @@
 """Keywords that judge what the run has measured so far."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from robot.api import SkipExecution, logger
 
-from pqlab import units
+from pqlab import metrics, units
 from pqlab.config import claims
 from pqlab.config.claims import Claim
-from pqlab.gate import drift, selectors
+from pqlab.errors import InputError
+from pqlab.gate import baselines, missing, regression, selectors
+from pqlab.gate.history import History, is_of_two_builds
 from pqlab.gate.verdicts import Judgement
 from pqlab.keywords.current import narrowed, session
 from pqlab.lab import gate
 from pqlab.report import verdicts
-from pqlab.report.page import distinct, grouped
 from pqlab.store import queries
 
 
@@ -78,20 +80,33 @@ def result_should_be_at_most(
 def result_should_not_regress(
     threshold: str, of: str, baseline: str | None = None, allow_inconclusive: bool = False, **selector: str
 ) -> None:
-    """Passes if no result is worse than in the baseline run by ``threshold``: lower for a rate, else higher.
+    """Passes if no result is worse than its baseline by ``threshold``, and none of the baseline's is missing.
+
+    The table of metrics says which way is worse. A metric that has no direction is passed over.
 
     | Result Should Not Regress | 1% | of=ML-KEM-768 | metric=cycles | baseline=main |
     """
     share = units.parse_quantity(threshold, "ratio")
-    selected = selectors.select({"subject": of, **selector}, session().records().results)
-    stated = []
-    for unit in dict.fromkeys(result.unit for result in selected if result.status != "skipped") or ["*"]:
-        stated.append(_claim(of, "baseline", {"unit": unit, **selector}, **_worse_by(share, unit)))
-    _hold(stated, allow_inconclusive, baseline)
+    wanted = _claim(of, "baseline", selector, at_most=1 + share)
+    records, history = session().records(), History(session().db)
+    own = [result for result in records.results if result.status == "ok" and not is_of_two_builds(result)]
+    kinds = {result.metric: result for result in selectors.select(narrowed(wanted).of, own)}
+    for run_id in missing.expected_runs(baselines.lineage(history, records.run, baseline)):
+        theirs = selectors.select(narrowed(wanted).of, history.figures(run_id))
+        kinds |= {r.metric: r for r in theirs if "metric" in selector or metrics.of(r).is_headline}
+    stated = [regression.no_worse(f"{of} {name}", wanted.of, share, like) for name, like in kinds.items()]
+    if stated and not any(stated):
+        raise InputError(
+            f"neither more nor less of {' or '.join(kinds)} is known to be better, so it cannot regress."
+            " Use Result Should Be At Least, or At Most, with against=baseline."
+        )
+    broken = wanted.model_copy(update={"of": {**wanted.of, "status": ["invalid", "failed"]}})
+    has_broken = stated and selectors.select(narrowed(broken).of, records.results)
+    _hold([*filter(None, stated), *[broken] * bool(has_broken)] or [wanted], allow_inconclusive, baseline)
 
 
 def nothing_should_regress(threshold: str, **selector: str) -> None:
-    """Fails if any main result so far is surely worse than its baseline, by ``threshold``.
+    """Fails if any main result so far is surely worse than its baseline by ``threshold``, or is missing.
 
     What has no baseline is passed over, and an inconclusive verdict is a warning. So it suits a run that
     nobody watches. It is skipped if there is nothing to judge.
@@ -100,24 +115,10 @@ def nothing_should_regress(threshold: str, **selector: str) -> None:
     """
     share = units.parse_quantity(threshold, "ratio")
     own = narrowed(claims.make(name="own", of={"status": "ok", **selector}, at_most=0)).of
-    main = drift.headlines(selectors.select(own, session().records().results))
-    stated = [
-        claims.make(
-            name=f"No {metric} on {platform} got {threshold} worse",
-            of={
-                **own,
-                "platform": platform,
-                "metric": metric,
-                "operation": distinct(r.operation for r in some),
-            },
-            against="baseline",
-            **_worse_by(share, some[0].unit),
-        )
-        for (platform, metric), some in grouped(main, lambda r: (r.platform, r.metric)).items()
-    ]
-    judged = [Judgement(each.claim, [f for f in each.findings if f.against]) for each in _judge(stated)]
+    stated = regression.usual_claims(own, share, session().records(), History(session().db))
+    judged = [replace(each, findings=[f for f in each.findings if f.against]) for each in _judge(stated)]
     if not (judged := [each for each in judged if each.findings]):
-        raise SkipExecution("No result has a baseline." if main else "Nothing was measured to judge.")
+        raise SkipExecution("No result has a baseline." if stated else "Nothing was measured to judge.")
     _conclude(judged, allow_inconclusive=True)
 
 
@@ -137,10 +138,6 @@ def _claim(of: str, against: str | None, selector: Mapping[str, str], **demand: 
     return claims.make(name=of, of={"subject": of, **selector}, against=reference, **demand)
 
 
-def _worse_by(share: float, unit: str) -> dict[str, float]:
-    return {"at_least": 1 - share} if unit in units.RATES else {"at_most": 1 + share}
-
-
 def _hold(stated: Sequence[Claim], allow_inconclusive: bool, baseline: str | None = None) -> None:
     _conclude(_judge(stated, baseline), allow_inconclusive)
 
@@ -149,13 +146,13 @@ def _judge(stated: Sequence[Claim], baseline: str | None = None) -> list[Judgeme
     run = session()
     run.drop_earlier_attempt()
     judged = queries.find_run(run.db, str(run.run_id))
-    return gate.judge(run.db, judged, [narrowed(claim) for claim in stated], baseline=baseline)
+    return gate.judge(run.db, judged, [narrowed(claim) for claim in stated], baseline=baseline, so_far=True)
 
 
 def _conclude(judgements: Sequence[Judgement], allow_inconclusive: bool) -> None:
-    session().record(each.record for each in judgements)
-    rows = [verdicts.Row(each.claim.name, each.verdict, each.text) for each in judgements]
-    conclude(rows, allow_inconclusive)
+    run = session()
+    gate.keep(run.db, queries.find_run(run.db, str(run.run_id)), judgements)
+    conclude(list(map(verdicts.row_of, judgements)), allow_inconclusive)
 
 
 def conclude(rows: Sequence[verdicts.Row], allow_inconclusive: bool) -> None:
@@ -171,6 +168,6 @@ def conclude(rows: Sequence[verdicts.Row], allow_inconclusive: bool) -> None:
     if status == 1:
         raise AssertionError(text)
     if status:
-        if not allow_inconclusive:
+        if verdicts.exit_status(rows, allow_inconclusive=allow_inconclusive):
             raise Inconclusive(text)
         logger.warn(f"Inconclusive: {text}")

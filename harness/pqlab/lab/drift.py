@@ -24,6 +24,7 @@ def survey(db: Database, selector: Selector, *, last: int, smallest: float) -> S
     results = queries.bare_results(
         db, "status = 'ok' AND run_id IN (SELECT run_id FROM run WHERE state = 'complete')"
     )
+    results = [result for result in results if result.run_id not in history.comparisons]
     if not results:
         raise InputError(f"{db.path}: no complete run has an ok result yet.")
     chosen = selectors.select(selector, results)

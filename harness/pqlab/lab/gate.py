@@ -1,42 +1,75 @@
-"""Judges claims against a stored run."""
+"""Judges claims against a stored run, and keeps the verdicts with it."""
 
+import contextlib
 import functools
 from collections.abc import Sequence
+from dataclasses import replace
 
 from pqlab.config.claims import Claim
-from pqlab.errors import InputError
-from pqlab.gate import claims
+from pqlab.errors import InputError, PqlabError
+from pqlab.gate import baselines, claims, regression, verdicts
 from pqlab.gate.history import History
-from pqlab.gate.verdicts import Judgement
+from pqlab.gate.verdicts import Finding, Judgement, Verdict
 from pqlab.lab.remeasure import remeasure
 from pqlab.lab.session import Session
 from pqlab.records import Run
-from pqlab.store import queries
+from pqlab.store import queries, series
 from pqlab.store.database import Database
 
 
 def judge(
-    db: Database, run: Run, stated: Sequence[Claim], *, baseline: str | None = None, measure: bool = True
+    db: Database,
+    run: Run,
+    stated: Sequence[Claim],
+    *,
+    baseline: str | None = None,
+    measure: bool = True,
+    so_far: bool = False,
 ) -> list[Judgement]:
-    """With `measure`, a regression claim times its baseline's build again, and the run gains the ratios."""
+    """With `measure`, a regression claim times its baseline's build again, and the run gains the ratios.
+
+    `so_far` is for a gate within the run, which later tests will add to.
+    """
     history = History(db)
     records = history.records(run.run_id)
-    base = None if baseline is None else _baseline(db, history, run, baseline)
-    for claim in stated:  # Bad input is refused before anything is measured.
+    # Bad input is refused before anything is measured.
+    baselines.lineage(history, run, baseline)
+    for claim in stated:
         try:
             claims.check(claim, records, history)
         except InputError as error:
             raise InputError(f'the claim "{claim.name}": {error}') from None
     again = functools.partial(remeasure, Session(db, run.run_id)) if measure else None
-    return [claims.judge(claim, records, history, base, again) for claim in stated]
+    terms = regression.Terms(baseline, again, so_far)
+    failures = series.count_failed_checks(db, run.run_id)
+    judgements = [claims.judge(claim, records, history, terms) for claim in stated]
+    # If a build gave wrong answers when it was measured again, its results are now invalid.
+    if series.count_failed_checks(db, run.run_id) > failures:
+        history = History(db)
+        judgements = [claims.judge(claim, history.records(run.run_id), history, terms) for claim in stated]
+    return judgements if so_far or run.state == "complete" else [_of_a_part(each, run) for each in judgements]
 
 
-def _baseline(db: Database, history: History, run: Run, name: str) -> Run:
-    """A label that the judged run has too means the last complete run that had it before."""
-    found = queries.find_run(db, name)
-    if found.run_id != run.run_id:
-        return found
-    for earlier in reversed(history.runs.values()):
-        if earlier.run_id < run.run_id and (earlier.label, earlier.state) == (name, "complete"):
-            return earlier
-    raise InputError(f'the baseline "{name}" is run {run.run_id}, which is the run being judged.')
+def _of_a_part(judgement: Judgement, run: Run) -> Judgement:
+    """With no baseline, nothing says what an unfinished run would have measured next."""
+    if judgement.claim.against == "baseline":
+        return judgement
+    text = f"Run {run.run_id} did not finish, so it may lack results that the claim is about."
+    lacking = Finding(verdict="inconclusive", text=text, is_missing=True)
+    return replace(judgement, findings=[*judgement.findings, lacking])
+
+
+def keep(db: Database, run: Run, judgements: Sequence[Judgement]) -> None:
+    """A claim's new verdict takes the place of its last. An accepted run keeps what it was accepted with."""
+    if run.accepted_at:
+        judgements = [each for each in judgements if each.claim.against != "baseline"]
+    with contextlib.suppress(PqlabError), db.transaction():  # A database may be ours only to read.
+        is_of_claims = run.verdict == verdict_of_claims(db, run)  # It may be of a failed test instead.
+        Session(db, run.run_id).record(each.record for each in judgements)
+        if verdict := verdict_of_claims(db, run):
+            (db.set_verdict if is_of_claims else db.add_verdict)(run.run_id, verdict)
+
+
+def verdict_of_claims(db: Database, run: Run) -> Verdict | None:
+    found = [part.facts["verdict"] for part in queries.provenance(db, run) if part.scope == "claim"]
+    return verdicts.worst(found) if found else None

@@ -4,21 +4,17 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from pqlab.builds import build, cache
-from pqlab.builds.driver import Driver
+from pqlab.builds.driver import PROTOCOL_VERSION, Driver
 from pqlab.builds.lineup import Entrant
 from pqlab.builds.platform import Platform
 from pqlab.errors import PqlabError, UnavailableError
-from pqlab.gate.regression import Change, from_alternation
+from pqlab.gate.change import Change, from_alternation
 from pqlab.lab import platforms
 from pqlab.lab.session import Session
 from pqlab.micro.compare import METRIC, compare
 from pqlab.micro.duel import Terms
-from pqlab.micro.figures import is_cost
 from pqlab.micro.tasks import Task
-from pqlab.records import Provenance, RawOutput, Record, Result
-from pqlab.stats.intervals import Interval
-
-_UNCHANGED = Interval(1, 1, 1)
+from pqlab.records import Check, Provenance, RawOutput, Record, Result
 
 
 def remeasure(
@@ -27,20 +23,16 @@ def remeasure(
     """For the new result of each (baseline, new) pair: its change, or why it could not be measured."""
     groups: dict[tuple[str, str, str], list[Result]] = defaultdict(list)
     for base, new in pairs:
-        if base.build_id and new.build_id and is_cost(new) and "imported" not in (base.origin, new.origin):
-            groups[new.platform, base.build_id, new.build_id].append(new)
+        groups[new.platform, base.build_id or "", new.build_id or ""].append(new)
     rows = len({(key, new.subject, Task.of(new)) for key, results in groups.items() for new in results})
     terms = Terms(threshold=threshold, rows=rows)
     found: dict[int, Change | str] = {}
     for (platform, base_id, new_id), results in groups.items():
         changes: Sequence[Change | str]
-        if base_id == new_id:
-            changes = [Change("exact", _UNCHANGED, _UNCHANGED, "as it is the same executable")] * len(results)
-        else:
-            try:
-                changes = _measure(session, platform, (base_id, new_id), results, terms)
-            except PqlabError as error:
-                changes = [_excuse(str(error))] * len(results)
+        try:
+            changes = _measure(session, platform, (base_id, new_id), results, terms)
+        except PqlabError as error:
+            changes = [_excuse(str(error))] * len(results)
         found |= {result.result_id or 0: change for result, change in zip(results, changes, strict=True)}
     return found
 
@@ -57,21 +49,35 @@ def _measure(
         records = list(compare(platform, base, new, terms, session.seed, tasks))
     table = {(row.subject, Task.of(row)): row for row in session.record(_evidence(records, build_ids[0]))}
     trouble = {r.subject: r.reason for r in records if isinstance(r, Result) and r.status != "ok"}
-    return [
-        from_alternation(row)
-        if (row := table.get((r.subject, Task.of(r))))
-        else _excuse(trouble[r.subject] or "")
-        for r in results
-    ]
+    changes: list[Change | str] = []
+    for result in results:
+        row = table.get((result.subject, Task.of(result)))
+        if row is None:
+            changes.append(_excuse(trouble.get(result.subject) or "the comparison gave no figure"))
+        elif row.status != "ok":
+            changes.append(_excuse(row.reason or row.status))
+        elif row.is_disturbed:
+            changes.append(_excuse("other work shared the core"))
+        else:
+            changes.append(from_alternation(row))
+    return changes
 
 
 def _cached_lineup(platform: Platform, build_id: str, algorithms: Sequence[str]) -> Mapping[str, Entrant]:
-    cached = build.cached(build_id)
+    name = f"the build {build_id[:12]}"
+    try:
+        cached = build.cached(build_id)
+    except (TypeError, KeyError, ValueError):
+        raise UnavailableError(f"{name} was made by another version of pqlab") from None
     if cached is None or not all(map(cache.is_whole, cache.entries_in(cached.link))):
-        raise UnavailableError(f"the build {build_id} is not in the cache")
+        raise UnavailableError(f"{name} is not in the cache")
     with Driver(platform, cached.executable) as driver:
+        if driver.ask("describe")["protocol"] != PROTOCOL_VERSION:
+            raise UnavailableError(f"{name} was made by another version of pqlab")
         has = driver.describe()
-    return {name: Entrant(cached, name, has[name]) for name in algorithms}
+    if lacking := [algorithm for algorithm in algorithms if algorithm not in has]:
+        raise UnavailableError(f"{name} no longer offers {', '.join(lacking)}")
+    return {algorithm: Entrant(cached, algorithm, has[algorithm]) for algorithm in algorithms}
 
 
 def _evidence(records: Sequence[Record], base_id: str) -> Iterator[Record]:
@@ -82,7 +88,7 @@ def _evidence(records: Sequence[Record], base_id: str) -> Iterator[Record]:
                 yield record
             case Provenance("build") if record.name == base_id:
                 yield record
-            case RawOutput():
+            case RawOutput() | Check(verdict="fail"):
                 yield record
 
 

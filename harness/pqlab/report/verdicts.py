@@ -1,6 +1,7 @@
 """Rows of verdicts, for a CI system: JUnit XML, and Markdown for a pull request."""
 
 import re
+import textwrap
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,11 +9,15 @@ from typing import NamedTuple
 from xml.etree import ElementTree
 
 from pqlab import outputs
+from pqlab.gate.verdicts import Judgement
 
 FAILING = ("fails", "slower", "invalid", "failed")
 _SKIPPED = ("skipped", "added", "removed")
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _MARKDOWN_SYNTAX = re.compile(r"[\\`*_\[\]<>|~&$!#]")
+_WRAPPER = textwrap.TextWrapper(
+    100, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False, break_long_words=False
+)
 
 
 class Row(NamedTuple):
@@ -21,11 +26,29 @@ class Row(NamedTuple):
     name: str
     verdict: str
     text: str
+    lacks_results: bool = False  # Then it does not pass even where an inconclusive verdict is allowed.
+
+
+def row_of(judgement: Judgement) -> Row:
+    return Row(judgement.claim.name, judgement.verdict, judgement.text, judgement.lacks_results)
 
 
 def exit_status(rows: Sequence[Row], *, allow_inconclusive: bool = False) -> int:
-    verdicts = {row.verdict for row in rows}
-    return 1 if verdicts & set(FAILING) else 3 if "inconclusive" in verdicts and not allow_inconclusive else 0
+    if any(row.verdict in FAILING for row in rows):
+        return 1
+    open_rows = [row for row in rows if row.verdict == "inconclusive"]
+    return 3 if any(row.lacks_results or not allow_inconclusive for row in open_rows) else 0
+
+
+def as_text(rows: Sequence[Row]) -> str:
+    """For the terminal. A command in backquotes is never broken over two lines."""
+    lines = []
+    for row in rows:
+        lines.append(f"{row.verdict.upper()}  {row.name}")
+        for line in row.text.splitlines():
+            whole = re.sub("`[^`]*`", lambda command: command[0].replace(" ", "\0"), line)
+            lines += [part.replace("\0", " ") for part in _WRAPPER.wrap(whole)]
+    return "\n".join(lines)
 
 
 def tally(rows: Sequence[Row]) -> str:

@@ -1,0 +1,39 @@
+"""pqlab diff."""
+
+import json
+from typing import Annotated
+
+import typer
+
+from pqlab.cli import options
+from pqlab.errors import InputError
+
+
+def diff(
+    before: Annotated[str, typer.Argument(metavar="RUN", help="Before: a run's id, or a label's last run.")],
+    now: Annotated[str, typer.Argument(metavar="RUN", help="Now.")],
+    everything: Annotated[
+        bool, typer.Option("--all", help="Also compare percentiles, sizes, memory and the rest.")
+    ] = False,
+    db: options.Db = options.DEFAULT_DB,
+    as_json: options.AsJson = False,
+) -> None:
+    """Set two stored runs side by side, and say what changed in the builds and machines."""
+    from pqlab.gate import difference
+    from pqlab.gate.history import History
+    from pqlab.report.diff import as_json as pairs_as_json
+    from pqlab.report.diff import print_pairs
+    from pqlab.store import queries
+    from pqlab.store.database import Database
+
+    with Database(db) as database:
+        old, new = (queries.find_run(database, name) for name in (before, now))
+        if old.run_id == new.run_id:
+            raise InputError(f"both are run {old.run_id}. `pqlab list runs` has the ids of the others.")
+        history = History(database)
+        both = history.records(old.run_id), history.records(new.run_id)
+        pairs = difference.pairs(*both, history, everything=everything)
+    if as_json:
+        print(json.dumps(pairs_as_json(old, new, pairs), indent=2))
+    else:
+        print_pairs(old, new, pairs)
