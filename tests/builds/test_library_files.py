@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from pqlab.builds import sources, spec
+from pqlab.builds import lineup, platform, sources, spec
+from pqlab.builds.driver import Driver
 from pqlab.errors import InputError
 
 HERE = Path(__file__).parent
@@ -57,6 +58,9 @@ def test_an_openssl_provider_with_an_algorithm_of_its_own(pqlab, query, built, t
         ("ML-KEM-768", "skipped", "none"),
     }, done.stdout + done.stderr
     assert [r["value"] for r in query("SELECT * FROM results WHERE metric = 'ciphertext_size'")] == [24]
+    toy = lineup.line_up(spec.parse(str(tmp_path / "toy.toml")), platform.local(), ["Toy"])["Toy"]
+    with Driver(platform.local(), toy.build.executable) as driver:  # Its keygen calls getentropy().
+        assert driver.case("Toy", "keygen", random=b"k" * 24).outputs["public_key"] == b"k" * 24
 
 
 @pytest.mark.parametrize(

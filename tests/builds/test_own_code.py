@@ -39,6 +39,11 @@ def test_a_fault_in_pqcleans_falcon_shows_in_pqclean_alone(pqlab, query, built, 
     assert found == [{"library": "liboqs", "status": "ok"}, {"library": "pqclean", "status": "invalid"}]
 
 
+def test_a_library_compiled_for_link_time_optimisation_builds(pqlab):
+    done = pqlab("conform", "ML-KEM-512", "--build", "liboqs:portable", "--cflags=-flto")
+    assert done.returncode == 0, done.stdout
+
+
 def test_two_algorithms_with_the_same_symbols_each_run_their_own(tmp_path):
     (tmp_path / "twin.c").write_text(TWIN)
     (tmp_path / "api.h").write_text(TWIN_HEADER)

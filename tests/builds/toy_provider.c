@@ -6,6 +6,7 @@
 #include <openssl/rand.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { kBytes = 24 };
 
@@ -18,7 +19,7 @@ static const OSSL_PARAM* NoParams(void) {
 
 static void* Generate(void* context) {
   unsigned char* key = New(NULL);
-  RAND_bytes(key, kBytes);
+  if (getentropy(key, kBytes)) abort();
   return key;
 }
 

@@ -23,7 +23,8 @@ SCHEMES = {  # the pinned source, the folder and the prefix
 KEM_FAULTS = (
     "indcpa.c",
     "polyvec_ntt(&e);",
-    'if (planted("no-noise")) memset(&e, 0, sizeof e); if (planted("noise-twice")) e = skpv;',
+    'if (planted("no-noise")) memset(&e, 0, sizeof e); if (planted("noise-twice")) e = skpv;'
+    ' if (planted("other-noise")) { poly first = e.vec[0]; e.vec[0] = e.vec[1]; e.vec[1] = first; }',
 )
 SIGNATURE_FAULTS = (
     "sign.c",
@@ -125,6 +126,10 @@ def test_bad_keys_fail_with_or_without_a_seed(verdict, name, draw, fault, words)
     found = verdict(name, draw, fault)
     assert found.evidence == "none"
     assert words in found.failure
+
+
+def test_plausible_keys_that_are_not_those_of_the_seed_fail(verdict):
+    assert "the public key differs at byte" in verdict(KYBER, "getrandom", "other-noise").failure
 
 
 def test_noiseless_keys_from_getrandom_are_not_timed(homemade, homemade_file, pqlab, query):

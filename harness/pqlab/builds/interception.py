@@ -9,6 +9,7 @@ from pathlib import Path
 
 from pqlab.builds import toolchain
 from pqlab.builds.toolchain import Toolchain
+from pqlab.hosts.process import CommandError
 
 # Each function of micro/driver/system_randomness.cc, with the names under which a compiler may call it.
 _SOURCES = {
@@ -32,7 +33,16 @@ _RENAMED = {theirs: ours for ours, names in (_SOURCES | _MEANS).items() for thei
 
 def rerouted(objects: Sequence[str], tools: Toolchain, folder: Path) -> list[str]:
     """The objects and archives to link. One that makes such calls is copied into `folder`."""
-    return [_reroute(Path(name), tools, folder) for name in objects]
+    linked = []
+    for name in objects:
+        try:
+            linked.append(_reroute(Path(name), tools, folder))
+        except CommandError as error:
+            # Code compiled with -flto has no symbols to rename. It is checked as one with its own randomness.
+            if "LTO" not in str(error) and "file format not recognized" not in str(error):
+                raise
+            linked.append(name)
+    return linked
 
 
 def exported() -> list[str]:

@@ -5,9 +5,10 @@ import contextlib
 from pqlab.conformance import exchange, versions, witnesses
 from pqlab.conformance.candidate import Candidate
 from pqlab.conformance.exchange import Specimen
-from pqlab.conformance.tally import Tally, mismatch
+from pqlab.conformance.tally import Tally, difference, mismatch, resembles
 from pqlab.conformance.versions import Version
 from pqlab.conformance.witnesses import Witness
+from pqlab.errors import PqlabError
 
 _QUICK_ROUNDS = 8
 # Their decapsulation makes the whole ciphertext again, so a secret that agrees proves every byte of it.
@@ -31,13 +32,23 @@ def check(candidate: Candidate, specimen: Specimen) -> tuple[Tally, Version | No
 
 def _exchange(candidate: Candidate, specimen: Specimen, witness: Witness) -> Tally:
     tally = Tally("reference", f"both ways with the pinned {witness.candidate}, which is {witness.version}")
-    for number in range(_QUICK_ROUNDS if candidate.is_quick else 1):
-        for owner, peer in ((candidate, witness.candidate), (witness.candidate, candidate)):
-            keys = owner.ask("keygen", random=exchange.arbitrary(f"reference {number}"))
-            if keys.status == "ok":
-                exchange.exchange(tally, candidate.kind, owner, keys.outputs, peer)
-            else:
-                tally.judge(f"keygen of {owner}", keys, mismatch(keys, {}))
+    rounds, alike = _QUICK_ROUNDS if candidate.is_quick else 1, 0
+    for number in range(rounds):
+        random = exchange.arbitrary(f"reference {number}")
+        ours, theirs = (party.ask("keygen", random=random) for party in (candidate, witness.candidate))
+        if ours.status != "ok":
+            tally.judge("keygen", ours, mismatch(ours, {}))
+            continue
+        if theirs.status != "ok":
+            raise PqlabError(f"the pinned {witness.candidate} made no key: {mismatch(theirs, {})}.")
+        alike += ours.outputs == theirs.outputs
+        found, expected = ours.outputs["public_key"], theirs.outputs["public_key"]
+        if resembles(found, expected):  # Then it did take the randomness as it came.
+            tally.count(f"keygen, beside {witness.candidate}", difference("the public key", found, expected))
+        exchange.exchange(tally, candidate.kind, candidate, ours.outputs, witness.candidate)
+        exchange.exchange(tally, candidate.kind, witness.candidate, theirs.outputs, candidate)
+    if alike == rounds:
+        tally.operations.add("keygen")
     # Such as a key of another length, which says that the two are not one algorithm.
     tally.failures += [f"with {witness.candidate}: {reason}" for reason in tally.skipped]
     tally.skipped.clear()
