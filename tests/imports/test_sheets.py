@@ -141,3 +141,10 @@ def test_the_command_says_what_it_stored_and_what_it_knew(pqlab, tmp_path):
     first, second = (pqlab("import", "theirs.csv", "--platform", "acme", "--json") for _ in range(2))
     assert [row["platform"] for row in json.loads(first.stdout)["results"]] == ["acme"] * 3
     assert (second.returncode, json.loads(second.stdout)["known"]) == (0, {"theirs.csv": [1]})
+
+
+@pytest.mark.parametrize("typed", ["encaps.", "\N{FULLWIDTH LATIN SMALL LETTER E}ncaps"])
+def test_a_name_is_the_same_however_it_was_typed(take, typed):
+    header = "subject,operation,metric,unit,value,library\n"
+    [result] = take(f"{header}ML-KEM-768,{typed},time,us,21.4,Cafe\N{COMBINING ACUTE ACCENT}\n")
+    assert (result.operation, result.library) == ("encaps", "Caf\N{LATIN SMALL LETTER E WITH ACUTE}")

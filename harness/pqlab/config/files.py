@@ -58,7 +58,8 @@ def find(what: str, name: str, shipped: dict[str, Path]) -> Path:
 
 def read_table(path: Path) -> dict[str, Any]:
     try:
-        table = tomllib.loads(reading.read_text(path, MAX_BYTES))
+        # An example that is copied from a web page has such spaces, and no editor shows them.
+        table = tomllib.loads(reading.read_text(path, MAX_BYTES).replace("\N{NO-BREAK SPACE}", " "))
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path}: not valid TOML: {error}.") from None
     except RecursionError:

@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 
 from pqlab.config import files
 from pqlab.config.files import Model, Seconds
+from pqlab.errors import InputError
 
 _Command = Annotated[tuple[str, ...], Field(min_length=1)]
 
@@ -58,3 +59,11 @@ class Profile(Model):
 
 def shipped() -> dict[str, Path]:
     return files.shipped_names("platforms", ".toml")
+
+
+def load(path: Path) -> Profile:
+    """An empty file would have this machine measured under another's name."""
+    found = files.load(path, Profile)
+    if not found.model_fields_set:
+        raise InputError(f'{path}: the file is empty. A profile needs at least a "description".')
+    return found

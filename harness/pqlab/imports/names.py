@@ -2,6 +2,7 @@
 
 import functools
 import re
+import unicodedata
 
 from pqlab import units
 from pqlab.config import algorithms
@@ -23,8 +24,8 @@ _SPELLINGS = {
     "decaps": ("decap", "decapsulate", "decapsulation"),
     "sign": ("signs", "signing"),
     "verify": ("verification", "verifying"),
-    "encrypt": ("encr.",),
-    "decrypt": ("decr.",),
+    "encrypt": ("encr",),
+    "decrypt": ("decr",),
     **dict.fromkeys(TUNNEL_OPERATIONS, ()),
 }
 _OPERATIONS = {other: ours for ours, others in _SPELLINGS.items() for other in (ours, *others)}
@@ -68,7 +69,7 @@ _AS_THEY_ARE = {
 
 
 def _fold(word: str) -> str:
-    return re.sub(r"[-_\s]", "", word.casefold())
+    return re.sub(r"[-_\s]", "", unicodedata.normalize("NFKC", word).casefold()).rstrip(".")
 
 
 def algorithm(name: str) -> str | None:

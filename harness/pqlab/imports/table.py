@@ -82,7 +82,8 @@ def _speller() -> Callable[[str, str], str]:
 
     @functools.cache
     def first(column: str, name: str) -> str:
-        return seen.setdefault((column, unicodedata.normalize("NFKC", name).casefold().rstrip(".")), name)
+        folded = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+        return seen.setdefault((column, folded), unicodedata.normalize("NFC", name))
 
     return first
 

@@ -56,7 +56,7 @@ class Target:
 
 def known() -> dict[str, str]:
     """Each platform's name and description."""
-    profiles = {name: files.load(path, Profile) for name, path in profile.shipped().items()}
+    profiles = {name: profile.load(path) for name, path in profile.shipped().items()}
     return {
         name: each.description + ("" if _runs_here(each) else ". A profile, for a machine in the lab file")
         for name, each in profiles.items()
@@ -75,7 +75,7 @@ def find(name: str) -> Target:
     if name.casefold() not in profile.shipped() and not name.endswith(".toml") and "/" not in name:
         raise unknown("platform", name, known())
     path = files.find("profile", name, profile.shipped())
-    found = files.load(path, Profile)
+    found = profile.load(path)
     if _runs_here(found) or path not in profile.shipped().values():
         return Target(
             path.stem, Machine(profile=name), found, [path.stem if found.emulator else locks.THIS_MACHINE]
@@ -119,7 +119,7 @@ def _of_machine(rack: lab.Lab, name: str) -> Target:
     is_path = machine.profile.endswith(".toml") or "/" in machine.profile
     try:
         written = str(rack.beside(machine.profile)) if is_path else machine.profile
-        found = files.load(files.find("profile", written, profile.shipped()), Profile)
+        found = profile.load(files.find("profile", written, profile.shipped()))
         if found.emulator and machine.ssh:
             raise InputError(f"{machine.profile} is an emulator, which runs on this machine. Take `ssh` out.")
     except InputError as error:
