@@ -47,10 +47,9 @@ def test_the_longest_unused_go_first_and_a_baselines_build_stays(make, tmp_path)
     folders = [library, make("baseline", [library]), *map(make, ("older", "in-use", "old", "new"))]
     for age, folder in enumerate(folders):
         os.utime(folder / ".whole", (age, age))
-    with open_session(tmp_path / "results.db") as session:
-        session.record([made_up.micro(build_id="older")])
-    with open_session(tmp_path / "results.db") as session:
-        session.record([made_up.micro(build_id="baseline")])
+    for build_id in ("baseline", "older", "last"):
+        with open_session(tmp_path / "results.db") as session:
+            session.record([made_up.micro(build_id=build_id)])
     assert cache.is_whole(folders[3])
     os.utime(folders[3] / ".whole", (3, 3))
     tidy.tidy(tmp_path / "results.db", Limits(cache="450kB"))

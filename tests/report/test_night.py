@@ -145,7 +145,8 @@ def test_what_cannot_be_told_says_what_could_have_been_seen(last_of):
 def test_one_noisy_result_is_no_step(last_of):
     calm = [[micro(value=value)] for value in (190e3, 188e3, 191e3, 189e3)]
     answer, text, _ = last_of(*calm, [micro(value=330e3, margin=340 / 330)])
-    assert "could not be told" in answer and "slower" not in text and "Every step" not in text
+    assert "Every step" not in text and "slower" not in text
+    assert "could not be told" in answer
 
 
 def test_a_variant_that_was_dropped_went_missing_and_stays_so(last_of):

@@ -8,6 +8,8 @@ from pathlib import Path
 from pqlab import paths
 from pqlab.builds import build, cache, contents
 from pqlab.config.lab import Limits
+from pqlab.gate import baselines
+from pqlab.gate.history import History
 from pqlab.lab import folders
 from pqlab.store import queries
 from pqlab.store.database import Database
@@ -55,7 +57,8 @@ def _of_baselines(db_path: Path) -> set[Path]:
     if not db_path.exists():
         return set()
     with Database(db_path) as db:
-        return {folder for build_id in queries.baseline_builds(db) for folder in build.parts(build_id)}
+        kept = queries.baseline_builds(db) | baselines.builds(History(db))
+    return {folder for build_id in kept for folder in build.parts(build_id)}
 
 
 def _trim_logs(limit: float) -> int:
