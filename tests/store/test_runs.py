@@ -71,6 +71,12 @@ def test_a_run_in_which_all_failed_is_not_listed_as_complete(store):
     assert "Z  nightly  fails  1 failed  pqlab" in listed
 
 
+def test_a_comparison_is_listed_with_its_worst_verdict(store):
+    for found in (["faster", "slower", "inconclusive"], ["same", "inconclusive"], ["same", "faster"]):
+        store(*(replace(GOOD, metric="ratio", unit="ratio", details={"verdict": each}) for each in found))
+    assert verdicts() == ["fails", "inconclusive", "holds"]
+
+
 def test_the_list_says_how_many_runs_it_leaves_out(store):
     for _ in range(22):
         store()
@@ -138,6 +144,21 @@ def test_a_retracted_run_is_kept_and_used_by_nothing(store, path, query):
         assert queries.baseline_builds(db) == {GOOD.build_id}
     command("runs", "retract", "2", "--undo")
     assert verdicts() == ["fails", "fails"]
+
+
+def test_a_retracted_run_is_no_baseline_and_in_no_trend(store, path):
+    store(made_up.micro(value=12_345.0))
+    for _ in range(2):
+        store(GOOD)
+    gate = ("gate", "no-regression", "--no-remeasure")
+    assert command(*gate).exit_code == 1
+    assert "12.3 kcycles" in (path.parent / command("report").stdout.strip()).read_text()
+    command("runs", "retract", "1")
+    assert command(*gate).exit_code != 1
+    assert "12.3 kcycles" not in (path.parent / command("report").stdout.strip()).read_text()
+    for words in (["diff", "1", "3"], [*gate, "--baseline", "1"], [*gate, "--run", "1"]):
+        with pytest.raises(InputError, match="run 1 was retracted"):
+            command(*words)
 
 
 def test_an_accepted_runs_builds_stay_in_the_cache(store, path):

@@ -130,6 +130,13 @@ def test_a_damaged_record_is_named(harm):
         command("show"), command("show", "--raw", "*")
 
 
+def test_a_run_that_the_damage_spared_can_be_exported():
+    measure("results.db"), measure("results.db", "Kyber512")
+    with contextlib.closing(sqlite3.connect("results.db")) as db, db:
+        db.execute("UPDATE result SET details = '' WHERE run_id = 1")
+    assert "Kyber512" in command("export", "2", "--format", "json")
+
+
 def test_nothing_is_measured_into_a_damaged_database():
     measure("results.db")
     with contextlib.closing(sqlite3.connect("results.db")) as db:

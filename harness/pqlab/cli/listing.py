@@ -41,7 +41,7 @@ def list_names(
         return
     for topic, names in listed.items():
         print_table(None, [topic.capitalize(), ""], names.items())
-    print_table(None, run_list.HEADERS, runs)
+    run_list.print_rows(runs)
     if earlier:
         print(f"\n`pqlab list runs --all` lists the {earlier:,} before these too.")
     elif wanted == ["runs"] and not runs:

@@ -1,23 +1,42 @@
 """Stored runs as a table, each with its verdict."""
 
 import shlex
+from collections.abc import Sequence
 
 from pqlab.imports.base import printable
 from pqlab.records import Run
+from pqlab.report import terminal
 from pqlab.report.page import counted
 from pqlab.store import queries
 from pqlab.store.database import Database
 
-HEADERS = ("Run", "Started", "Label", "Verdict", "Results", "Command", "Note")
+_HEADERS = ("Run", "Started", "Label", "Verdict", "Results", "Command")
+_OF_A_COMPARISON = {"slower": "fails", "inconclusive": "inconclusive"}  # the worst first
+_GAP = 2  # between columns
 
 
 def row(db: Database, run: Run) -> list[str]:
+    """A cell for each column, and then the note."""
     tally = queries.tally(db, run)
     cells = (
         *(str(run.run_id), run.started_at, run.label, _verdict(run, tally), _counts(tally)),
         *(shlex.join(run.command), run.note),
     )
     return [printable(cell or "") for cell in cells]
+
+
+def print_rows(rows: Sequence[Sequence[str]]) -> None:
+    """In a terminal, a command is cut short so that each run has one line. The notes follow."""
+    table, console = [list(cells) for *cells, _ in rows], terminal.console()
+    if console.is_terminal:
+        *widths, _ = (max(map(len, column)) + _GAP for column in zip(_HEADERS, *table, strict=True))
+        room = max(console.width - sum(widths), len(_HEADERS[-1]))
+        for cells in table:
+            command = cells[-1].removeprefix("pqlab ")
+            cells[-1] = command if len(command) <= room else command[: room - 1] + "…"
+    terminal.print_table(None, _HEADERS, table)
+    if notes := [f"Run {run_id}: {note}" for run_id, *_, note in rows if note]:
+        print("", *notes, sep="\n")
 
 
 def _verdict(run: Run, tally: queries.Tally) -> str:
@@ -27,8 +46,14 @@ def _verdict(run: Run, tally: queries.Tally) -> str:
         return run.state
     if run.verdict == "fails" or tally.failed or tally.invalid or tally.failed_checks or tally.failed_tests:
         verdict = "fails"
+    elif run.verdict:
+        verdict = run.verdict
+    elif tally.compared:
+        verdict = next(
+            (ours for theirs, ours in _OF_A_COMPARISON.items() if theirs in tally.compared), "holds"
+        )
     else:
-        verdict = run.verdict or ("ok" if tally.ok or tally.passed_checks else "nothing measured")
+        verdict = "ok" if tally.ok or tally.passed_checks else "nothing measured"
     return f"{verdict}, accepted" if run.accepted_at else verdict
 
 

@@ -5,7 +5,6 @@ import itertools
 import json
 import logging
 import os
-import shlex
 import shutil
 import sqlite3
 import unicodedata
@@ -77,8 +76,8 @@ class Database:
 
     def _damaged(self, finding: object) -> InputError:
         return InputError(
-            f"{self.path}: the database is damaged: {finding}. Restore it from a backup, or save what is"
-            f" left: sqlite3 {shlex.quote(str(self.path))} .recover | sqlite3 recovered.db"
+            f"{self.path}: the database is damaged: {finding}. Restore it from a backup, or give another"
+            " file with --db. `pqlab export RUN --format json` still saves any run that the damage spared."
         )
 
     def _leave_file_alone(self) -> None:

@@ -26,6 +26,7 @@ class Tally:
     passed_checks: int
     failed_checks: int
     failed_tests: int
+    compared: frozenset[str]  # the verdicts of `pqlab compare`, such as "slower"
 
     @property
     def results(self) -> int:
@@ -86,6 +87,8 @@ def tally(db: Database, run: Run) -> Tally:
     statuses = "SELECT status, count(*) FROM current_result WHERE run_id = ? GROUP BY status"
     tests = """SELECT count(*) FROM step
         WHERE run_id = ? AND state = 'failed' AND message NOT GLOB 'Inconclusive: *'"""
+    compared = """SELECT DISTINCT json_extract(details, '$.verdict') FROM result
+        WHERE run_id = ? AND metric = 'ratio' AND status IN ('ok', 'skipped')"""
     own_checks = "SELECT * FROM current_verdict WHERE run_id = ? AND result_id IS NULL"
     with db.snapshot():
         checks = [_check(row) for row in db.connection.execute(own_checks, (run.run_id,))]
@@ -95,6 +98,7 @@ def tally(db: Database, run: Run) -> Tally:
             passed_checks=verdicts.count("pass"),
             failed_checks=verdicts.count("fail"),
             failed_tests=db.connection.execute(tests, (run.run_id,)).fetchone()[0],
+            compared=frozenset(each for (each,) in db.connection.execute(compared, (run.run_id,)) if each),
         )
 
 
