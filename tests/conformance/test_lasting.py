@@ -4,8 +4,6 @@ import json
 
 import pytest
 
-from pqlab.store.database import Database
-
 KEM, SIGNATURE = "ML-KEM-768", "ML-DSA-44"
 
 
@@ -43,7 +41,7 @@ def test_a_failure_of_a_users_vectors_lasts_until_they_pass(
 
 
 def test_a_failure_to_interoperate_lasts_until_its_run_is_retracted(
-    faulty, faulty_file, built, pqlab, standing, tmp_path
+    faulty, faulty_file, built, pqlab, standing
 ):
     built("liboqs")
     both, env = (
@@ -57,8 +55,7 @@ def test_a_failure_to_interoperate_lasts_until_its_run_is_retracted(
         compared = pqlab("compare", *pair, SIGNATURE, "--time-limit", "0.1s", env=env)
         assert compared.returncode == 1 and "failed interop in run 1" in compared.stdout
         assert not any(verdict in compared.stdout for verdict in ("slower", "faster"))
-    with Database(tmp_path / "results.db") as db:
-        db.set_retracted(1)
+    assert pqlab("runs", "retract", 1).returncode == 0
     assert standing() == {("faulty", "ok", "full"), ("liboqs", "ok", "full")}
 
 

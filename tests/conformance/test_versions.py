@@ -34,6 +34,34 @@ def test_the_version_is_in_each_result_and_in_the_report(libraries, pqlab, query
     assert f"{ROUND_3} from liboqs" in page and DRAFT in page
 
 
+def test_a_gate_sets_no_version_against_another_but_either_against_ml_kem(libraries, pqlab, tmp_path):
+    def gate(of, against):
+        claim = (
+            f'name = "No slower"\nof = {{ {of}, metric = "stack" }}\nagainst = {{ {against} }}\nat_most = 100'
+        )
+        (tmp_path / "claims.toml").write_text(f"[[claim]]\n{claim}\n")
+        return pqlab("gate", "claims.toml")
+
+    assert pqlab("bench", "Kyber768", "ML-KEM-768", *BUILDS, "--count", 4).returncode == 0
+    refused = gate('subject = "Kyber768", library = "pqclean"', 'library = "liboqs"')
+    assert refused.returncode == 3 and "two versions are not one algorithm" in " ".join(
+        refused.stdout.split()
+    )
+    for of, against in (("Kyber768", "ML-KEM-768"), ("ML-KEM-768", "Kyber768")):
+        done = gate(f'subject = "{of}"', f'subject = "{against}"')
+        assert done.returncode == 0, done.stdout
+
+
+def test_a_library_that_changes_its_version_does_not_pass_as_faster(libraries, pqlab, tmp_path):
+    for library in ("liboqs", "pqclean"):
+        (tmp_path / "ours.toml").write_text(f'api = "{library}"\n')
+        assert pqlab("bench", "Kyber768", "--build", "ours.toml", "--count", 4).returncode == 0
+    claim = 'name = "No slower"\nof = { metric = ["cycles", "time"] }\nagainst = "baseline"\nat_most = 100'
+    (tmp_path / "claims.toml").write_text(f"[[claim]]\n{claim}\n")
+    done = pqlab("gate", "claims.toml")
+    assert done.returncode == 3 and "two versions are not one algorithm" in " ".join(done.stdout.split())
+
+
 def test_conform_names_the_versions(libraries, pqlab):
     rows = [line for line in pqlab("conform", "Kyber768", *BUILDS).stdout.splitlines() if "100/100" in line]
     assert ROUND_3 in rows[0] and DRAFT in rows[1]
