@@ -1,12 +1,16 @@
 import math
 import random
+from dataclasses import replace
 
 import pytest
 
 from gate.planted import broken, cycles, goodput, judge, store
 from pqlab.config import claims
 from pqlab.errors import InputError
+from pqlab.gate.replication import Replication
+from pqlab.records import Sample
 from pqlab.stats import ratios
+from report import made_up
 
 PPK = {"of": {"subject": "ppk", "metric": "goodput"}, "against": {"subject": "classical"}, "within": "2%"}
 DRIFTING = [300, 420, 350, 510, 280, 460]
@@ -115,8 +119,8 @@ def test_a_ratio_across_runs_or_counters_says_so(db):
     ],
 )
 def test_results_that_have_no_ratio_get_none_from_any_claim(db, ours, theirs, cause):
-    store(db, cycles(100, **theirs))
-    store(db, cycles(65, **ours))
+    store(db, cycles(100, "Kyber768", **theirs))
+    store(db, cycles(65, "Kyber768", **ours))
     for against in ({"run_id": 1}, "baseline"):
         [finding] = judge(db, of={"metric": "cycles"}, against=against, at_most=1).findings
         assert (finding.verdict, finding.interval) == ("inconclusive", None) and cause in finding.text
@@ -133,6 +137,24 @@ def test_no_verdict_rests_on_a_disturbed_result(db, limit):
     ):
         judgement = judge(db, of={"variant": "avx2"}, **claim)
         assert judgement.verdict == "inconclusive" and "shared the core in run 2" in judgement.text
+
+
+@pytest.mark.parametrize("ours", [{"details": {"disturbed": True}}, {"params": {"version": "draft"}}])
+def test_a_bundle_is_not_refuted_by_a_disturbed_result_or_another_version(ours):
+    def measured(portable, **more):
+        fields = {"params": {"version": "round 3"}} | more
+        both = (cycles(100, "Kyber768"), cycles(portable, "Kyber768", variant="portable", **fields))
+        paired = (
+            replace(r, samples=tuple(Sample(s.value, f"r/{n}") for n, s in enumerate(r.samples)))
+            for r in both
+        )
+        return made_up.run(*paired)
+
+    def verdicts(here):
+        theirs = measured(300)
+        return [f.verdict for f in Replication(theirs, here, 0.1).compare(theirs.results, here.results)]
+
+    assert (verdicts(measured(900)), verdicts(measured(900, **ours))) == (["fails"], ["inconclusive"])
 
 
 def test_a_paired_ratio_is_that_of_the_two_figures_shown(db):

@@ -68,20 +68,36 @@ def test_a_slow_commit_fails_until_it_is_accepted(night, pqlab, pqclean_copy, qu
     assert night()[0] == 0
 
 
-@pytest.mark.parametrize("is_rebuilt", [False, True])
-def test_a_slowdown_in_a_file_that_both_builds_load_is_a_finding(night, pqclean_copy, tmp_path, is_rebuilt):
+@pytest.fixture
+def turns(pqclean_copy, tmp_path, monkeypatch):
+    """A file that `mine` loads, with the turns that its decapsulation spins. At 1 it gives wrong answers."""
     loads = """static int turns = -1;
     if (turns < 0) fscanf(fopen(getenv("TURNS_FILE"), "r"), "%d", &turns);
     """
     headers = ("ml-kem-512/clean/kem.c", "#include", "#include <stdio.h>\n#include <stdlib.h>\n#include")
-    tree = pqclean_copy("mine", headers, ("ml-kem-512/clean/kem.c", ANCHOR, loads + spin("turns")))
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("TURNS_FILE", str(tmp_path / "turns"))
-        (tmp_path / "turns").write_text("0")
-        night()
-        (tmp_path / "turns").write_text("1000000")
-        if is_rebuilt:
-            (tree / "common/unused.h").write_text("")
-        status, said = night()
+    body = loads + spin("turns").replace(ANCHOR, "fail = turns == 1 || PQCLEAN")
+    pqclean_copy("mine", headers, ("ml-kem-512/clean/kem.c", ANCHOR, body))
+    monkeypatch.setenv("TURNS_FILE", str(tmp_path / "turns"))
+    (tmp_path / "turns").write_text("0")
+    return tmp_path / "turns"
+
+
+@pytest.mark.parametrize("is_rebuilt", [False, True])
+def test_a_slowdown_in_a_file_that_both_builds_load_is_a_finding(night, turns, tmp_path, is_rebuilt):
+    night()
+    turns.write_text("1000000")
+    if is_rebuilt:
+        (tmp_path / "mine/common/unused.h").write_text("")
+    status, said = night()
     assert status == 1 and "a file that it loads" in said, said
     assert ("again contradicts that" if is_rebuilt else "the same executable") in said
+
+
+def test_a_build_that_is_wrong_when_it_is_measured_again_fails(night, turns, pqlab, query, tmp_path):
+    night()
+    (tmp_path / "mine/common/unused.h").write_text("")
+    night()
+    turns.write_text("1")
+    done = pqlab("gate", "claim.toml")
+    assert done.returncode == 1 and "is invalid" in done.stdout, done.stdout
+    assert query("SELECT DISTINCT status FROM results WHERE metric = 'cycles'") == [{"status": "invalid"}]

@@ -7,7 +7,7 @@ from pqlab import units
 from pqlab.config.claims import Claim, Selector
 from pqlab.errors import InputError
 from pqlab.gate import matching, regression, selectors, verdicts
-from pqlab.gate.history import History, with_versions
+from pqlab.gate.history import History
 from pqlab.gate.verdicts import Finding, Judgement, Method
 from pqlab.records import Result, RunRecords
 from pqlab.stats import comparable, ratios
@@ -113,7 +113,7 @@ def _ratio(claim: Claim, changes: Selector, result: Result, pool: Sequence[Resul
     if other.unit != result.unit:
         text = f"{subject} is in {result.unit} and its reference in {other.unit}, so they have no ratio."
         return Finding(verdict="fails", text=text, result=result, against=other)
-    if obstacle := comparable.obstacle(*with_versions(result, other)):
+    if obstacle := comparable.obstacle(result, other):
         text = f"{subject} has no ratio to {_reference(result, other)}. {obstacle}"
         return Finding(verdict="inconclusive", text=text, result=result, against=other)
     if not other.value:

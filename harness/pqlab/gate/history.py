@@ -3,7 +3,6 @@
 import functools
 import json
 from collections.abc import Hashable, Sequence
-from dataclasses import replace
 
 from pqlab.config.claims import Selector
 from pqlab.errors import InputError
@@ -81,7 +80,7 @@ class History:
 
     def unlike(self, old: Result, new: Result) -> str | None:
         """Why the two stored figures say nothing of the code, as a sentence."""
-        if obstacle := comparable.obstacle(*with_versions(old, new)):
+        if obstacle := comparable.obstacle(old, new):
             return obstacle
         changed = changes.describe(changes.between(self.setting(old), self.setting(new)))
         return f"They were not measured alike: {'; '.join(changed)}." if changed else None
@@ -122,16 +121,6 @@ def cpus(facts: Facts) -> list[str]:
             if key.endswith((" cpu", " cpu model")) and isinstance(value, str)
         }
     )
-
-
-def with_versions(one: Result, other: Result) -> tuple[Result, Result]:
-    """A result of format 1 has its algorithm's version only among its details."""
-
-    def named(result: Result) -> Result:
-        version = result.details.get("version")
-        return replace(result, params={"version": version, **result.params}) if version else result
-
-    return named(one), named(other)
 
 
 def lasting_params(params: Facts) -> str:

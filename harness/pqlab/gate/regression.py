@@ -11,7 +11,7 @@ from pqlab.config.claims import Claim, Selector
 from pqlab.gate import baselines, change, drift, missing, selectors, verdicts
 from pqlab.gate.baselines import Lineage, Past
 from pqlab.gate.change import Change
-from pqlab.gate.history import History, is_of_two_builds, with_versions
+from pqlab.gate.history import History, is_of_two_builds
 from pqlab.gate.verdicts import Finding, Judgement, Verdict
 from pqlab.micro.figures import is_cost
 from pqlab.records import Facts, Result, Run, RunRecords
@@ -130,7 +130,7 @@ def _again(pairs: Sequence[tuple[Result, Result]], least: float, terms: Terms) -
     def is_fit(old: Result, new: Result) -> bool:
         is_ours = old.build_id and new.build_id and "imported" not in (old.origin, new.origin)
         # Both builds would be timed with one counter, but they must be of one algorithm.
-        other_work = comparable.obstacle(*with_versions(replace(old, counter=None), new))
+        other_work = comparable.obstacle(replace(old, counter=None), new)
         return bool(is_ours and is_cost(new) and not other_work)
 
     if terms.remeasure is None:

@@ -132,7 +132,7 @@ def _can_divide(pair: Pair, reference: Pair) -> bool:
 
 def _other_work(published: Result, here: Result) -> str | None:
     """The counters may differ, since each side is divided only by its own reference."""
-    return comparable.obstacle(*history.with_versions(replace(published, counter=None), here))
+    return comparable.obstacle(replace(published, counter=None), here)
 
 
 def _missing(result: Result, again: Sequence[Result]) -> Finding:
