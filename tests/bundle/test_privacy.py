@@ -54,7 +54,8 @@ def publish(tmp_path, monkeypatch):
         ("no '/vol/carol de vries/x' here", "no 'path-1' here"),
         ("in /vol/Carol O'Neil/x at 3 Mbit/s", "in path-1 at 3 Mbit/s"),
         (r"C:\work\carol\x.exe ran", "path-1 ran"),
-        ("../../users/carol/x", "../../users/user-1/x"),
+        ("../users/carol/x", "../users/user-1/x"),
+        ("liboqs@../../../vol/carol/x", "liboqs@path-1"),
     ],
 )
 def test_a_path_has_a_stand_in(text, left):
@@ -75,7 +76,8 @@ def test_a_path_with_blanks_is_learnt_from_its_setting():
 
 
 def test_a_patch_still_applies():
-    patch = "--- /dev/null\n+++ b/new.c\n@@ -0,0 +1 @@\n+x = a /count; /* half */ y /= 2; // z\n"
+    code = '+x = a /count; /* half */ y /= 2; // z\n+#include "../../a.h"\n'
+    patch = f"--- /dev/null\n+++ b/new.c\n@@ -0,0 +1,2 @@\n{code}"
     assert Redactor().patch(patch) == patch
 
 
@@ -85,6 +87,21 @@ def test_a_failed_login_costs_no_ordinary_word(target):
     found = redacted({"ssh": target, "reason": said})
     hidden = target.replace("rack7", "host-1").replace("carol", "user-1")
     assert found == {"ssh": hidden, "reason": said.replace(target, hidden).replace("rack7", "host-1")}
+
+
+def test_pqlabs_own_words_are_taken_for_no_ones_name():
+    told = {
+        "params": [{"host": "all"}, {"host": "gateway A"}],
+        "command": ["--measure", "all", "--build", "acme.toml:fast@main", "--build", "acme.toml@main"],
+        "log": "a.layer1.pqlab.invalid is fast",
+    }
+    redactor = Redactor(["acme", "fast"])
+    assert redactor.redact(redactor.learn(told)) == told
+
+
+def test_a_user_who_has_a_librarys_name_is_left_out():
+    redactor = Redactor(["carol"])
+    assert redactor.redact(redactor.learn({"ssh": "carol@rack7"})) == {"ssh": "user-1@host-1"}
 
 
 def test_no_file_of_a_bundle_has_an_absolute_path(tmp_path, publish, monkeypatch):

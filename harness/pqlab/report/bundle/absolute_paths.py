@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 
 # To the next blank, quote or bracket of markup. "O'Brien" and "Jane Doe/" are parts of a path.
 _REST = r"""(?:[^\s"'`<>|:]|:(?![\d/\s]|$)|'(?=\w)| (?=[A-Z][\w'-]*[/\\]))*"""
-_BEGINS = r"(?:(?<![\w./*<>)\]}%~+-])|(?<=\\[nt]))"
+_BEGINS = r"(?:(?<![\w./*<>)\]}%~])|(?<=\\[nt]))"
 _FLAG = r"(?<![\w-])-[A-Za-z]+"  # such as -I and -isystem
 _PATTERNS = tuple(
     re.compile(pattern, re.MULTILINE)
@@ -16,6 +16,8 @@ _PATTERNS = tuple(
         rf"(?<![\w\\])(?P<path>(?:[A-Za-z]:[\\/](?!/)|\\\\\w+\\)\\?\w{_REST})",  # on Windows
     )
 )
+# A path that climbs this far may spell out most of an absolute one. In code, it is an #include.
+_CLIMBING = re.compile(rf"(?<![\w./])(?P<path>(?:\.\./){{2,}}{_REST})")
 _WHOLE = re.compile(r"(?:^|(?<=[@=]))/[\w.](?:(?! -|: | /).)*$")
 _SENTENCE_MARKS = ".,;)]}"
 _SHORTEST = len("/tmp")  # "/s" is of a unit.
@@ -32,7 +34,7 @@ def spans(text: str, known: Collection[str] = (), *, is_patch: bool = False) -> 
     if "/" not in text and "\\" not in text:
         return
     own = [re.compile(f"(?P<path>{re.escape(path)}{_REST})") for path in known if path in text]
-    for pattern in (*_PATTERNS, *own):
+    for pattern in (*_PATTERNS, *own, *(() if is_patch else [_CLIMBING])):
         for match in pattern.finditer(text):
             path = match["path"].rstrip(_SENTENCE_MARKS)
             is_one_part = path.rfind("/") == 0

@@ -45,6 +45,8 @@ _PLACES = (
 )
 # JSON's keys whose values begin with a host's name.
 _HOST_KEYS = ("host_name", "hostname", "host", "local_host", "remote_host", "server", "ssh")
+_ROLE = re.compile("all|(?:host|gateway) [AB]")  # which a result's param "host" names
+_OUR_IDENTITIES = ".pqlab.invalid"  # in IKE
 _PATH_KEYS = ("command", "folder", "source", "builds", "base", "new", "file", "path", "ssh_config")
 _SUFFIX = re.compile(r"\.(?:toml|robot|json|csv|rsp|txt|log|xml|db|gz|pem|sh|py|so|a|c|cc|h|S)$")
 # The second form is an interface's name, such as enx020000000001.
@@ -58,12 +60,14 @@ _COMMON = (
     "root user admin guest lab test build runner ci pi nvidia ubuntu debian linux git localhost local host"
     " gateway server client board bench paper unknown default namespaces simulation micro tunnel tunnels"
     " intel amd arm github gitlab www kat a b ssh sshd http https file port key source main"
-    " cpu kernel link rate frame sign verify keygen encaps decaps tcp udp esp ike ppk"
+    " cpu kernel link rate frame sign verify keygen encaps decaps tcp udp esp ike ppk all"
 )
 
 
 class Redactor:
-    def __init__(self) -> None:
+    def __init__(self, builds: Iterable[str] = ()) -> None:
+        """`builds` are the names of the runs' libraries and variants, which stand before an @ as users do."""
+        self._builds = {f"{name.lower()}{suffix}" for name in builds for suffix in ("", ".toml")}
         self._kinds: dict[str, str] = {}  # by each name that is known, in lower case
         self._paths_with_blanks: set[str] = set()
         self._stand_ins: dict[tuple[str, str], str] = {}
@@ -105,7 +109,7 @@ class Redactor:
         return RawOutput(edit(raw.name), edited.encode())
 
     def _learn(self, text: str, key: str) -> str:
-        for kind, name, _ in _placed(text, key):
+        for kind, name, _ in _placed(text, key, self._builds):
             self._add(kind, name)
         if key in _PATH_KEYS and (path := absolute_paths.whole(text)):
             self._paths_with_blanks |= {str(each) for each in (path, *Path(path).parents) if " " in str(each)}
@@ -127,7 +131,7 @@ class Redactor:
     def _replace(self, text: str, key: str) -> str:
         spans = absolute_paths.spans(text, self._paths_with_blanks, is_patch=key == "patch")
         found = [(span, "path") for span in spans]
-        found += [(span, kind) for kind, _, span in _placed(text, key)]
+        found += [(span, kind) for kind, _, span in _placed(text, key, self._builds)]
         found += [(m.span(), self._kinds.get(m[0].lower(), "name")) for m in self._known.finditer(text)]
         for pattern in () if key in _VERSION_KEYS else _ADDRESSES:
             found += [(m.span(), "address") for m in pattern.finditer(text) if _is_address(m[0])]
@@ -149,16 +153,19 @@ class Redactor:
         return self._stand_ins[kind, name]
 
 
-def _placed(text: str, key: str) -> Iterator[tuple[str, str, tuple[int, int]]]:
+def _placed(text: str, key: str, builds: set[str]) -> Iterator[tuple[str, str, tuple[int, int]]]:
     """The names that their place gives away, each with its kind and span."""
     matches = [match for pattern in _PLACES for match in pattern.finditer(text)]
     # `liboqs:avx2@main` and `pqclean@pinned:x` are builds.
     logins = _LOGIN.finditer(text) if "@" in text else ()
-    matches += [match for match in logins if match["user"].lower() not in _builds()]
-    if key in _HOST_KEYS and not re.search("[@/]", text):
+    no_users = _builds() if key in _HOST_KEYS else _builds() | builds
+    matches += [match for match in logins if match["user"].lower() not in no_users]
+    if key in _HOST_KEYS and not re.search("[@/]", text) and not _ROLE.fullmatch(text):
         matches += filter(None, [re.match(rf"(?P<host>{_NAME})", text)])
     for match in matches:
-        yield from ((kind, name, match.span(kind)) for kind, name in match.groupdict().items() if name)
+        for kind, name in match.groupdict().items():
+            if name and not name.endswith(_OUR_IDENTITIES):
+                yield kind, name, match.span(kind)
 
 
 def _mapped(value: Any, edit: Callable[[str, str], str], key: str = "") -> Any:

@@ -59,7 +59,9 @@ def _write(db: Database, runs: Sequence[Run], draft: Path, hidden: Sequence[str]
 
 
 def _copy(db: Database, part: Database, runs: Sequence[Run], hidden: Sequence[str]) -> None:
-    redactor, ids = Redactor(), [run.run_id for run in runs]
+    ids = [run.run_id for run in runs]
+    results = [result for run_id in ids for result in queries.bare_results(db, "run_id = ?", [run_id])]
+    redactor = Redactor({name for result in results for name in (result.library, result.variant) if name})
     redactor.learn_this_machine(lab.current(), hidden)
     diffs = _patches(db, runs)
 
