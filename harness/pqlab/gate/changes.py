@@ -11,7 +11,10 @@ Changed = Mapping[str, tuple[object, object]]
 COMMIT = "commit"
 _FILES, _FLAGS, _EXECUTABLE = "source files", "build flags", "build executable sha256"
 # These differ from run to run, or only repeat a result's name.
-_RESTLESS = ("platform counter overhead", "platform pinned cpu", "build build", "build algorithms")
+_RESTLESS = (
+    *("platform counter overhead", "platform pinned cpu", "platform other cpus", "platform no ops a cycle"),
+    *("build build", "build algorithms"),
+)
 _WORD_LISTS = (_FLAGS, "build options", "platform features")
 _HASH = re.compile(r"\b([0-9a-f]{7})[0-9a-f]{25,}\b")
 
