@@ -7,7 +7,6 @@ import argparse
 import contextlib
 import os
 import re
-import statistics
 from pathlib import Path
 
 import rig
@@ -17,7 +16,7 @@ from pqlab.builds.libraries.liboqs import Liboqs
 from pqlab.builds.toolchain import Settings
 from pqlab.hosts.local import LocalHost
 from pqlab.micro.admission import Subject
-from pqlab.micro.sampling import Effort, Sampler
+from pqlab.micro.sampling import Effort
 from pqlab.stats.intervals import ratio_interval
 
 ALGORITHM = "ML-KEM-768"
@@ -46,9 +45,10 @@ def theirs(program: Path) -> Costs:
 
 
 def ours(subject: Subject, seed: int) -> Costs:
-    sampler = Sampler([subject], "tsc", Effort(time_limit=1), seed)
-    sampler.run()
-    return {c.task.name: statistics.fmean(launch.mean for launch in c.launches) for c in sampler.cells}
+    return {
+        name: cell.interval.value
+        for name, cell in rig.cells(subject, Effort(time_limit=1), seed, "tsc").items()
+    }
 
 
 def ratio(what: str, tops: list[Costs], bottoms: list[Costs]) -> Costs:

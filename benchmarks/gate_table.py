@@ -18,6 +18,7 @@ import rig
 from gates import revisions, rivals
 from pqlab import units
 from pqlab.builds.layouts import Layouts
+from pqlab.micro.calibration import calibrate
 from pqlab.micro.duel import Duel, Terms
 from pqlab.micro.tasks import Task
 from pqlab.stats.paired import MOST_LAUNCHES
@@ -34,7 +35,10 @@ def cell(history: list[revisions.Revision], planted: float, given: argparse.Name
         os.environ["PLANTED"] = f"{new.number} {planted}"
         terms = Terms(threshold=given.size, time_limit=given.seconds)
         started = time.monotonic()
-        duel = Duel(rig.HERE, (base.entrant, new.entrant), Task("decaps"), "auto", terms, given.seed + trial)
+        calibration = calibrate(rig.HERE, new.entrant.build)
+        duel = Duel(
+            rig.HERE, (base.entrant, new.entrant), Task("decaps"), calibration, terms, given.seed + trial
+        )
         judgement = duel.run()
         seconds.append(time.monotonic() - started)
         ratios.append(judgement.ratio.value)
@@ -76,7 +80,7 @@ def main() -> None:
             print(f"{load}, {given.size:.2%} slower: ", end="")
             slowed = cell(history, given.size, given)
         false_alarms = unchanged["slower"] + unchanged["faster"]
-        targets[f"{load}: at most 2% false alarms"] = false_alarms <= 0.02 * given.trials
+        targets[f"{load}: at most 1% false alarms"] = false_alarms <= 0.01 * given.trials
         targets[f"{load}: at least 95% caught"] = slowed["slower"] >= 0.95 * given.trials
     rig.conclude(targets)
 

@@ -4,6 +4,7 @@ import contextlib
 import os
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 
 from pqlab.builds import platform
 from pqlab.builds.lineup import Entrant, line_up
@@ -11,7 +12,10 @@ from pqlab.builds.spec import parse
 from pqlab.conformance.verdict import examine
 from pqlab.hosts.local import LocalHost
 from pqlab.micro.admission import Subject
+from pqlab.micro.calibration import calibrate
+from pqlab.micro.cells import Cell
 from pqlab.micro.machine import probe
+from pqlab.micro.sampling import Effort, Sampler
 
 HERE = platform.local()
 
@@ -24,6 +28,12 @@ def subject(build: str, algorithm: str) -> Subject:
     if verdict.failure:
         sys.exit(f"{build}: {verdict.failure}")
     return Subject(HERE, entrant, verdict)
+
+
+def cells(timed: Subject, effort: Effort, seed: int, counter: str = "auto") -> dict[str, Cell]:
+    """Each operation, timed as `pqlab bench` does."""
+    calibration = calibrate(replace(HERE, counter=counter), timed.entrant.build)
+    return {cell.task.name: cell for cell in Sampler([timed], calibration, effort, seed).run()}
 
 
 def describe_machine() -> str:

@@ -5,8 +5,6 @@ import re
 
 from pqlab.errors import InputError
 
-RATES = ("bit/s", "packet/s")  # More of these is better, and of any other unit worse.
-
 _PREFIXES = {"": 1.0, "k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9, "T": 1e12}
 
 

@@ -13,6 +13,10 @@
 namespace pqlab {
 namespace {
 
+struct WrongSide {
+  std::string name, reply;
+};
+
 class Side {
  public:
   Side(std::string name, std::string path) : name_(std::move(name)) {
@@ -45,10 +49,12 @@ class Side {
     std::fflush(requests_.get());
     std::string reply;
     if (!ReadLine(replies_.get(), reply)) Fail("it crashed");
-    if (reply.find("\"wrong_answer\"") != std::string::npos) throw WrongAnswer(name_ + " build: " + reply);
+    if (reply.find("\"wrong_answer\"") != std::string::npos) throw WrongSide{name_, reply};
     if (reply.rfind("{\"error\"", 0) == 0) Fail(reply);
     return reply;
   }
+
+  void MoveTo(int cpu) const { Pin(cpu, pid_); }
 
   std::vector<std::string> slices;
 
@@ -66,11 +72,9 @@ class Side {
   std::unique_ptr<FILE, Closer> requests_, replies_;
 };
 
-}  // namespace
-
 // Both sides first get the requests `setup`, `witness` and `prepare`. The witness's reply goes back to the
 // controller, which holds it to that of the executable that it checked.
-Reply Conduct(State&, const Request& request) {
+Reply Alternate(Core& core, const Request& request) {
   const size_t inputs = Request(request.HexText("prepare")).Number("inputs");
   const size_t slice = std::max<size_t>(request.Number("slice"), 1);
   Stream coins(request.Number("seed"));
@@ -82,15 +86,21 @@ Reply Conduct(State&, const Request& request) {
   const int first_launched = coins.Next() & 1;
   for (const int side : {first_launched, 1 - first_launched}) {
     sides[side].emplace(names[side], request.HexText(names[side]));
-    sides[side]->Ask(request.HexText("setup"));
+    sides[side]->Ask(request.HexText("setup") + " cpu=" + std::to_string(core.cpu()));
     reply.Json(std::string(names[side]) + "_witness", sides[side]->Ask(request.HexText("witness")));
     sides[side]->Ask(request.HexText("prepare"));
   }
 
+  const uint64_t deadline = Nanoseconds(CLOCK_MONOTONIC) + request.Number("patience", 0) * 1000;
   for (size_t pass = 0; pass < request.Number("passes"); ++pass) {
     for (size_t first = 0; first < inputs; first += slice) {
       const std::string ask = "slice first=" + std::to_string(first) +
                               " count=" + std::to_string(std::min(slice, inputs - first));
+      const int cpu = core.cpu();  // The sides do not wait, so that their two slices stay close together.
+      if (core.is_probed()) core.Await(deadline);
+      if (core.cpu() != cpu) {
+        for (const auto& side : sides) side->MoveTo(core.cpu());
+      }
       const int leader = coins.Next() & 1;
       for (const int side : {leader, 1 - leader}) sides[side]->slices.push_back(sides[side]->Ask(ask));
     }
@@ -99,6 +109,16 @@ Reply Conduct(State&, const Request& request) {
     reply.List(names[side], sides[side]->slices, [](const std::string& json) { return json; });
   }
   return reply;
+}
+
+}  // namespace
+
+Reply Conduct(State& state, const Request& request) {
+  try {
+    return Alternate(state.core(), request);
+  } catch (const WrongSide& wrong) {
+    return Reply().Text("wrong_side", wrong.name).Json("its_reply", wrong.reply);
+  }
 }
 
 }  // namespace pqlab

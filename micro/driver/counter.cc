@@ -24,7 +24,7 @@ uint64_t Nanoseconds(clockid_t clock) {
   return uint64_t(now.tv_sec) * 1'000'000'000 + now.tv_nsec;
 }
 
-int Pin(int cpu) {
+int Pin(int cpu, pid_t process) {
   cpu_set_t set;
   if (cpu < 0 && sched_getaffinity(0, sizeof set, &set) == 0) {
     for (int candidate = 0; candidate < CPU_SETSIZE; ++candidate) {
@@ -33,14 +33,14 @@ int Pin(int cpu) {
   }
   CPU_ZERO(&set);
   CPU_SET(cpu, &set);
-  if (sched_setaffinity(0, sizeof set, &set) != 0) {
+  if (sched_setaffinity(process, sizeof set, &set) != 0) {
     throw std::runtime_error("cannot pin to CPU " + std::to_string(cpu) + ": " + std::strerror(errno));
   }
   return cpu;
 }
 
 Counter::Counter(const std::string& wanted) {
-  const bool open = wanted == "auto" ? Open("pmu") || Open("tsc") || Open("clock") : Open(wanted);
+  const bool open = wanted == "auto" ? Open("pmu") || Open("calibrated") : Open(wanted);
   if (!open) throw std::runtime_error("this machine has no counter " + wanted + ". " + why_no_pmu_);
 
   // The mean of the middle half: a median would be coarse, as some TSCs move in steps of tens of cycles.
@@ -82,9 +82,9 @@ bool Counter::Open(const std::string& name) {
   if (name == "pmu") return OpenEvent(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES);
   if (name == "task-clock") return OpenEvent(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK);
 #if defined(__x86_64__)
-  if (name == "tsc") return tsc_ = true;
+  if (name == "tsc" || name == "calibrated") return tsc_ = true;
 #endif
-  return name == "clock";
+  return name == "clock" || name == "calibrated";
 }
 
 // Through the kernel, because reading the cycle register directly traps on Arm and on RISC-V.

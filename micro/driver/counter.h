@@ -1,6 +1,7 @@
 // The counter that operations are timed with, and the core that they run on.
 #pragma once
 
+#include <sys/types.h>
 #include <time.h>
 
 #include <cstdint>
@@ -10,12 +11,13 @@ namespace pqlab {
 
 uint64_t Nanoseconds(clockid_t clock);
 
-// Pins this process, and returns the CPU. Given a negative number, it takes the last that is allowed.
-int Pin(int cpu);
+// Pins a process, by default this one, and returns the CPU. A negative number means the last that is allowed.
+int Pin(int cpu, pid_t process = 0);
 
 class Counter {
  public:
-  // "pmu", "tsc", "clock", or "task-clock" (a software perf event); "auto" probes the first three in order.
+  // "pmu", "calibrated", "tsc", "clock", or "task-clock" (a software perf event). "auto" is the first of
+  // the first two that works. "calibrated" reads the finest timer, whose ticks a Stopwatch turns into cycles.
   // Pin first: on a CPU with unlike cores, an event may count on some of them only.
   explicit Counter(const std::string& wanted);
   Counter(const Counter&) = delete;
@@ -27,6 +29,7 @@ class Counter {
   const std::string& why_no_pmu() const { return why_no_pmu_; }
   double overhead() const { return overhead_; }  // what two reads in a row differ by
   bool counts_while_descheduled() const { return event_ < 0; }
+  bool is_calibrated() const { return name_ == "calibrated"; }
 
  private:
   bool Open(const std::string& name);

@@ -20,9 +20,22 @@ Counter& State::counter() {
   return *opened_counter;
 }
 
+Core& State::core() {
+  if (!probed_core) throw std::runtime_error("send setup first");
+  return *probed_core;
+}
+
 Workload& State::workload() {
   if (!prepared_workload) throw std::runtime_error("send prepare first");
   return *prepared_workload;
+}
+
+Stopwatch& State::stopwatch() {
+  if (counter().is_calibrated() && !core().is_probed()) {
+    throw std::runtime_error("the counter calibrated needs latency and alone in setup");
+  }
+  if (!made_stopwatch) made_stopwatch.emplace(counter(), core(), workload());
+  return *made_stopwatch;
 }
 
 Reply Describe(State& state, const Request&) {
@@ -48,7 +61,7 @@ Reply Answer(State& state, const std::string& line) {
   static const std::map<std::string, Reply (*)(State&, const Request&)> kVerbs = {
       {"describe", Describe}, {"case", Case},   {"setup", Setup}, {"prepare", Prepare},
       {"time", Time},         {"slice", Slice}, {"count", Count}, {"memory", Memory},
-      {"conduct", Conduct},   {"leak", Leak},   {"power", Power}};
+      {"conduct", Conduct},   {"leak", Leak},   {"power", Power}, {"survey", Survey}};
   try {
     const Request request(line);
     const auto verb = kVerbs.find(request.verb());

@@ -13,7 +13,7 @@ namespace pqlab {
 
 // Verbs and keys may be added. Changing one's meaning takes a new version: cached builds are kept as
 // baselines.
-constexpr int kProtocolVersion = 1;
+constexpr int kProtocolVersion = 2;
 
 // Returns false at the end of the input.
 bool ReadLine(FILE* file, std::string& line);

@@ -10,6 +10,8 @@ extern "C" __attribute__((noinline)) void pqlab_count_end() { asm volatile("nop;
 namespace pqlab {
 namespace {
 
+constexpr size_t kSurveyProbes = 1024, kSurveyProbesOnACore = 64;
+
 // Tells whether two executables of one toolchain gave the same answers.
 size_t Fingerprint(std::initializer_list<const Bytes*> answers) {
   std::string all;
@@ -20,11 +22,13 @@ size_t Fingerprint(std::initializer_list<const Bytes*> answers) {
 }  // namespace
 
 Reply Setup(State& state, const Request& request) {
+  state.made_stopwatch.reset();
   // The kernel moves the heap by whole pages only. This moves every later buffer within its page.
   state.heap_shift.resize(request.Number("shift", 0));
   const int cpu = Pin(request.Has("cpu") ? int(request.Number("cpu")) : -1);
   const Counter& counter =
       state.opened_counter.emplace(request.Has("counter") ? request.Word("counter") : "auto");
+  state.probed_core.emplace(counter, cpu, request);
   return Reply()
       .Number("cpu", cpu)
       .Text("counter", counter.name())
@@ -32,7 +36,24 @@ Reply Setup(State& state, const Request& request) {
       .Text("why_no_pmu", counter.why_no_pmu());
 }
 
+// Probes spread over some time and over the cores, from which the controller learns what "alone" looks like.
+Reply Survey(State& state, const Request& request) {
+  Core& core = state.core();
+  const uint64_t start = Nanoseconds(CLOCK_MONOTONIC), span = request.Number("milliseconds") * 1'000'000;
+  std::vector<double> no_ops, latencies;
+  for (size_t number = 1; number <= kSurveyProbes; ++number) {
+    while (Nanoseconds(CLOCK_MONOTONIC) < start + span * number / kSurveyProbes) {
+    }
+    const Probe probe = core.Look();
+    no_ops.push_back(probe.no_op / probe.multiply);
+    latencies.push_back(probe.multiply / core.TicksPerAddition());
+    if (number % kSurveyProbesOnACore == 0) core.MoveOn();
+  }
+  return Reply().Numbers("no_ops", no_ops).Numbers("latencies", latencies);
+}
+
 Reply Prepare(State& state, const Request& request) {
+  state.made_stopwatch.reset();
   const Workload& workload = state.prepared_workload.emplace(state.algorithm(request), request);
   double signature_bytes = 0;
   for (size_t index = 0; index < workload.size(); ++index) {
@@ -56,10 +77,11 @@ Reply Slice(State& state, const Request& request) {
   Workload& workload = state.workload();
   const size_t first = request.Number("first"), count = request.Number("count");
   if (first >= workload.size() || count > workload.size() - first) throw std::runtime_error("no such inputs");
-  std::vector<double> ticks(count);
+  Stopwatch& stopwatch = state.stopwatch();
   // The other side has just had the caches. A slice of one long operation hardly notices.
-  if (count > 1) workload.Time(first + count - 1, state.counter());
-  for (size_t i = 0; i < count; ++i) ticks[i] = workload.Time(first + i, state.counter());
+  if (count > 1) stopwatch.Time(first + count - 1);
+  std::vector<double> ticks(count);
+  for (size_t i = 0; i < count; ++i) ticks[i] = stopwatch.Time(first + i).ticks;
   return Reply().Numbers("ticks", ticks);
 }
 

@@ -4,8 +4,10 @@
 #include <optional>
 
 #include "algorithm.h"
+#include "core.h"
 #include "counter.h"
 #include "protocol.h"
+#include "stopwatch.h"
 #include "workload.h"
 
 namespace pqlab {
@@ -13,18 +15,23 @@ namespace pqlab {
 class State {
  public:
   Algorithm& algorithm(const Request& request);
-  Counter& counter();    // after `setup`
-  Workload& workload();  // after `prepare`
+  Counter& counter();  // after `setup`
+  Core& core();
+  Workload& workload();    // after `prepare`
+  Stopwatch& stopwatch();  // after both
 
   const Library library = OpenLibrary();
   Bytes heap_shift;
   std::optional<Counter> opened_counter;
+  std::optional<Core> probed_core;
   std::optional<Workload> prepared_workload;
+  std::optional<Stopwatch> made_stopwatch;
 };
 
 Reply Describe(State& state, const Request& request);  // main.cc
 Reply Case(State& state, const Request& request);      // cases.cc
 Reply Setup(State& state, const Request& request);     // timing.cc
+Reply Survey(State& state, const Request& request);
 Reply Prepare(State& state, const Request& request);
 Reply Slice(State& state, const Request& request);
 Reply Count(State& state, const Request& request);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "counter.h"
+
 namespace pqlab {
 namespace {
 
@@ -9,12 +11,6 @@ using Fields = std::vector<Bytes Io::*>;
 
 constexpr size_t kAeadKeyBytes = 32, kAeadNonceBytes = 12;
 constexpr size_t kEspHeaderBytes = 8;  // The associated data of an ESP packet (RFC 4106, section 5).
-
-// A median over passes strips an interruption only if most runs have none. Longer runs are not so lucky on
-// a busy machine, so the time that they spent descheduled is measured and taken out.
-constexpr double kLongRunNanoseconds = 200'000;
-constexpr double kDescheduledNanoseconds =
-    20'000;  // A smaller gap between the two clocks is their own noise.
 
 Fields KeyFields(Operation operation) {
   if (operation == Operation::kKeygen) return {};
@@ -170,23 +166,6 @@ void Workload::Check(size_t index, bool succeeded) {
   if (Equal(written_fields_, work_, input(index))) return;
   CheckByRoundTrip(index);
   repeatable_ = false;
-}
-
-double Workload::Time(size_t index, const Counter& counter) {
-  Load(index);
-  const bool is_long = counter.counts_while_descheduled() && run_nanoseconds() > kLongRunNanoseconds;
-  const uint64_t cpu_start = is_long ? Nanoseconds(CLOCK_THREAD_CPUTIME_ID) : 0;
-  const uint64_t wall_start = is_long ? Nanoseconds(CLOCK_MONOTONIC) : 0;
-  const uint64_t start = counter.Read();
-  const bool succeeded = Run();
-  double ticks = double(counter.Read() - start) - counter.overhead();
-  if (is_long) {
-    const double wall = Nanoseconds(CLOCK_MONOTONIC) - wall_start;
-    const double cpu = Nanoseconds(CLOCK_THREAD_CPUTIME_ID) - cpu_start;
-    if (wall - cpu > kDescheduledNanoseconds) ticks *= cpu / wall;
-  }
-  Check(index, succeeded);
-  return ticks;
 }
 
 }  // namespace pqlab

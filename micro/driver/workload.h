@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "algorithm.h"
-#include "counter.h"
 #include "protocol.h"
 #include "randomness.h"
 
@@ -38,9 +37,6 @@ class Workload {
   void Load(size_t index);
   bool Run() { return algorithm_.Run(operation_, work_); }
   void Check(size_t index, bool succeeded);
-
-  // The three, timed, less the counter's own cost.
-  double Time(size_t index, const Counter& counter);
 
  private:
   struct Input {

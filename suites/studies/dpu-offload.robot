@@ -27,11 +27,13 @@ ${SWEPT}        ${CURDIR}/scenarios/tls-pqc-offloaded.toml
 
 *** Test Cases ***
 Cost Of Each Algorithm
-    [Documentation]    In alternation with what the paper sets it against.
+    [Documentation]    In alternation with what the paper sets it against. The paper's server owns the key,
+    ...    and its client uses it, so those two sums have names of their own here.
     [Tags]    micro
-    Measure Algorithms    Kyber    Dilithium    Falcon-512    Falcon-1024
+    ${costs}=    Measure Algorithms    Kyber    Dilithium    Falcon-512    Falcon-1024
     ...    against=X25519, Dilithium2, Dilithium5    count=${COUNT}    time_limit=0.5s
-    Measure Algorithms    X25519    count=${COUNT}    time_limit=0.5s
+    Add Up Operations    ${costs}    key-owner    keygen    decaps    sign
+    Add Up Operations    ${costs}    key-user    encaps    verify
 
 A Tunnel Keyed By TLS And Kyber
     [Documentation]    Signed with Dilithium, and with Falcon.

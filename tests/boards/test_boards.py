@@ -1,6 +1,7 @@
 """The commands on a board behind a real sshd. Its /sys is planted, where a test needs sensors."""
 
 import contextlib
+import itertools
 import json
 import os
 import statistics
@@ -72,21 +73,32 @@ def test_two_builds_are_compared_on_a_board(pqlab, query, built, lab):
 def test_a_link_cut_in_mid_run_loses_nothing_that_was_measured(started, query, server, lab, eventually):
     server.plant(SENSORS)
     lab("root", patience="2s", tune=True)
-    run = started(*BENCH, "--count", 1000, "ML-KEM-768", "Dilithium3", "Kyber768")
-    read_until(run, "Timing Dilithium3")
+    run = started(*BENCH, "--count", 40000, "ML-KEM-768", "Kyber768")
+    read_until(run, "Timing ML-KEM-768, Kyber768")
+    eventually(lambda: statuses(query), seconds=300)
     assert server.file(GOVERNOR).read_text() == "performance\n"
     server.cut()
+    assert "the connection to" in run.stderr.read()
     assert run.wait(120) == 1
-    assert statuses(query) == {("ML-KEM-768", "ok"), ("Dilithium3", "failed"), ("Kyber768", "failed")}
-    failed = query("SELECT * FROM results WHERE status = 'failed'")
-    assert len(failed) == 6
-    assert all("the connection to" in row["reason"] for row in failed)
+    costs = query("SELECT * FROM result WHERE metric = 'cycles' AND operation = 'decaps'")
+    endings = [(cost["status"], json.loads(cost["details"]).get("stopped")) for cost in costs]
+    assert endings == [("ok", "interruption")] * 2 + [("failed", None)] * 2
     assert not query("SELECT * FROM checks WHERE verdict = 'fail'")  # The library is not blamed.
     eventually(lambda: not list(server.folder.iterdir()))
     assert server.file(GOVERNOR).read_text() == "schedutil\n"
 
 
-def test_throttling_makes_that_algorithms_results_invalid(started, query, server, lab):
+def test_a_link_cut_before_there_are_enough_launches_fails_each_result(started, query, server, lab):
+    lab("root", patience="2s")
+    run = started(*BENCH, "--count", 2_000_000, "ML-KEM-768", "Kyber768")
+    read_until(run, "Timing ML-KEM-768, Kyber768")
+    server.cut()
+    assert run.wait(120) == 1
+    failed = query("SELECT * FROM results")
+    assert [(row["status"], "the connection to" in row["reason"]) for row in failed] == [("failed", True)] * 6
+
+
+def test_throttling_makes_all_that_took_turns_invalid(started, query, server, lab):
     server.plant(SENSORS)
     lab()
     counter = server.file(THROTTLED)
@@ -94,8 +106,7 @@ def test_throttling_makes_that_algorithms_results_invalid(started, query, server
     os.mkfifo(counter)
 
     def answer():
-        """Before and after each of two algorithms. It throttles during the first."""
-        for count in (7, 8, 8, 8):
+        for count in itertools.chain([7], itertools.repeat(8, 20)):
             with counter.open("w") as reader:
                 counter.unlink()
                 os.mkfifo(counter)
@@ -103,8 +114,7 @@ def test_throttling_makes_that_algorithms_results_invalid(started, query, server
 
     threading.Thread(target=answer, daemon=True).start()
     assert started(*BENCH, "ML-KEM-768", "Kyber768").wait(300) == 1
-    assert statuses(query) >= {("ML-KEM-768", "invalid"), ("Kyber768", "ok")}
-    assert not query("SELECT * FROM results WHERE subject = 'ML-KEM-768' AND status = 'ok'")
+    assert statuses(query) == {("ML-KEM-768", "invalid"), ("Kyber768", "invalid")}
     [row] = query("SELECT DISTINCT reason FROM results WHERE status = 'invalid'")
     assert "core_throttle_count went from 7 to 8, at 62 °C" in row["reason"]
     assert server.file(GOVERNOR).read_text() == "schedutil\n"  # Tuning is only for those who ask.

@@ -9,6 +9,9 @@ import pytest
 
 from pqlab import paths
 from pqlab.builds import emulator
+from pqlab.builds.driver import Driver
+from pqlab.builds.lineup import line_up
+from pqlab.builds.spec import parse
 from pqlab.lab import platforms
 from pqlab.micro import parts
 from pqlab.micro.tracing import Trace
@@ -140,3 +143,14 @@ def test_a_wrapper_of_the_permutation_is_not_a_second_one():
 def test_there_is_no_what_if_where_the_permutation_is_not_found():
     instructions = Counter(KeccakF1600_StatePermute=6_000, vendor_keccak_x4=90_000)
     assert parts.permutations(Trace(instructions, Counter(dict.fromkeys(instructions, 1)))) == (0, 0)
+
+
+@pytest.mark.parametrize("name", ["qemu-aarch64", "qemu-riscv64"])
+def test_the_probes_run_on_each_architecture(name):
+    """An emulator shows that they assemble and run, and nothing of what they would read on a real core."""
+    with platforms.open_platform(name) as emulated:
+        entrant = line_up(parse("pqclean:portable"), emulated, ["Kyber768"])["Kyber768"]
+        with Driver(emulated, entrant.build.executable) as driver:
+            assert driver.ask("setup", counter="calibrated")["counter"] == "calibrated"
+            survey = driver.ask("survey", milliseconds=1)
+    assert min(survey["no_ops"]) > 0 and min(survey["latencies"]) > 0

@@ -1,11 +1,15 @@
 """pqlab bench, on the real libraries. No test here depends on how fast anything is."""
 
 import json
+import platform
+import re
 import statistics
-import subprocess
+from dataclasses import replace
 
 import pytest
 
+from pqlab import units
+from pqlab.stats import comparable
 from pqlab.store import queries
 from pqlab.store.database import Database
 
@@ -37,9 +41,15 @@ def test_three_libraries_in_one_table_with_each_gap_skipped(pqlab, query, built,
     assert 640 < value(query, "signature_size", "sign", "Falcon-512") < 666  # real ones, not the bound of 752
     assert value(query, "stack", "decaps") > 2400
     assert value(query, "heap", "decaps", library="openssl") > 0
-    assert value(query, "cycles", "server") == pytest.approx(
-        value(query, "cycles", "keygen") + value(query, "cycles", "decaps")
-    )
+    roles = {
+        ("ML-KEM-768", "client"): ["keygen", "decaps"],
+        ("ML-KEM-768", "server"): ["encaps"],
+        ("Falcon-512", "client"): ["verify"],
+        ("Falcon-512", "server"): ["sign"],
+    }
+    for (subject, role), parts in roles.items():
+        total = sum(value(query, "cycles", part, subject) for part in parts)
+        assert value(query, "cycles", role, subject) == pytest.approx(total)
     assert value(query, "cycles_p50", "encaps") > 0
     assert value(query, "cycles_p99", "encaps") is None  # 40 inputs cannot show it
     assert {r["library"] for r in query("SELECT * FROM results WHERE operation = 'decaps-prepared'")} == {
@@ -49,19 +59,25 @@ def test_three_libraries_in_one_table_with_each_gap_skipped(pqlab, query, built,
         "SELECT * FROM results WHERE (metric, operation, library) = ('relative_cost', 'decaps', 'liboqs')"
     )
     assert json.loads(against["params"]) == {"against": "X25519"}
+    shown = value(query, "cycles", "decaps") / value(query, "cycles", "decaps", "X25519", "openssl")
+    assert against["value"] == pytest.approx(shown)
+    rounds = "SELECT pair_id FROM samples JOIN results USING (result_id) WHERE metric = 'cycles'"
+    assert len({sample["pair_id"].split("/")[0] for sample in query(rounds)}) == 1  # one alternation
 
     for result in query("SELECT * FROM results WHERE metric = 'cycles' AND status = 'ok'"):
         samples = [
             s["value"] for s in query("SELECT * FROM samples WHERE result_id = ?", result["result_id"])
         ]
         assert result["n"] == len(samples) == 20
+        assert result["counter"] in ("pmu", "calibrated")
+        assert result["ci_low"] > 0
         assert result["ci_low"] < statistics.fmean(samples) == pytest.approx(result["value"])
         assert query("SELECT verdict FROM checks WHERE result_id = ?", result["result_id"]) == [
             {"verdict": "pass"}
         ]
 
     records, raw = stored(tmp_path)
-    assert {"sources", "compiler", "flags"} <= set(records.facts("build", records.results[0].build_id))
+    assert {"sources", "compiler", "flags"} <= set(records.facts("build", records.results[-1].build_id))
     assert {"cpu", "kernel", "counter"} <= set(records.facts("platform", "local"))
     launches = [launch for launch in json.loads(raw[0].content) if launch["operation"] == "keygen"]
     assert sum(len(launch["ticks"]) for launch in launches) == 40
@@ -114,18 +130,64 @@ def test_a_wrong_answer_while_timing_taints_every_figure(pqlab, query, pqclean_c
     tree = pqclean_copy("tree", (KEM_C, "fail = PQCLEAN", fault))
     assert pqlab("bench", "ML-KEM-512", "--build", f"pqclean:portable@{tree}").returncode == 1
     assert {r["status"] for r in query("SELECT * FROM results")} == {"invalid"}
+    assert query("SELECT * FROM checks WHERE name = 'round-trip' AND verdict = 'fail'")
 
 
-def test_a_debug_build_and_a_busy_machine_are_warned_of(pqlab, pqclean_copy):
+def test_a_debug_build_is_warned_of(pqlab, pqclean_copy):
     build = f"pqclean:portable@{pqclean_copy('tree')}"
-    loop = 'taskset -p -c "$(taskset -p -c $$ | grep -o "[0-9]*$")" $$; while :; do :; done'
-    with subprocess.Popen(["sh", "-c", loop], stdout=subprocess.DEVNULL) as hog:
-        try:
-            done = pqlab("bench", "ML-KEM-512", "--build", build, "--cflags=-O0", "--count", 400)
-        finally:
-            hog.kill()
+    done = pqlab("bench", "ML-KEM-512", "--build", build, "--cflags=-O0", "--count", 2)
     assert "is a debug build (-O0)" in done.stderr
-    assert "local is busy: other work had" in done.stderr
+
+
+def test_time_and_operations_a_second_stand_beside_the_cycles(pqlab, query, built):
+    built("liboqs")
+    done = pqlab("bench", "ML-KEM-768", "--count", 20)
+    [row] = [line for line in done.stdout.splitlines() if " decaps " in line]
+    seconds = value(query, "time", "decaps")
+    assert units.format_value(seconds, "s") in row
+    assert units.format_value(1 / seconds, "op/s") in row
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86 has a TSC")
+def test_reference_cycles_can_be_asked_for_and_have_no_ratio_to_core_cycles(pqlab, built, tmp_path):
+    built("liboqs")
+    costs = []
+    for options in (["--counter", "TSC"], []):
+        assert pqlab("bench", "ML-KEM-768", "--count", 2, *options).returncode == 0
+        costs.append(next(r for r in stored(tmp_path)[0].results if r.metric == "cycles"))
+    reference, core = costs
+    assert reference.counter == "tsc"
+    assert "reference cycles" in comparable.obstacle(reference, core)
+    assert "no check for a shared core" in comparable.obstacle(reference, replace(reference, params={}))
+
+
+def test_a_sweep_over_messages_shows_every_result(pqlab, built, tmp_path):
+    built("liboqs")
+    steps = [f"    Measure Algorithms    ML-DSA-65    count=2    message_bytes={n}" for n in (32, 4096, 32)]
+    suite = ["*** Settings ***", "Library    pqlab.keywords", "*** Test Cases ***", "Sweep", *steps]
+    (tmp_path / "sweep.robot").write_text("\n".join(suite))
+    assert pqlab("run", "sweep.robot").returncode == 0
+    rows = [re.split(r"  +", line)[1] for line in pqlab("show").stdout.splitlines() if "cycles" in line]
+    assert sorted(rows) == [
+        *("keygen", "keygen, repeat 2", "keygen, repeat 3"),
+        *("sign 32 B", "sign 32 B, repeat 2", "sign 4096 B"),
+        *("verify 32 B", "verify 32 B, repeat 2", "verify 4096 B"),
+    ]
+
+
+def test_a_suite_adds_up_operations_under_a_name_of_its_own(pqlab, query, built, tmp_path):
+    built("liboqs")
+    (tmp_path / "sums.robot").write_text(
+        "*** Settings ***\nLibrary    pqlab.keywords\n*** Test Cases ***\nSums\n"
+        "    ${costs}=    Measure Algorithms    ML-DSA-65    count=3\n"
+        "    Add Up Operations    ${costs}    key-owner    keygen    decaps    sign\n"
+        "    Run Keyword And Expect Error    *name of its own*\n"
+        "    ...    Add Up Operations    ${costs}    server    sign\n"
+    )
+    done = pqlab("run", "sums.robot")
+    assert done.returncode == 0, done.stdout + done.stderr
+    parts = [value(query, "cycles", name, "ML-DSA-65") for name in ("keygen", "sign")]
+    assert value(query, "cycles", "key-owner", "ML-DSA-65") == pytest.approx(sum(parts))
 
 
 @pytest.mark.parametrize(
@@ -138,6 +200,7 @@ def test_a_debug_build_and_a_busy_machine_are_warned_of(pqlab, pqclean_copy):
         (["Kyber768", "--build", "liboqs@."], "this is no liboqs source tree"),
         (["Kyber768", "--platform", "locl"], 'Did you mean "local"'),
         (["Kyber768", "--precision", "1"], 'needs a unit, such as in "2%"'),
+        (["Kyber768", "--counter", "calibrate"], 'Did you mean "calibrated"'),
         (["Kyber768", "--count", "0"], "the count must be from 1"),
     ],
 )

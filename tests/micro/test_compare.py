@@ -11,6 +11,7 @@ from pqlab import paths
 from pqlab.builds import platform
 from pqlab.builds.driver import Driver
 from pqlab.builds.layouts import Layouts
+from pqlab.micro.calibration import Calibration
 from pqlab.micro.duel import Duel, Terms
 from pqlab.micro.tasks import Task
 from pqlab.stats import paired
@@ -47,6 +48,8 @@ def test_a_slowdown_is_caught_in_its_own_operation_only(pqlab, query, builds, tm
     assert "| **slower** | ML-KEM-512 decaps |" in (tmp_path / "out.md").read_text()
     [row] = query("SELECT * FROM results WHERE metric = 'ratio' AND operation = 'decaps'")
     assert 1.1 < row["ci_low"] < row["value"] < row["ci_high"]
+    base, new = query("SELECT * FROM results WHERE metric = 'cycles' AND operation = 'decaps'")
+    assert row["ci_low"] < new["value"] / base["value"] < row["ci_high"]
 
     done = pqlab("compare", *reversed(builds), "--threshold", "20%")
     assert (done.returncode, verdicts(done)["decaps"]) == (0, "faster")
@@ -65,12 +68,19 @@ def test_too_little_time_is_inconclusive_and_can_be_let_pass(pqlab, builds):
 def test_an_algorithm_on_one_side_is_added_or_removed(pqlab, builds, pqclean_copy):
     other = pqclean_copy("other", schemes=["crypto_kem/ml-kem-1024"])
     done = pqlab("compare", builds[0], f"pqclean:portable@{other}")
-    assert done.returncode == 0, done.stdout + done.stderr
+    assert done.returncode == 1, done.stdout + done.stderr
     assert [line.split()[:2] for line in done.stdout.splitlines()[-2:]] == [
         ["ML-KEM-512", "removed"],
         ["ML-KEM-1024", "added"],
     ]
     assert pqlab("compare", builds[0], builds[0], "Falcon").returncode == 1
+    assert pqlab("compare", f"pqclean:portable@{other}", builds[0], "ML-KEM-512").returncode == 0
+
+
+def test_an_algorithm_that_was_named_and_that_the_new_build_lacks_fails(pqlab, built, builds):
+    built("liboqs")
+    done = pqlab("compare", "liboqs", builds[0], "Falcon-512")
+    assert (done.returncode, "the new build does not have it" in done.stdout) == (1, True)
 
 
 def test_a_faster_build_with_wrong_answers_fails(pqlab, builds, pqclean_copy):
@@ -78,6 +88,21 @@ def test_a_faster_build_with_wrong_answers_fails(pqlab, builds, pqclean_copy):
     done = pqlab("compare", builds[0], f"pqclean:portable@{cheat}")
     [row] = [line for line in done.stdout.splitlines() if line.startswith("ML-KEM-512")]
     assert (done.returncode, " invalid " in row) == (1, True)
+
+
+def test_a_wrong_answer_while_timing_stays_with_the_side_that_gave_it(pqlab, query, builds, pqclean_copy):
+    fault = """static int calls; extern int sched_getaffinity(); unsigned long cpus[16];
+    sched_getaffinity(0, sizeof cpus, cpus);
+    fail = (__builtin_popcountl(cpus[0]) == 1 && ++calls > 3) | PQCLEAN"""
+    tree = pqclean_copy("wrong", ("ml-kem-512/clean/kem.c", "fail = PQCLEAN", fault))
+    done = pqlab("compare", f"pqclean:portable@{tree}", builds[0], "--threshold", "20%")
+    assert (done.returncode, "the base build: a round trip" in " ".join(done.stdout.split())) == (1, True)
+    blamed = {check["build_id"] for check in query("SELECT * FROM checks WHERE verdict = 'fail'")}
+    [new] = {row["build_id"] for row in query("SELECT * FROM results WHERE metric = 'ratio'")}
+    assert len(blamed - {new}) == 1
+    assert not query(
+        "SELECT * FROM checks WHERE name = 'round-trip' AND verdict = 'fail' AND build_id = ?", new
+    )
 
 
 def test_layouts_differ_and_give_the_same_answers(built):
@@ -96,7 +121,9 @@ def test_a_strays_inputs_are_timed_in_two_more_layouts_once(built, monkeypatch):
     monkeypatch.setattr(paired, "strays", lambda *_: [1])
     monkeypatch.setattr(paired, "MOST_LAUNCHES", 12)
     entrant = built("liboqs")["ML-KEM-768"]
-    duel = Duel(platform.local(), [entrant] * 2, Task("encaps"), "auto", Terms(time_limit=6), seed=1)
+    duel = Duel(
+        platform.local(), [entrant] * 2, Task("encaps"), Calibration("clock"), Terms(time_limit=6), seed=1
+    )
     monkeypatch.setattr(duel, "_elapsed", itertools.count(step=0.1).__next__)
     assert duel.run().launches == 8
     tries = [launch for launch in duel.launches if launch.inputs == duel.bouts[1].inputs]
@@ -116,12 +143,11 @@ def test_a_regression_claim_measures_the_baselines_build_again(pqlab, query, bui
     assert pqlab("gate", "encaps.toml").returncode == 0
     assert len(query("SELECT * FROM results WHERE run_id = 2 AND metric = 'ratio'")) == 2
 
-    # One past run gives no spread to go by.
-    assert pqlab("gate", "decaps.toml", "--no-remeasure").returncode == 3
+    assert pqlab("gate", "decaps.toml", "--no-remeasure").returncode == 1
     [base] = query("SELECT DISTINCT build_id FROM results WHERE run_id = 1")
     shutil.rmtree(paths.cache() / "builds" / base["build_id"])
     done = pqlab("gate", "decaps.toml")
-    assert (done.returncode, "is not in the cache" in " ".join(done.stdout.split())) == (3, True)
+    assert (done.returncode, "is not in the cache" in " ".join(done.stdout.split())) == (1, True)
 
 
 def test_the_keyword_fails_a_suite(pqlab, builds, tmp_path):

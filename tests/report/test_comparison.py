@@ -45,13 +45,13 @@ def test_unlike_work_is_said_at_the_top(theirs, why):
     assert "not the same work" in text
 
 
-def test_libraries_that_differ_in_version_or_in_checks_are_said_to(built, tmp_path):
+def test_libraries_that_differ_in_checks_are_said_to_and_two_versions_have_no_ratio(built, tmp_path):
     built("liboqs"), built("pqclean")
     with open_session(tmp_path / "results.db") as session:
         bench.plan(["ML-KEM-768", "Kyber768"], builds=["liboqs", "pqclean"], count=5).run(session)
         answer, _, _ = read(session.records())
-    assert "In 5 ratios, the sides may not have done the same work" in answer
-    assert "leaves out ML-KEM's checks of the key" in answer and "the 2023 draft of FIPS 203" in answer
+    assert "In 2 ratios, the sides may not have done the same work" in answer
+    assert "leaves out ML-KEM's checks of the key" in answer
 
 
 def test_platforms_are_compared_by_time_each_in_its_fastest_build():

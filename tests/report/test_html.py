@@ -68,11 +68,11 @@ def test_a_result_that_is_not_ok_shows_its_reason_and_never_its_number():
     assert "777" not in text + json.dumps(plots)
 
 
-def test_different_counters_never_share_an_axis_and_their_ratio_says_so():
+def test_different_counters_never_share_an_axis_and_have_no_ratio():
     records = run(micro(value=1e4), micro(value=3e4, build="pqclean:avx2", counter="pmu"))
     answer, _, plots = read(records)
     assert [plot["layout"]["xaxis"]["title"]["text"] for plot in plots] == ["cycles (tsc)", "cycles (pmu)"]
-    assert "may not have done the same work: counter pmu against tsc" in answer
+    assert "×" not in answer
     entries = Page([records]).entries
     with pytest.raises(ValueError, match="never share an axis"):
         interval_plot("", "", entries, figures.styles(entries))

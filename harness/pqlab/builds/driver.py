@@ -11,7 +11,7 @@ from pqlab.config.algorithms import AlgorithmKind
 from pqlab.errors import PqlabError
 from pqlab.hosts.process import CommandError, Process
 
-PROTOCOL_VERSION = 1
+PROTOCOL_VERSION = 2
 DEFAULT_SECONDS = 120.0  # The slowest single operation, a hash-based signature under an emulator, takes tens.
 Value = str | int | bytes | None
 

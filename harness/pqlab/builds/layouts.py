@@ -1,8 +1,8 @@
 """The same code, linked in many orders.
 
 Where a function lands in memory moves its speed by a percent or so, and any edit to a program moves its
-functions. More launches of two fixed executables only measure that luck more precisely. So `compare` gives
-every launch a layout of its own, and the luck becomes noise that the interval covers.
+functions. More launches of two fixed executables only measure that luck more precisely. So every launch
+has a layout of its own, and the luck becomes noise that the interval covers.
 """
 
 import hashlib
@@ -15,7 +15,7 @@ from pathlib import Path
 from pqlab.builds import cache, toolchain
 from pqlab.builds.build import Build
 
-_LEAN = ("-Wl,--defsym=pqlab_time=0", "-s")  # without Google Benchmark and symbols: quick to link and to copy
+_WITHOUT_GOOGLE_BENCHMARK = "-Wl,--defsym=pqlab_time=0"
 _MOVED = (".text", ".rodata")
 _LINE_BYTES = 64
 # A line of a linker map: an input section's name, its address, its size and its file.
@@ -24,10 +24,12 @@ _MOST_SECTIONS = 1500  # The linker's time grows with their square. Past this, w
 
 
 class Layouts:
-    """They are linked when first asked for, and then cached."""
+    """They are linked when first asked for, and then cached. A `lean` one lacks the verb `time`, and is quick
+    to link, to copy and to launch.
+    """
 
-    def __init__(self, build: Build) -> None:
-        self._build = build
+    def __init__(self, build: Build, *, lean: bool = True) -> None:
+        self._build, self._lean = build, lean
         self._folder = cache.entry(f"builds/{build.build_id}-layouts", self._map)
 
     def executables(self, numbers: Sequence[int]) -> list[Path]:
@@ -36,11 +38,11 @@ class Layouts:
 
     def _link(self, folder: Path, *options: str) -> None:
         compiler, *rest = self._build.link
-        toolchain.run([compiler, *_LEAN, *options, *rest], folder)
+        toolchain.run([compiler, "-s", *options, *rest], folder)
 
     def _map(self, folder: Path) -> None:
         """Lists the pieces to move: the library's and our own. The C library's follow, and are shifted."""
-        self._link(folder, "-Wl,-Map=map", "-o", "unmoved")
+        self._link(folder, _WITHOUT_GOOGLE_BENCHMARK, "-Wl,-Map=map", "-o", "unmoved")
         placed = (folder / "map").read_text(encoding="utf-8").partition("Linker script and memory map")[2]
         ours = [
             (name, file)
@@ -54,13 +56,14 @@ class Layouts:
             (folder / scrap).unlink()
 
     def _executable(self, number: int) -> Path:
-        path = self._folder / f"layout-{number}"
+        path = self._folder / (f"layout-{number}" if self._lean else f"whole-layout-{number}")
         if not path.exists():
             with tempfile.TemporaryDirectory(dir=self._folder) as name:
                 scratch = Path(name)
                 pieces = (self._folder / "pieces").read_text(encoding="utf-8").splitlines()
                 (scratch / "order.ld").write_text(script(pieces, number), encoding="utf-8")
-                self._link(scratch, "-Wl,-T,order.ld", "-o", "linked")
+                lean = [_WITHOUT_GOOGLE_BENCHMARK] if self._lean else []
+                self._link(scratch, *lean, "-Wl,-T,order.ld", "-o", "linked")
                 (scratch / "linked").rename(path)
             cache.note(path)
         return path

@@ -15,6 +15,7 @@ from pqlab.hosts.local import LocalHost
 from pqlab.records import Origin
 
 COUNTED = "qemu"  # the counter of a platform that has instruction counts, and no time
+_MOST_CPUS = 4  # One of so many is nearly always alone, and the rest of a large machine is left in peace.
 _DEVICE_TREE = "/proc/device-tree/compatible"
 _QEMU_BOARDS = ("riscv-virtio", "linux,dummy-virt")
 
@@ -28,9 +29,15 @@ class Platform:
     origin: Origin = "measured"
     launcher: tuple[str, ...] = ()  # goes before the executable: an emulator
     cpu: int | None = None  # to pin to; by default the last that is allowed
+    other_cpus: Sequence[int] = ()  # like cores, which a timing may move to while its own is shared
     counter: str = "auto"
     clusters: Sequence[Cluster] = ()
     profile: Profile = field(default_factory=Profile)
+
+    @property
+    def model(self) -> str:
+        """Of the core that is measured."""
+        return next((cluster.model for cluster in self.clusters if self.cpu in cluster.cpus), "unknown")
 
     @property
     def variants(self) -> list[Variant]:
@@ -65,6 +72,7 @@ def probed(name: str, host: Host, machine: Machine, profile: Profile) -> Platfor
         features=chosen[0].features | machine.features,
         origin="emulated" if (is_qemu if machine.emulated is None else machine.emulated) else "measured",
         cpu=chosen[0].cpus[-1] if machine.cpu is None else machine.cpu,
+        other_cpus=chosen[0].cpus[-_MOST_CPUS:-1] if machine.cpu is None else (),
         counter=machine.counter,
         clusters=clusters,
         profile=profile if machine.energy else profile.model_copy(update={"meter": ()}),

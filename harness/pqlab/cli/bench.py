@@ -38,6 +38,7 @@ def bench(
             help="With instruction counts: the speed-up if a permutation took N. [default: 100]",
         ),
     ] = None,
+    counter: options.Counter = None,
     everything: options.Everything = False,
     cc: options.Cc = None,
     cflags: options.Cflags = None,
@@ -64,6 +65,7 @@ def bench(
         count=count,
         message_bytes=message_bytes,
         keccak_costs=keccak_costs or (),
+        counter=counter,
         settings=Settings.given(cc, cflags, cmake_options or ()),
     )
     with open_session(db, label=label, seed=seed) as session:

@@ -19,6 +19,7 @@ def compare(
     ] = None,
     threshold: Annotated[str, typer.Option(metavar="SHARE", help="The smallest change that matters.")] = "1%",
     time_limit: Annotated[str, typer.Option(metavar="TIME", help="The most for one operation.")] = "5s",
+    counter: options.Counter = None,
     allow_inconclusive: options.AllowInconclusive = False,
     junit: options.Junit = None,
     markdown: options.Markdown = None,
@@ -47,6 +48,7 @@ def compare(
         on=platform,
         threshold=threshold,
         time_limit=time_limit,
+        counter=counter,
         settings=settings,
     )
     with open_session(db, label=label, seed=seed) as session:

@@ -39,6 +39,12 @@ CmakeOptions = Annotated[
         "--cmake-option", metavar="-DNAME=VALUE", help="An option for liboqs's CMake, once for each."
     ),
 ]
+Counter = Annotated[
+    str | None,
+    typer.Option(
+        "--counter", metavar="NAME", help="pmu, calibrated, tsc or clock. [default: pmu, or else calibrated]"
+    ),
+]
 Everything = Annotated[
     bool, typer.Option("--all", help="Also print percentiles, sizes, memory, roles and checks.")
 ]

@@ -45,7 +45,6 @@ OPERATIONS: dict[AlgorithmKind, tuple[str, ...]] = {
     "signature": ("keygen", "sign", "verify"),
     "aead": ("encrypt", "decrypt"),
 }
-ROLES = ("client", "server")  # stored as operations, and each a sum of some
 
 
 def _fold(name: str) -> str:

@@ -45,6 +45,8 @@ def _with_commas(written: Any) -> Any:
 
 Name = Annotated[str, AfterValidator(_name)]
 
+Counter = Literal["auto", "pmu", "calibrated", "tsc", "clock", "task-clock"]
+
 
 class Machine(Model):
     description: str = ""
@@ -57,7 +59,7 @@ class Machine(Model):
     folder: Annotated[str, Field(pattern=r"^[^:\n]+$")] = "/tmp"  # under which we work there
     keep_files: StrictBool = False
     cpu: Annotated[int, Field(ge=0, strict=True)] | None = None
-    counter: Literal["auto", "pmu", "tsc", "clock", "task-clock"] = "auto"
+    counter: Counter = "auto"
     features: frozenset[str] = frozenset()  # that its kernel does not list
     emulated: StrictBool | None = None  # by default, whether it is QEMU's own board
     energy: StrictBool = True

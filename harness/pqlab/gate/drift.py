@@ -7,7 +7,6 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 
 from pqlab import metrics
-from pqlab.config.algorithms import ROLES
 from pqlab.gate import change, changes
 from pqlab.gate.history import History, series_of
 from pqlab.records import Result
@@ -35,7 +34,7 @@ def headlines(results: Sequence[Result]) -> list[Result]:
         r
         for r in results
         if metrics.of(r).is_headline
-        and r.operation not in ROLES
+        and not comparable.is_sum(r)
         and (r.metric != "time" or (r.platform, r.subject, r.operation) not in counted)
     ]
 

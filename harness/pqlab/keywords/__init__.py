@@ -16,6 +16,7 @@ from pqlab.keywords.claims import (
 )
 from pqlab.keywords.conformance import check_conformance, mark_scenarios_against_policy
 from pqlab.keywords.micro import (
+    add_up_operations,
     build_should_not_be_slower,
     get_builds_of_every_variant,
     get_builds_that_have,
@@ -28,6 +29,7 @@ from pqlab.keywords.tunnels import measure_tunnels_in_alternation
 ROBOT_LIBRARY_SCOPE = "GLOBAL"
 
 __all__: list[str] = [
+    "add_up_operations",
     "begin_study",
     "build_should_not_be_slower",
     "check_conformance",

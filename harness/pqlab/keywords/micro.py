@@ -17,6 +17,7 @@ def measure_algorithms(
     count: int | None = None,
     message_bytes: int = 32,
     keccak_costs: str = "",
+    counter: str = "",
 ) -> list[Result]:
     """Checks each algorithm in each build, then times its operations, the builds in alternation.
 
@@ -35,12 +36,23 @@ def measure_algorithms(
         count=count,
         message_bytes=message_bytes,
         keccak_costs=[int(cost) for cost in current.split(keccak_costs)],
+        counter=counter,
     )
     results = job.run(current.session())
     if fruitless := job.selection.fruitless(results):
         raise AssertionError(f"Nothing was measured of {', '.join(fruitless)}.")
     current.judge(results)
     return results
+
+
+def add_up_operations(results: list[Result], name: str, *operations: str) -> None:
+    """Stores the sum of some operations' costs as the operation ``name``, for each algorithm and build.
+
+    ``results`` is what `Measure Algorithms` returned. An algorithm adds up the operations that it has.
+
+    | Add Up Operations | ${results} | key-owner | keygen | decaps | sign |
+    """
+    current.session().record(bench.sums(results, name, operations))
 
 
 def get_builds_of_every_variant(library: str = "liboqs") -> str:

@@ -132,13 +132,13 @@ def _counter(platform: Platform, facts: Facts, is_root: bool) -> Finding:
     """As the kernel advertises it, since trying it would take a build."""
     if platform.counter not in ("auto", "pmu"):
         return Finding("Counter", f"{platform.counter}, as the lab file says")
-    otherwise = "reference cycles (tsc)" if platform.architecture == "x86_64" else "time alone (clock)"
+    otherwise = "time alone (clock)" if platform.origin == "emulated" else "core cycles (calibrated)"
     # RISC-V's driver lists no events.
     if not sysfs.read(platform.host, f"{_PMUS}/*/events/cpu?cycles", f"{_PMUS}/cpu/type"):
         remedy = "Take `counter` out of the lab file." if platform.counter == "pmu" else None
         return Finding("Counter", f"{otherwise}: its kernel has no cycle counter", remedy)
     if not is_root and int(facts.get("perf_event_paranoid", 0)) > machine.most_paranoid(facts):
         return Finding(
-            "Counter", f"{otherwise}: this user may not count core cycles", machine.allow_counting(facts)
+            "Counter", f"{otherwise}: this user may not use the cycle counter", machine.allow_counting(facts)
         )
     return Finding("Counter", "core cycles (pmu)")

@@ -19,7 +19,7 @@ def measure_on(
     measure: Callable[[Platform], Iterable[Record]],
     message_bytes: int = DEFAULT_MESSAGE_BYTES,
 ) -> Iterator[Record]:
-    """What was measured stands. Each of the selection that was not gets a failed result, with the cause."""
+    """What was measured stands. Each cost that was not finished gets a failed result, with the cause."""
     target = platforms.find(name)
     platform, results = target.expected, []
     try:
@@ -33,13 +33,14 @@ def measure_on(
         yield Notice(str(error))
         usual = Scale(platform.counter if platform.counter != "auto" else "pmu").metric_and_unit
         usual = next(((result.metric, result.unit) for result in results if is_cost(result)), usual)
+        finished = [r for r in results if is_cost(r) and r.details.get("stopped") != "interruption"]
         for spec in selection.specs:
             for algorithm in selection.algorithms:
                 choice = spec.choose(platform, algorithm)
                 variant = spec.variant if isinstance(choice, str) else choice.name
                 done = {
                     r.operation
-                    for r in results
+                    for r in finished
                     if (r.subject, r.library, r.params.get("source")) == (algorithm, spec.name, spec.source)
                     and variant in (None, r.variant)
                 }

@@ -2,7 +2,8 @@
 
 import contextlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import get_args
 
 from pqlab.builds import emulator, packages, platform
 from pqlab.builds.platform import Platform
@@ -100,6 +101,18 @@ def resolve(names: Sequence[str] | None) -> list[str]:
 
 def open_platform(name: str) -> contextlib.AbstractContextManager[Platform]:
     return find(name).open()
+
+
+def counter_named(name: str | None) -> str | None:
+    """Checks the name, before a run is begun."""
+    if name and name.casefold() not in get_args(lab.Counter):
+        raise unknown("counter", name, get_args(lab.Counter))
+    return name.casefold() if name else None
+
+
+def with_counter(opened: Platform, counter: str | None) -> Platform:
+    """An emulator counts instructions, whatever is asked for."""
+    return replace(opened, counter=counter) if counter and not opened.profile.emulator else opened
 
 
 def variants(name: str) -> list[Variant]:

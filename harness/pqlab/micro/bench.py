@@ -1,26 +1,29 @@
-"""Measures algorithms in several builds on one platform."""
+"""Measures algorithms in several builds on one platform, all in one alternation."""
 
 import json
 import logging
+import math
 import secrets
-import statistics
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import asdict
 
+from pqlab.builds.driver import WrongAnswerError
 from pqlab.builds.lineup import Entrant, Gap, line_up
 from pqlab.builds.platform import COUNTED, Platform
 from pqlab.builds.spec import Spec
-from pqlab.micro import conditions, counting, machine
+from pqlab.hosts.process import HostLostError
+from pqlab.micro import counting, energy, machine, throttling
 from pqlab.micro.admission import Subject, admit
-from pqlab.micro.figures import Figures, Scale
-from pqlab.micro.sampling import Cell, Effort, Sampler
-from pqlab.micro.tasks import derive_seed
-from pqlab.records import Notice, Provenance, RawOutput, Record
-from pqlab.units import format_percent
+from pqlab.micro.calibration import Calibration, calibrate
+from pqlab.micro.cells import FEWEST_LAUNCHES, Cell
+from pqlab.micro.figures import Figures, Scale, is_set_against
+from pqlab.micro.sampling import Effort, Sampler
+from pqlab.records import Interim, RawOutput, Record, Result
 
 log = logging.getLogger(__name__)
 
-_IDLE_CPU_SHARE = 0.9
+_INTERIM_SECONDS = 10  # A run that is killed loses no more than this, once it has enough launches.
 
 
 def bench(
@@ -31,87 +34,107 @@ def bench(
     seed: int,
     references: Sequence[tuple[Spec, str]] = (),
 ) -> Iterator[Record]:
-    """Yields an algorithm's results as soon as it is measured, also as multiples of the `references`."""
+    """Yields each cost, also as a multiple of the `references`, whose own costs are among the results."""
     lineups = [line_up(spec, platform, algorithms) for spec in specs]
-    builds = [
-        entrant.build for lineup in lineups for entrant in lineup.values() if isinstance(entrant, Entrant)
-    ]
-    facts = machine.probe(platform, builds[0] if builds else None)
-    yield Provenance("platform", platform.name, facts)
-    yield from machine.warnings(platform.name, facts)
-    counter = facts.get("counter", "tsc")
+    wanted = [line_up(spec, platform, [name])[name] for spec, name in references]
+    entrants = {_name(e): e for e in [*(lineup[name] for name in algorithms for lineup in lineups), *wanted]}
+    builds = [entrant.build for entrant in entrants.values() if isinstance(entrant, Entrant)]
+    calibration = yield from machine.introduce(platform, builds[0] if builds else None)
 
-    def admitted(entrants: Sequence[Entrant | Gap], subjects: list[Subject]) -> Iterator[Record]:
-        for entrant in entrants:
-            if subject := (
-                yield from admit(platform, entrant, Scale(counter).metric_and_unit, effort.message_bytes)
-            ):
-                subjects.append(subject)
-
-    yardsticks: list[Subject] = []
-    yield from admitted([line_up(spec, platform, [name])[name] for spec, name in references], yardsticks)
-    for name in algorithms:
-        subjects: list[Subject] = []
-        yield from admitted(_distinct([lineup[name] for lineup in lineups]), subjects)
-        if subjects:
-            verb = "Counting" if counter == COUNTED else "Timing"
-            log.info("%s %s: %s", verb, name, ", ".join(str(subject.entrant.build) for subject in subjects))
-            kind = subjects[0].entrant.described.kind
-            alike = [
-                y for y in yardsticks if y.entrant.described.kind == kind and y.entrant.algorithm != name
-            ]
-            if counter == COUNTED:
-                yield from counting.bench(
-                    subjects, alike, effort.count, effort.message_bytes, effort.keccak_costs
-                )
-            else:
-                timing = _measure(subjects, alike, counter, effort, derive_seed(seed, name))
-                yield from conditions.watched(subjects, timing, seed)
+    metric, subjects = Scale(calibration.counter).metric_and_unit, []
+    for entrant in entrants.values():
+        if subject := (yield from admit(platform, entrant, metric, effort.message_bytes)):
+            subjects.append(subject)
+    yardsticks = [subject for subject in subjects if _name(subject.entrant) in map(_name, wanted)]
+    if calibration.counter == COUNTED:
+        yield from counting.bench(
+            subjects, yardsticks, effort.count, effort.message_bytes, effort.keccak_costs
+        )
+    elif subjects:
+        names = list(dict.fromkeys(subject.entrant.algorithm for subject in subjects))
+        log.info("Timing %s: %s", ", ".join(names), ", ".join(dict.fromkeys(map(str, builds))))
+        timed = yield from _measure(subjects, yardsticks, calibration, effort, seed)
+        if meter := energy.find_meter(platform):
+            yield from throttling.guard(platform, energy.measure(meter, subjects, timed, seed))
 
 
-def _distinct(entrants: Sequence[Entrant | Gap]) -> list[Entrant | Gap]:
+def _name(entrant: Entrant | Gap) -> tuple[str, str]:
     """`liboqs` and `liboqs:avx2` may well be one build."""
-    return list({str(e.build) if isinstance(e, Entrant) else str(e.spec): e for e in entrants}.values())
+    return entrant.algorithm, str(entrant.build if isinstance(entrant, Entrant) else entrant.spec)
 
 
 def _measure(
-    subjects: Sequence[Subject], yardsticks: Sequence[Subject], counter: str, effort: Effort, seed: int
+    subjects: Sequence[Subject],
+    yardsticks: Sequence[Subject],
+    calibration: Calibration,
+    effort: Effort,
+    seed: int,
+) -> Generator[Record, None, list[Result]]:
+    platform, token = subjects[0].platform, secrets.token_hex(4)
+    figures, watch = Figures(calibration.counter, token, seed), throttling.Watch(platform)
+    while True:
+        sampler = Sampler(subjects, calibration, effort, seed, yardsticks)
+        try:
+            yield from _with_interim_costs(sampler, figures, watch, token)
+            later = calibrate(platform, subjects[0].entrant.build)
+        except HostLostError:
+            break  # What was measured stands. The watch finds the host lost too, and says so.
+        if not calibration.was_too_lax(later):
+            break
+        log.info("The core was never alone at first, and now it is. Timing again.")
+        calibration = yield from machine.introduce(platform, subjects[0].entrant.build)
+    records = [
+        record for subject in subjects for record in _records(subject, sampler.cells, yardsticks, figures)
+    ]
+    if any(isinstance(record, Result) and record.is_disturbed for record in records):
+        records.append(machine.seldom_alone(platform))
+    yield Interim(token, ())
+    return (yield from watch.judge(records))
+
+
+def _with_interim_costs(
+    sampler: Sampler, figures: Figures, watch: throttling.Watch, token: str
+) -> Iterator[Interim]:
+    saved = -math.inf
+    for rounds in sampler.rounds():
+        if rounds >= FEWEST_LAUNCHES and time.monotonic() - saved > _INTERIM_SECONDS:
+            costs = watch.judge([figures.cost(cell) for cell in sampler.cells])
+            yield Interim(token, tuple(cost for cost in costs if isinstance(cost, Result)))
+            saved = time.monotonic()
+
+
+def _records(
+    subject: Subject, cells: Sequence[Cell], yardsticks: Sequence[Subject], figures: Figures
 ) -> Iterator[Record]:
-    sampler = Sampler([*subjects, *yardsticks], counter, effort, seed)
-    sampler.run()
-    figures = Figures(counter, secrets.token_hex(4), seed)
-    references = [cell for cell in sampler.cells if cell.subject in yardsticks]
-    for subject in subjects:
-        cells = [cell for cell in sampler.cells if cell.subject is subject]
-        yield _raw_output(subject, cells)
-        yield from figures.of_subject(cells)
-        for cell in cells:
-            for reference in references:
-                if reference.task == cell.task:
-                    yield from figures.against(cell, reference)
-    shares = [launch.timed["cpu_share"] for cell in sampler.cells for launch in cell.launches]
-    if shares and (share := statistics.fmean(shares)) < _IDLE_CPU_SHARE:
-        yield Notice(
-            f"{subjects[0].platform.name} is busy: other work had {format_percent(1 - share)} of the core"
-            f" while {subjects[0].entrant.algorithm} was timed. Interruptions are taken out, but their effect"
-            " on the caches is not. Stop the other work."
-        )
+    own = [cell for cell in cells if cell.subject is subject]
+    yield _raw_output(subject, own)
+    if isinstance(error := own[0].error, WrongAnswerError):
+        yield subject.wrong_answer(str(error))
+    yield from figures.of_subject(own)
+    alike = [each for each in yardsticks if is_set_against(subject.entrant, each.entrant)]
+    for cell in own:
+        for reference in cells:
+            if reference.subject in alike and reference.task == cell.task:
+                yield from figures.against(cell, reference)
 
 
 def _raw_output(subject: Subject, cells: Sequence[Cell]) -> RawOutput:
     """Every launch's seed, every input's cost, and Google Benchmark's own JSON."""
-    launches = [
-        {
-            **asdict(cell.task),
-            "launch": launch.number,
-            "seed": launch.seed,
-            "keys": launch.keys,
-            **launch.timed,
-        }
-        | {"benchmark": json.loads(launch.timed["benchmark"])}
-        for cell in cells
-        for launch in cell.launches
-    ]
+    launches = []
+    for cell in cells:
+        samples = {launch.number for launch in cell.samples}
+        launches += [
+            {
+                **asdict(cell.task),
+                "launch": launch.number,
+                "is_sample": launch.number in samples,
+                "seed": launch.seed,
+                "keys": launch.keys,
+                **launch.timed,
+                "benchmark": json.loads(launch.timed["benchmark"]),
+            }
+            for launch in cell.launches
+        ]
     entrant = subject.entrant
     name = f"{subject.platform.name}/{entrant.algorithm}/{entrant.build}.json"
     return RawOutput(name, json.dumps(launches).encode())

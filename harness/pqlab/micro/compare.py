@@ -4,10 +4,8 @@ import json
 import logging
 import math
 import secrets
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import replace
-
-import numpy as np
 
 from pqlab.builds.driver import WrongAnswerError
 from pqlab.builds.lineup import Entrant, Gap
@@ -16,16 +14,18 @@ from pqlab.conformance.evidence import weakest
 from pqlab.errors import PqlabError
 from pqlab.micro import counting, machine, throttling
 from pqlab.micro.admission import Subject, admit, refusal
-from pqlab.micro.duel import SIDES, Duel, Terms
-from pqlab.micro.figures import Scale, is_hedged
+from pqlab.micro.duel import SIDES, Duel, Terms, WrongSideError
+from pqlab.micro.figures import Figures, Scale, doubts, is_hedged
+from pqlab.micro.sampling import Effort, Sampler
 from pqlab.micro.tasks import DEFAULT_MESSAGE_BYTES, Task, basic_tasks, derive_seed
-from pqlab.records import Provenance, RawOutput, Record, Result, Sample, Status
-from pqlab.stats.intervals import with_samples
+from pqlab.records import Facts, RawOutput, Record, Result, Sample, Status
+from pqlab.stats.intervals import Interval, unseen_margin, with_samples
 from pqlab.stats.paired import Judgement
 
 log = logging.getLogger(__name__)
 
 METRIC = "ratio"
+_SHARE_FOR_THE_COST = 0.2  # of the time limit, and on top of it
 Lineup = Mapping[str, Entrant | Gap]
 
 
@@ -42,10 +42,8 @@ def compare(
     `tasks` names, for an algorithm, other tasks than its basic ones.
     """
     entrants = [side for name in new for side in (base[name], new[name]) if isinstance(side, Entrant)]
-    facts = machine.probe(platform, entrants[-1].build if entrants else None)
-    yield Provenance("platform", platform.name, facts)
-    yield from machine.warnings(platform.name, facts)
-    counter = facts.get("counter", "tsc")
+    calibration = yield from machine.introduce(platform, entrants[-1].build if entrants else None)
+    counter = calibration.counter
 
     table: list[tuple[Subject, Subject, Task]] = []
     for name in new:
@@ -71,38 +69,47 @@ def compare(
         if counter == COUNTED:
             yield from counting.compare(before, after, task, terms.threshold, terms.rows)
             continue
-        duel = Duel(platform, (before.entrant, after.entrant), task, counter, terms, derive_seed(seed, name))
+        duel = Duel(
+            platform, (before.entrant, after.entrant), task, calibration, terms, derive_seed(seed, name)
+        )
         yield from throttling.guard(platform, _fight(duel, before, after))
 
 
 def _one_sided(only: Subject, other: Entrant | Gap, verdict: str) -> Iterator[Result]:
     if isinstance(other, Gap) and other.status == "skipped":  # A side that failed has its own results.
         reason = f"{verdict}: only {only.entrant.build} has it"
-        yield only.result(
-            "all", METRIC, "ratio", status="skipped", reason=reason, details={"verdict": verdict}
-        )
+        # Two libraries, or two variants, may well differ in what they have. A revision should lose nothing.
+        is_revision = other.spec.name == only.entrant.build.library
+        is_lost = verdict == "removed" and is_revision and other.algorithm not in other.spec.offered()
+        details = {"verdict": verdict, "is_lost": is_lost}
+        yield only.result("all", METRIC, "ratio", status="skipped", reason=reason, details=details)
 
 
 def _fight(duel: Duel, before: Subject, after: Subject) -> Iterator[Record]:
     task, token = duel.task, secrets.token_hex(4)
     params = {**task.params, "against": str(before.entrant.build)}
     row = after.result(
-        task.name, METRIC, "ratio", params=params, counter=Scale(duel.counter).counter, value=1
+        task.name, METRIC, "ratio", params=params, counter=Scale(duel.calibration.counter).counter, value=1
     )
     try:
         judgement = duel.run()
     except PqlabError as error:
         status: Status = "invalid" if isinstance(error, WrongAnswerError) else "failed"
+        for side, subject in zip(SIDES, (before, after), strict=True):
+            if isinstance(error, WrongSideError) and error.side == side:
+                yield subject.wrong_answer(str(error))
         yield replace(row, value=None, status=status, reason=str(error), samples=_ratios(duel, token))
         return
     yield _raw_output(duel, after)
-    costs = [_cost(duel, side, subject, token) for side, subject in zip(SIDES, (before, after), strict=True)]
-    yield from costs if costs[0].build != costs[1].build else costs[1:]
-    evidence = weakest(cost.evidence for cost in costs)
-    yield _judged(replace(row, samples=_ratios(duel, token), evidence=evidence), judgement, duel, costs)
+    costs = yield from _costs(duel, before, after, judgement.ratio)
+    evidence = weakest(side.verdict.evidence_of(task.name) for side in (before, after))
+    details = {"against_build_id": before.entrant.build.build_id, **costs}
+    yield _judged(
+        replace(row, samples=_ratios(duel, token), evidence=evidence, details=details), judgement, duel
+    )
 
 
-def _judged(row: Result, judgement: Judgement, duel: Duel, costs: Sequence[Result]) -> Result:
+def _judged(row: Result, judgement: Judgement, duel: Duel) -> Result:
     details = {
         "verdict": judgement.verdict,
         "threshold": duel.terms.threshold,
@@ -110,8 +117,7 @@ def _judged(row: Result, judgement: Judgement, duel: Duel, costs: Sequence[Resul
         "strict_interval": [judgement.strict.low, judgement.strict.high],
         "seconds": duel.seconds,
         "launches": len(duel.launches),
-        "against_build_id": costs[0].build_id,
-        "costs": {"base": costs[0].value, "new": costs[1].value, "unit": costs[1].unit},
+        **row.details,
     }
     ratio = judgement.ratio
     return replace(row, value=ratio.value, ci_low=ratio.low, ci_high=ratio.high, details=details)
@@ -121,18 +127,33 @@ def _ratios(duel: Duel, token: str) -> tuple[Sample, ...]:
     return tuple(Sample(math.exp(bout.log_ratio), f"{token}/{n}") for n, bout in enumerate(duel.bouts))
 
 
-def _cost(duel: Duel, side: str, subject: Subject, token: str) -> Result:
-    scale, witness = Scale(duel.counter), duel.witnesses[SIDES.index(side)]
-    means = [float(np.median(getattr(bout, side), axis=0).mean()) * scale.per_tick for bout in duel.bouts]
-    params = dict(duel.task.params)
+def _costs(duel: Duel, before: Subject, after: Subject, ratio: Interval) -> Generator[Record, None, Facts]:
+    """The new build's cost, as `bench` gives it, and the base's from that and the ratio.
+
+    The duel's own timings would be too low: its few inputs come so often that the CPU learns them.
+    """
+    effort = Effort(time_limit=duel.terms.time_limit * _SHARE_FOR_THE_COST)
+    [cell] = Sampler([after], duel.calibration, effort, duel.seed, only=duel.task).run()
+    new = Figures(duel.calibration.counter, secrets.token_hex(4), duel.seed).cost(cell)
+    if isinstance(cell.error, WrongAnswerError):
+        yield after.wrong_answer(str(cell.error))
+    if new.value is None:
+        yield new
+        return {}
+    params = duel.task.params | Scale(duel.calibration.counter).params
     if duel.task.operation == "sign":
-        params["hedged"] = is_hedged(
-            subject.entrant.algorithm, witness["draws_randomness"], witness["repeatable"]
-        )
-    cost = subject.result(
-        duel.task.name, *scale.metric_and_unit, counter=scale.counter, params=params, value=0
+        witness = duel.witnesses[0]
+        params["hedged"] = is_hedged(new.subject, witness.reply["draws_randomness"], witness.is_repeatable)
+    details = doubts([new]) | {"unseen_margin": math.hypot(unseen_margin(new), ratio.relative_margin)}
+    base = before.result(
+        new.operation, new.metric, new.unit, counter=new.counter, params=params, details=details, value=0
     )
-    return with_samples(cost, [Sample(mean, f"{token}/{n}") for n, mean in enumerate(means)])
+    base = with_samples(base, [Sample(sample.value / ratio.value) for sample in new.samples])
+    yield from [base, new] if base.build != new.build else [new]
+    return {
+        "costs": {"base": base.value, "new": new.value, "unit": new.unit},
+        "costs_are_disturbed": new.is_disturbed,
+    }
 
 
 def _raw_output(duel: Duel, subject: Subject) -> RawOutput:

@@ -5,9 +5,9 @@ is exact. The interval says only how far the mean of these inputs may be from th
 """
 
 import json
-import statistics
+import logging
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from pqlab.builds.driver import DEFAULT_SECONDS, Driver, WrongAnswerError
@@ -17,12 +17,14 @@ from pqlab.conformance.evidence import weakest
 from pqlab.errors import PqlabError
 from pqlab.micro import parts
 from pqlab.micro.admission import Subject
-from pqlab.micro.figures import ROLES, is_hedged
+from pqlab.micro.figures import ROLES, added_up, is_hedged, is_set_against
 from pqlab.micro.tasks import Task, tasks_of
 from pqlab.micro.tracing import Trace, Tracer
 from pqlab.records import RawOutput, Record, Result, Sample
 from pqlab.stats import paired
 from pqlab.stats.intervals import Interval, ratio_interval, with_samples
+
+log = logging.getLogger(__name__)
 
 _SEED = 1
 _INPUTS, _RETRYING_INPUTS, _SLOW_INPUTS = 32, 256, 4
@@ -102,27 +104,44 @@ def bench(
     message_bytes: int,
     keccak_costs: Sequence[int],
 ) -> Iterator[Record]:
+    """The `yardsticks` are among the subjects, and the others are also given as multiples of them."""
     counted: dict[Subject, list[Counts]] = {}
-    for subject in [*yardsticks, *subjects]:
+    for subject in dict.fromkeys([*yardsticks, *subjects]):
         tasks = tasks_of(subject.entrant, message_bytes)
+        log.info("Counting %s: %s", subject.entrant.algorithm, subject.entrant.build)
         try:
             counted[subject] = [count(subject, task, inputs) for task in tasks]
         except PqlabError as error:
+            if isinstance(error, WrongAnswerError):
+                yield subject.wrong_answer(str(error))
             yield from (_failure(subject, task, "instructions", "instructions", error) for task in tasks)
             continue
-        if subject in subjects:
-            references = [each for yardstick in yardsticks for each in counted.get(yardstick, ())]
-            yield from _figures(counted[subject], references, keccak_costs)
+        if subject not in yardsticks:
+            yield from _figures(counted[subject], _references(subject, yardsticks, counted), keccak_costs)
+    for subject in filter(counted.__contains__, yardsticks):
+        yield from _figures(counted[subject], _references(subject, yardsticks, counted), keccak_costs)
+
+
+def _references(
+    subject: Subject, yardsticks: Sequence[Subject], counted: Mapping[Subject, Sequence[Counts]]
+) -> list[Counts]:
+    alike = [each for each in yardsticks if is_set_against(subject.entrant, each.entrant)]
+    return [counts for each in alike for counts in counted.get(each, ())]
 
 
 def compare(before: Subject, after: Subject, task: Task, threshold: float, rows: int) -> Iterator[Record]:
     """The ratio is exact if both builds did the same work. If not, it is an estimate over the inputs."""
     params = {**after.verdict.params, **task.params, "against": str(before.entrant.build)}
-    try:
-        base, new = count(before, task), count(after, task)
-    except PqlabError as error:
-        yield replace(_failure(after, task, "ratio", "ratio", error), params=params)
-        return
+    sides = []
+    for subject in (before, after):
+        try:
+            sides.append(count(subject, task))
+        except PqlabError as error:
+            if isinstance(error, WrongAnswerError):
+                yield subject.wrong_answer(str(error))
+            yield replace(_failure(after, task, "ratio", "ratio", error), params=params)
+            return
+    base, new = sides
     yield from [base.cost, new.cost] if base.cost.build != new.cost.build else [new.cost]
     if base.work and base.work == new.work:
         ratio = strict = Interval(*[sum(new.totals) / sum(base.totals)] * 3)
@@ -176,17 +195,11 @@ def _figures(
             params = {**multiple.params, "against": other.algorithm}
             evidence = weakest([multiple.evidence, reference.cost.evidence])
             yield replace(multiple, params=params, details=details, evidence=evidence)
-    by_name = {counts.task.name: counts for counts in all_counts}
+    costs = {counts.task.name: counts.cost for counts in all_counts}
     for role, operations in ROLES.get(subject.entrant.described.kind, {}).items():
-        # Signing has more inputs than keygen, and all of them count.
-        fewest = min(len(by_name[operation].traces) for operation in operations)
-        sums = [
-            sum(statistics.fmean(by_name[op].totals[n::fewest]) for op in operations) for n in range(fewest)
-        ]
-        total = by_name[operations[-1]].result("instructions", "instructions", sums)
-        details = {**total.details, "operations": operations}
-        evidence = weakest(map(subject.verdict.evidence_of, operations))
-        yield replace(total, operation=role, details=details, evidence=evidence)
+        total = added_up(role, [costs[operation] for operation in operations])
+        works = [costs[operation].details["work"] for operation in operations]
+        yield replace(total, details={**total.details, "work": "+".join(works) if all(works) else None})
 
 
 def _profile(counts: Counts, keccak_costs: Sequence[int]) -> Iterator[Result]:

@@ -1,9 +1,10 @@
 """Times one task in two builds, in alternating slices, until the rule can decide."""
 
+import contextlib
 import math
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -15,7 +16,9 @@ from pqlab.builds.driver import DEFAULT_SECONDS, Driver, WrongAnswerError, reque
 from pqlab.builds.layouts import Layouts
 from pqlab.builds.lineup import Entrant
 from pqlab.builds.platform import Platform
+from pqlab.micro.calibration import Calibration
 from pqlab.micro.tasks import Task, derive_seed, setup
+from pqlab.micro.witness import Witness
 from pqlab.stats import paired
 from pqlab.stats.paired import Judgement
 
@@ -25,11 +28,16 @@ SIDES = ("base", "new")
 _SLICE_SECONDS = 0.00015
 _FEWEST_IN_A_SLICE = 4  # of an operation under a millisecond, which starts cold after the other side's turn
 _PASSES = 7
-_SHORTEST_LAUNCH_SECONDS = 0.005  # Below this, starting the two processes would take most of the time.
+_SHORTEST_LAUNCH_SECONDS = 0.003  # Below this, starting the two processes would take most of the time.
 _FEWEST_LAUNCHES = 4  # even past the time limit
 _BATCH = 4  # launches to a round trip; it divides every look
 _MARGIN = 2  # A launch is begun only if there is time for it to take this much longer than the last did.
-_WITNESS_SEED = 1
+
+
+class WrongSideError(WrongAnswerError):
+    def __init__(self, side: str, cause: object) -> None:
+        super().__init__(f"the {side} build: {cause}")
+        self.side = side
 
 
 @dataclass(frozen=True)
@@ -64,24 +72,28 @@ class Duel:
     platform: Platform
     entrants: Sequence[Entrant]  # base, new
     task: Task
-    counter: str
+    calibration: Calibration
     terms: Terms
     seed: int
     launches: list[Bout] = field(default_factory=list)
     bouts: list[Bout] = field(
         default_factory=list
     )  # the launches that are samples: one for each set of inputs
-    witnesses: list[dict[str, Any]] = field(default_factory=list)  # from the executables that were checked
+    witnesses: list[Witness] = field(default_factory=list)
     seconds: float = 0.0
 
     def run(self) -> Judgement:
         self._layouts = [Layouts(entrant.build) for entrant in self.entrants]
         self._started = time.monotonic()
-        self.witnesses = [self._witness(entrant) for entrant in self.entrants]
+        for side, entrant in zip(SIDES, self.entrants, strict=True):
+            with _blaming(side):
+                self.witnesses.append(Witness.of(self.platform, entrant, self.task))
         limit = self.terms.time_limit
         work = share = limit / paired.MOST_LAUNCHES
         with Driver(self.platform, self.entrants[1].build.executable) as conductor:
-            conductor.ask_all([setup(self.platform, self.counter, 0)])  # It keeps to the sides' core.
+            conductor.ask_all(
+                [self.calibration.setup(self.platform, 0)]
+            )  # The sides follow it from core to core.
             while True:
                 work, before = max(work, _SHORTEST_LAUNCH_SECONDS), self._elapsed()
                 numbers = range(len(self.bouts), len(self.bouts) + _BATCH)
@@ -112,15 +124,6 @@ class Duel:
                 three = sorted([self.bouts[index], second, third], key=lambda bout: bout.log_ratio)
                 self.bouts[index] = three[1]
 
-    def _witness_request(self) -> str:
-        return self.task.prepare(self.entrants[0].algorithm, seed=_WITNESS_SEED, inputs=1, keys=1)
-
-    def _witness(self, entrant: Entrant) -> dict[str, Any]:
-        """Asked twice: the second is warm, and differs only if the library has randomness of its own."""
-        with Driver(self.platform, entrant.build.executable) as driver:
-            first, second = driver.ask_all([self._witness_request()] * 2)
-        return {**second, "repeatable": first["fingerprint"] == second["fingerprint"]}
-
     def _launch(self, conductor: Driver, sets: Sequence[Inputs]) -> list[Bout]:
         """Each set of inputs in a layout that has not been used."""
         numbers = range(len(self.launches), len(self.launches) + len(sets))
@@ -128,16 +131,12 @@ class Duel:
         requests = [self._conduct(*launch) for launch in zip(numbers, sets, *paths, strict=True)]
         replies = conductor.ask_all(requests, timeout=DEFAULT_SECONDS + 10 * self.terms.time_limit)
         for number, inputs, reply in zip(numbers, sets, replies, strict=True):
+            if "wrong_side" in reply:
+                raise WrongSideError(reply["wrong_side"], reply["its_reply"]["error"])
             for side, witness in zip(SIDES, self.witnesses, strict=True):
-                if (
-                    witness["repeatable"]
-                    and reply[f"{side}_witness"]["fingerprint"] != witness["fingerprint"]
-                ):
-                    raise WrongAnswerError(f"the {side} build gives another answer in layout {number}")
-            base, new = (np.concatenate([piece["ticks"] for piece in reply[side]]) for side in SIDES)
-            self.launches.append(
-                Bout(number, inputs, *(np.maximum(ticks, 1).reshape(_PASSES, -1) for ticks in (base, new)))
-            )
+                with _blaming(side):
+                    witness.hold(reply[f"{side}_witness"], number)
+            self.launches.append(Bout(number, inputs, *(_ticks(reply[side]) for side in SIDES)))
         return self.launches[-len(sets) :]
 
     def _executables(self, numbers: Sequence[int]) -> list[list[str]]:
@@ -150,7 +149,7 @@ class Duel:
         return paths
 
     def _seconds_of(self, step: str) -> float:
-        return float(max(max(witness[f"{step}_nanoseconds"], 1) for witness in self.witnesses) / 1e9)
+        return float(max(max(witness.reply[f"{step}_nanoseconds"], 1) for witness in self.witnesses) / 1e9)
 
     def _inputs(self, number: int, work: float) -> Inputs:
         """As many as both sides can time in `work` seconds. Making and checking an input is two runs."""
@@ -166,8 +165,8 @@ class Duel:
             "conduct",
             base=base.encode(),
             new=new.encode(),
-            setup=setup(self.platform, self.counter, luck).encode(),
-            witness=self._witness_request().encode(),
+            setup=setup(self.platform, self.calibration.timer(self.platform), luck).encode(),
+            witness=self.witnesses[0].request.encode(),
             prepare=self.task.prepare(
                 self.entrants[0].algorithm,
                 seed=inputs.seed,
@@ -176,5 +175,19 @@ class Duel:
             ).encode(),
             slice=math.ceil(count / slices),
             passes=_PASSES,
+            patience=round(count * run * _PASSES * 1e6),  # half as long as the timing itself
             seed=luck,
         )
+
+
+@contextlib.contextmanager
+def _blaming(side: str) -> Iterator[None]:
+    try:
+        yield
+    except WrongAnswerError as error:
+        raise WrongSideError(side, error) from None
+
+
+def _ticks(slices: Sequence[dict[str, Any]]) -> NDArray[np.float64]:
+    ticks = np.array([max(each, 1) for piece in slices for each in piece["ticks"]], float)
+    return ticks.reshape(_PASSES, -1)

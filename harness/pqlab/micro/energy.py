@@ -12,7 +12,7 @@ from pqlab.config.profile import Meter
 from pqlab.errors import PqlabError
 from pqlab.hosts import sysfs
 from pqlab.micro.admission import Subject
-from pqlab.micro.figures import is_cost
+from pqlab.micro.figures import doubts, is_cost
 from pqlab.micro.tasks import Task, derive_seed, setup
 from pqlab.records import Result, Sample
 from pqlab.stats.intervals import student_interval, with_samples
@@ -53,12 +53,11 @@ def measure(
     found: Found, subjects: Sequence[Subject], timed: Sequence[Result], seed: int
 ) -> Iterator[Result]:
     """For each of the subjects' times among `timed`."""
-    log.info("Reading %s for %s", found.meter.name, subjects[0].entrant.algorithm)
+    log.info("Reading %s", found.meter.name)
     for subject in subjects:
+        entrant = subject.entrant
         for time in timed:
-            is_own = time.build_id == subject.entrant.build.build_id and time.build == str(
-                subject.entrant.build
-            )
+            is_own = (time.subject, time.build) == (entrant.algorithm, str(entrant.build))
             if is_own and time.metric == "time" and time.status == "ok" and is_cost(time):
                 yield _energy(found, subject, time, seed)
 
@@ -90,7 +89,8 @@ def _energy(found: Found, subject: Subject, time: Result, seed: int) -> Result:
         statistics.fmean([s.value for s in time.samples[n::_TRIALS] or time.samples]) for n in range(_TRIALS)
     ]
     samples = [Sample((high - low) * each) for low, high, each in zip(idle, busy, seconds, strict=True)]
-    energy = with_samples(replace(blank, details={"idle_watts": idle, "busy_watts": busy}), samples)
+    details = {"idle_watts": idle, "busy_watts": busy, **doubts([time])}
+    energy = with_samples(replace(blank, details=details), samples)
     if (student_interval([sample.value for sample in samples]).low or 0) <= 0:
         reason = (
             f"{meter.name} does not show the operation above the machine's own noise. Stop other work there."

@@ -1,6 +1,5 @@
 """Turns launches into results: costs, percentiles, sizes, memory, roles and ratios."""
 
-import statistics
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -8,18 +7,22 @@ from typing import Any
 import numpy as np
 
 from pqlab.builds.driver import WrongAnswerError
+from pqlab.builds.lineup import Entrant
 from pqlab.builds.platform import COUNTED
 from pqlab.config import algorithms
 from pqlab.conformance.evidence import weakest
-from pqlab.micro.sampling import Cell
+from pqlab.micro.cells import CORE_CYCLES, Cell
+from pqlab.micro.tasks import derive_seed
 from pqlab.records import COST_METRICS, Result, Sample
-from pqlab.stats.intervals import pooled_percentiles, ratio_interval, with_samples
+from pqlab.stats import comparable, ratios
+from pqlab.stats.intervals import pooled_percentiles, unseen_margin, widened, with_interval, with_samples
 
 PERCENTILES = (50, 90, 99)
 _INPUTS_PAST_A_PERCENTILE = 5  # With fewer above it, it would be little more than the largest seen.
-ROLES = {
-    "kem": {"client": ("encaps",), "server": ("keygen", "decaps")},
-    "signature": {"client": ("verify",), "server": ("keygen", "sign")},
+# As in TLS and IKE, where the client sends the key share. A long-term key is made before any handshake.
+ROLES: dict[str, dict[str, tuple[str, ...]]] = {
+    "kem": {"client": ("keygen", "decaps"), "server": ("encaps",)},
+    "signature": {"client": ("verify",), "server": ("sign",)},
 }
 _SIZES = {
     "keygen": ("public_key_size", "secret_key_size"),
@@ -32,7 +35,8 @@ class Scale:
     """How one of the driver's counters is reported. No timer but the TSC is called cycles."""
 
     def __init__(self, counter: str) -> None:
-        self.in_cycles = counter in ("pmu", "tsc")
+        self.in_cycles = counter in (*CORE_CYCLES, "tsc")
+        self.params = {"core": "alone"} if counter == "tsc" else {}  # unlike those of format 1
         self.metric_and_unit = ("cycles", "cycles") if self.in_cycles else ("time", "s")
         self.counter = counter if self.in_cycles else "clock"
         if counter == COUNTED:
@@ -42,12 +46,44 @@ class Scale:
 
 def is_cost(result: Result) -> bool:
     """Whether it is the mean cost of one task, rather than a percentile, a size or a role's sum."""
-    return result.metric.removesuffix("_per_byte") in COST_METRICS and result.operation not in ROLES["kem"]
+    return result.metric.removesuffix("_per_byte") in COST_METRICS and not comparable.is_sum(result)
 
 
 def is_hedged(algorithm: str, draws_randomness: bool, repeatable: bool) -> bool:
     """RSA draws randomness only to blind; its signatures are deterministic."""
     return (draws_randomness or not repeatable) and algorithms.family(algorithm) != "RSA"
+
+
+def is_set_against(entrant: Entrant, reference: Entrant) -> bool:
+    return entrant.described.kind == reference.described.kind and entrant.algorithm != reference.algorithm
+
+
+def doubts(parts: Sequence[Result]) -> dict[str, Any]:
+    """The details that a figure inherits from the timings that it is made of."""
+    found: dict[str, Any] = {"unseen_margin": max(map(unseen_margin, parts))}
+    return found | ({"disturbed": True} if any(part.is_disturbed for part in parts) else {})
+
+
+def added_up(name: str, parts: Sequence[Result]) -> Result:
+    """A sum of operations. One with more samples than another gives the means of groups of them."""
+    count, operations = min(part.n for part in parts), [part.operation for part in parts]
+    groups = [np.array_split([sample.value for sample in part.samples], count) for part in parts]
+    # Groups differ in size, so each part is scaled back to the mean that it shows.
+    means = [np.array([group.mean() for group in own]) for own in groups]
+    sums = sum(own * (part.value or 0) / own.mean() for own, part in zip(means, parts, strict=True))
+    total = replace(
+        parts[-1],
+        result_id=None,
+        operation=name,
+        params={**parts[-1].params, "sum_of": " + ".join(operations)},
+        details={"operations": operations, **doubts(parts)},
+        evidence=weakest(part.evidence for part in parts),
+    )
+    alternation = (parts[-1].samples[0].pair_id or "").partition("/")[0]
+    return with_samples(
+        total,
+        [Sample(float(each), f"{alternation}/{name}/{n}") for n, each in enumerate(np.atleast_1d(sums))],
+    )
 
 
 class Figures:
@@ -61,7 +97,7 @@ class Figures:
     def of_subject(self, cells: Sequence[Cell]) -> Iterator[Result]:
         costs = {}
         for cell in cells:
-            cost = costs[cell.task.name] = self._cost(cell)
+            cost = costs[cell.task.name] = self.cost(cell)
             yield cost
             if cost.status == "ok":
                 yield from self._in_other_terms(cell, cost)
@@ -69,50 +105,54 @@ class Figures:
         for role, operations in ROLES.get(cells[0].subject.entrant.described.kind, {}).items():
             parts = [costs[operation] for operation in operations]
             if all(part.status == "ok" for part in parts):
-                yield self._role(role, parts)
+                yield added_up(role, parts)
 
     def against(self, cell: Cell, reference: Cell) -> Iterator[Result]:
         """The cost as a multiple of another algorithm's, measured in the same rounds."""
-        cost = self._cost(cell)
-        if cost.status == "ok" and self._cost(reference).status == "ok":
+        cost, other = self.cost(cell), self.cost(reference)
+        if cost.status == "ok" and other.status == "ok":
             entrant = reference.subject.entrant
-            means = [[launch.mean for launch in side.launches] for side in (cell, reference)]
-            ratio = ratio_interval(means[0], means[1])
-            yield replace(
+            bottoms = {sample.pair_id: sample.value for sample in other.samples}
+            samples = [
+                Sample(s.value / bottoms[s.pair_id], s.pair_id) for s in cost.samples if s.pair_id in bottoms
+            ]
+            details = {"against_build": str(entrant.build), "against_build_id": entrant.build.build_id}
+            multiple = replace(
                 cost,
                 metric="relative_cost",
                 unit="ratio",
-                evidence=weakest([cost.evidence, self._cost(reference).evidence]),
+                evidence=weakest([cost.evidence, other.evidence]),
                 params={**cost.params, "against": entrant.algorithm},
-                details={"against_build": str(entrant.build), "against_build_id": entrant.build.build_id},
-                samples=self._samples(cell, [own / other for own, other in zip(*means, strict=True)]),
-                value=ratio.value,
-                ci_low=ratio.low,
-                ci_high=ratio.high,
+                details=details | doubts([cost, other]),
+                samples=tuple(samples),
             )
+            yield with_interval(multiple, ratios.of_results(cost, other))
 
-    def _cost(self, cell: Cell) -> Result:
-        task, launches = cell.task, cell.launches
+    def cost(self, cell: Cell) -> Result:
+        """Of a cell that is still open, the cost that stands if the run ends here."""
+        task, launches = cell.task, cell.samples
         samples = self._samples(cell, [launch.mean * self._scale.per_tick for launch in launches])
-        fields: dict[str, Any] = {"counter": self._scale.counter, "params": task.params, "samples": samples}
-        if cell.error or not cell.stopped:
+        params = task.params | self._scale.params
+        fields: dict[str, Any] = {"counter": self._scale.counter, "params": params, "samples": samples}
+        if cell.error:
             status = "invalid" if isinstance(cell.error, WrongAnswerError) else "failed"
-            reason = str(cell.error or "the run was interrupted")
             return cell.subject.result(
-                task.name, self._metric, self._unit, status=status, reason=reason, **fields
+                task.name, self._metric, self._unit, status=status, reason=str(cell.error), **fields
             )
-        repeatable = all(launch.timed["repeatable"] for launch in launches)
+        repeatable = all(launch.timed["repeatable"] for launch in cell.launches)
         if task.operation == "sign":
             draws = launches[0].prepared["draws_randomness"]
-            fields["params"] = {
-                **task.params,
-                "hedged": is_hedged(cell.subject.entrant.algorithm, draws, repeatable),
-            }
+            params["hedged"] = is_hedged(cell.subject.entrant.algorithm, draws, repeatable)
         fields["details"] = {
-            "stopped": cell.stopped,
-            "inputs": sum(len(launch.timed["ticks"]) for launch in launches),
-            "passes": cell.passes,
+            "stopped": cell.stopped or "interruption",
+            "inputs": sum(len(launch.costs) for launch in launches),
+            "launches": len(cell.launches),
+            "seconds": cell.spent,
+            "retried": cell.is_retried,
             "repeatable": repeatable,
+            "shared": cell.exposure,
+            "unseen_margin": cell.unseen_margin(),
+            **({"disturbed": True} if cell.is_disturbed else {}),
         }
         return with_samples(
             cell.subject.result(task.name, self._metric, self._unit, value=0, **fields), samples
@@ -120,22 +160,23 @@ class Figures:
 
     def _in_other_terms(self, cell: Cell, cost: Result) -> Iterator[Result]:
         if self._scale.in_cycles:
-            seconds = [launch.mean * launch.timed["nanoseconds_per_tick"] / 1e9 for launch in cell.launches]
-            yield with_samples(
-                replace(cost, metric="time", unit="s", counter="clock"), self._samples(cell, seconds)
-            )
+            seconds = [launch.mean * launch.timed["nanoseconds_per_tick"] / 1e9 for launch in cell.samples]
+            params = self._without_scale(cost)
+            details = {**cost.details, "unseen_margin": cell.unseen_margin(of_time=True)}
+            time = replace(cost, metric="time", unit="s", counter="clock", params=params, details=details)
+            yield with_samples(time, self._samples(cell, seconds))
         if cell.task.is_cipher and (size := cell.task.message_bytes):
             per_byte = replace(cost, metric=f"{self._metric}_per_byte", unit=f"{self._unit}/B")
             yield with_samples(
                 per_byte, self._samples(cell, [sample.value / size for sample in cost.samples])
             )
             return
-        groups = [np.array(launch.timed["ticks"]) * self._scale.per_tick for launch in cell.launches]
-        inputs = cost.details["inputs"]
-        for rank, interval in zip(
-            PERCENTILES, pooled_percentiles(groups, PERCENTILES, self._seed), strict=True
-        ):
-            blank = replace(cost, metric=f"{self._metric}_p{rank}", details={"inputs": inputs})
+        groups = [launch.costs * self._scale.per_tick for launch in cell.samples]
+        inputs, seed = cost.details["inputs"], derive_seed(self._seed, cost.subject)
+        for rank, interval in zip(PERCENTILES, pooled_percentiles(groups, PERCENTILES, seed), strict=True):
+            blank = replace(
+                cost, metric=f"{self._metric}_p{rank}", details={"inputs": inputs, **doubts([cost])}
+            )
             if inputs < (needed := _INPUTS_PAST_A_PERCENTILE * 100 // (100 - rank)):
                 reason = (
                     f"it takes {needed} inputs, and there were {inputs}; raise --time-limit, or give --count"
@@ -145,14 +186,12 @@ class Figures:
                 )
             else:
                 samples = self._samples(cell, [float(np.percentile(group, rank)) for group in groups])
-                yield replace(
-                    blank, samples=samples, value=interval.value, ci_low=interval.low, ci_high=interval.high
-                )
+                yield with_interval(replace(blank, samples=samples), widened(interval, unseen_margin(cost)))
 
     def _sizes_and_memory(self, cell: Cell, cost: Result) -> Iterator[Result]:
-        in_bytes = replace(cost, unit="B", counter=None, details={})
+        in_bytes = replace(cost, unit="B", counter=None, params=self._without_scale(cost), details={})
         for metric in _SIZES.get(cell.task.name, ()):
-            sizes = [launch.prepared[metric] for launch in cell.launches]
+            sizes = [launch.prepared[metric] for launch in cell.samples]
             yield with_samples(replace(in_bytes, metric=metric), self._samples(cell, sizes))
         # In a provider's shared libcrypto, allocations do not pass the driver.
         for metric in ("stack", "heap") if cell.subject.entrant.build.is_static else ("stack",):
@@ -160,16 +199,9 @@ class Figures:
                 replace(in_bytes, metric=metric), [Sample(peak[metric]) for peak in cell.memory]
             )
 
-    def _role(self, role: str, parts: Sequence[Result]) -> Result:
-        """A sum of operations. One with more launches than another gives the means of groups of them."""
-        count = min(part.n for part in parts)
-        groups = [np.array_split([sample.value for sample in part.samples], count) for part in parts]
-        sums = [sum(map(statistics.fmean, launches)) for launches in zip(*groups, strict=True)]
-        samples = [Sample(total, f"{self._token}/{role}/{number}") for number, total in enumerate(sums)]
-        details = {"operations": [part.operation for part in parts]}
-        evidence = weakest(part.evidence for part in parts)
-        return with_samples(replace(parts[-1], operation=role, details=details, evidence=evidence), samples)
+    def _without_scale(self, cost: Result) -> dict[str, Any]:
+        return {key: value for key, value in cost.params.items() if key not in self._scale.params}
 
     def _samples(self, cell: Cell, values: Sequence[float]) -> tuple[Sample, ...]:
-        numbers = (launch.number for launch in cell.launches)
+        numbers = (launch.number for launch in cell.samples)
         return tuple(Sample(value, f"{self._token}/{n}") for n, value in zip(numbers, values, strict=True))

@@ -1,18 +1,33 @@
 """What a platform is, as far as its figures depend on it."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from typing import Any
 
 from pqlab.builds import emulator
 from pqlab.builds.build import Build
 from pqlab.builds.cores import CPUS
 from pqlab.builds.driver import Driver
-from pqlab.builds.platform import Platform
+from pqlab.builds.platform import COUNTED, Platform
 from pqlab.hosts import sysfs
-from pqlab.records import Facts, Notice
+from pqlab.micro.calibration import Calibration, calibrate, memory_of
+from pqlab.micro.cells import CORE_CYCLES
+from pqlab.records import Facts, Notice, Provenance, Record
 
 _PARANOID = "/proc/sys/kernel/perf_event_paranoid"
+
+
+def introduce(platform: Platform, build: Build | None) -> Generator[Record, None, Calibration]:
+    """Yields what the platform is and what is amiss with it, and returns how to time on it."""
+    facts = probe(platform, build)
+    if build and platform.counter != COUNTED:
+        calibration = calibrate(platform, build)
+        facts |= calibration.facts
+    else:
+        calibration = Calibration("pmu" if platform.counter == "auto" else platform.counter)
+    yield Provenance("platform", platform.name, facts)
+    yield from warnings(platform.name, facts)
+    return calibration
 
 
 def probe(platform: Platform, build: Build | None) -> dict[str, Any]:
@@ -50,8 +65,9 @@ def probe(platform: Platform, build: Build | None) -> dict[str, Any]:
     facts |= {name: files.get(path) for name, path in paths.items()}
     clusters = platform.clusters
     facts |= {
-        "cpu": next((cluster.model for cluster in clusters if platform.cpu in cluster.cpus), "unknown"),
+        "cpu": platform.model,
         "pinned_cpu": platform.cpu,
+        "other_cpus": list(platform.other_cpus) or None,
         "tuning": shlex.join(platform.profile.tuning.apply) if platform.profile.tuning else None,
         "emulated": platform.origin == "emulated" or None,
         "cores": sum(len(cluster.cpus) for cluster in clusters),
@@ -83,10 +99,10 @@ def troubles(facts: Facts) -> Iterator[tuple[str, str]]:
         )
     if "why_no_pmu" in facts and "Permission denied" in facts["why_no_pmu"]:
         yield (
-            f"this user may not count core cycles, so the counter is {facts['counter']}",
+            f"this user may not use the core's own cycle counter, so the counter is {facts['counter']}",
             allow_counting(facts),
         )
-    if facts.get("boost") and facts.get("counter", "pmu") != "pmu":
+    if facts.get("boost") and facts.get("counter", "pmu") not in CORE_CYCLES:
         yield (
             f"turbo boost is on (up to {high} MHz), and the counter does not follow the core's clock",
             "Turn boost off in the firmware, or in /sys/devices/system/cpu.",
@@ -101,3 +117,12 @@ def warnings(name: str, facts: Facts) -> Iterator[Notice]:
             f"{name} is an emulated machine: its timings say nothing of a real one."
             " If it runs under KVM, set `emulated = false` in the lab file."
         )
+
+
+def seldom_alone(platform: Platform) -> Notice:
+    return Notice(
+        f"{platform.name} seldom had a core to itself, so some results are marked disturbed. Their intervals"
+        " are wide, and no verdict rests on them. Stop other work there, or raise --time-limit. If the"
+        f" machine is idle and has changed its CPU, delete {memory_of(platform).name} from the cache's"
+        " folder cores."
+    )

@@ -2,27 +2,34 @@
 
 import math
 import random
-import statistics
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
 
 from pqlab.builds.driver import DEFAULT_SECONDS, Driver, WrongAnswerError, request
+from pqlab.builds.layouts import Layouts
 from pqlab.errors import PqlabError
+from pqlab.hosts.process import HostLostError
 from pqlab.micro.admission import Subject
-from pqlab.micro.tasks import DEFAULT_MESSAGE_BYTES, Task, derive_seed, setup, tasks_of
-from pqlab.stats.intervals import mean_interval
+from pqlab.micro.calibration import Calibration
+from pqlab.micro.cells import FEWEST_LAUNCHES, Cell, Launch, Stop
+from pqlab.micro.tasks import DEFAULT_MESSAGE_BYTES, Task, basic_tasks, derive_seed, tasks_of
+from pqlab.micro.witness import Witness
 
-PLANNED_LAUNCHES = 20  # An interval is not trusted to be narrow with fewer.
-_FEWEST_LAUNCHES = 5  # even past the time limit
-_PASSES = 3
+PLANNED_LAUNCHES = 20  # An interval is not trusted to be narrow with fewer. Each has a layout of its own.
+_MOST_PASSES = 6
 _MEMORY_LAUNCHES = 3
-_ONE_PASS_SECONDS = 0.02  # The driver takes descheduled time out of so long a run, and a median adds nothing.
+_ONE_PASS_SECONDS = 0.001  # The driver probes the core during so long a run, and another would be no cleaner.
 _SHORTEST_PASS_SECONDS = 0.002
+_PROBE_SECONDS = 3e-6
 _PILOT_SECONDS, _PILOT_INPUTS = 0.02, 64
+_STEADY_SPREAD = 0.1  # between the tenth and the ninetieth percentile
 _MOST_INPUTS = 20_000  # in one launch, which holds them all in memory
-_TIMEOUT_FACTOR = 20
+_TIMEOUT_FACTOR = 100
 
 
 @dataclass(frozen=True)
@@ -34,154 +41,204 @@ class Effort:
     keccak_costs: tuple[int, ...] = (100,)  # for the what-if on instruction counts
 
 
-@dataclass(frozen=True)
-class Launch:
-    number: int
-    seed: int
-    keys: int
-    prepared: dict[str, Any]  # the replies to `prepare` and `time`
-    timed: dict[str, Any]
-
-    @property
-    def mean(self) -> float:
-        return statistics.fmean(self.timed["ticks"])
-
-
-@dataclass(eq=False)
-class Cell:
-    """One task of one build, and what has been measured of it."""
-
-    subject: Subject
-    task: Task
-    seconds: float = 0.0  # of one run, and of one keygen, by the pilot
-    keygen_seconds: float = 0.0
-    spread: float = 0.0  # of the inputs' costs, as a share of their mean
-    memory: list[dict[str, float]] = field(default_factory=list)  # the peaks of the first launches
-    launches: list[Launch] = field(default_factory=list)
-    spent: float = 0.0
-    stopped: str | None = None  # why: "precision", "time limit" or "count"
-    error: PqlabError | None = None
-
-    @property
-    def passes(self) -> int:
-        return 1 if self.seconds > _ONE_PASS_SECONDS else _PASSES
-
-    @property
-    def margin(self) -> float:
-        return mean_interval([launch.mean for launch in self.launches]).relative_margin
-
-    def keys_for(self, inputs: int) -> int:
-        """A key for every input, unless making keys would take longer than the operation under test."""
-        if self.task.operation == "keygen":
-            return min(inputs, 4)  # Here it is how many of the keys get a round trip.
-        return max(1, min(inputs, int(inputs * self.seconds / self.keygen_seconds)))
-
-
 class Sampler:
-    """In each round every build is launched once, in random order, on the same fresh inputs."""
+    """In each round every subject is launched once, in random order.
 
-    def __init__(self, subjects: Sequence[Subject], counter: str, effort: Effort, seed: int) -> None:
-        self.cells = [Cell(s, task) for s in subjects for task in tasks_of(s.entrant, effort.message_bytes)]
-        self._subjects, self._counter, self._effort, self._seed = list(subjects), counter, effort, seed
+    The builds of one algorithm get the same fresh inputs, and stop together. The `references` are among the
+    subjects, and go on for as long as anything that is set against them.
+    """
 
-    def run(self) -> None:
+    def __init__(
+        self,
+        subjects: Sequence[Subject],
+        calibration: Calibration,
+        effort: Effort,
+        seed: int,
+        references: Sequence[Subject] = (),
+        only: Task | None = None,
+    ) -> None:
+        self.cells = [
+            Cell(subject, task, calibration.counter, keeps_every_launch=bool(effort.count))
+            for subject in subjects
+            for task in ([only] if only else tasks_of(subject.entrant, effort.message_bytes))
+        ]
+        self._subjects, self._references = list(subjects), references
+        self._calibration, self._effort, self._seed = calibration, effort, seed
+        self._layouts: dict[Subject, list[Path]] = {}
+        self._witnesses: dict[Subject, Witness] = {}
+
+    def run(self) -> list[Cell]:
+        for _ in self.rounds():
+            pass
+        return self.cells
+
+    def rounds(self) -> Iterator[int]:
+        """Measures, and yields after each round how many are done."""
         for subject in self._subjects:
-            self._pilot(subject)
-        inputs = {task: self._plan_inputs(task) for task in {cell.task for cell in self._open_cells()}}
+            self._prepare(subject)
         number = 0
-        while self._open_cells():
+        while groups := self._open_groups():
+            inputs = {cell: self._plan_inputs(group, number) for group in groups for cell in group}
             random.Random(derive_seed(self._seed, "order", number)).shuffle(self._subjects)
             for subject in self._subjects:
                 self._launch(subject, number, inputs)
             number += 1
-            for task in inputs:
-                self._stop_if_done([cell for cell in self._open_cells() if cell.task == task], number)
+            for group in sorted(self._open_groups(), key=self._has_a_reference):
+                self._stop_if_done(group, number)
+            yield number
 
-    def _open_cells(self, subject: Subject | None = None) -> list[Cell]:
-        return [c for c in self.cells if not c.stopped and not c.error and subject in (None, c.subject)]
+    def _open_cells(self, subject: Subject) -> list[Cell]:
+        return [cell for cell in self.cells if cell.is_open and cell.subject is subject]
 
-    def _pilot(self, subject: Subject) -> None:
-        """Learns what each task costs and how much its inputs differ. These figures are no samples."""
-        name, seed = subject.entrant.algorithm, derive_seed(self._seed, "pilot")
-        for cell in self._open_cells(subject):
-            with Driver(subject.platform, subject.entrant.build.executable) as driver:
-                try:
-                    first = driver.ask_all(
-                        [
-                            setup(subject.platform, self._counter, seed),
-                            cell.task.prepare(name, seed=seed, inputs=1, keys=1),
-                        ]
-                    )[1]
-                    inputs = max(
-                        1, min(int(_PILOT_SECONDS * 1e9 / max(first["run_nanoseconds"], 1)), _PILOT_INPUTS)
-                    )
-                    prepare = cell.task.prepare(name, seed=seed, inputs=inputs, keys=1)
-                    timing = request("time", name="pilot", passes=_PASSES if inputs > 1 else 1)
-                    prepared, timed = driver.ask_all([prepare, timing])
-                except PqlabError as error:
-                    self._fail(cell, error)
-                    continue
-            mean = max(statistics.fmean(timed["ticks"]), 1)
-            cell.seconds = mean * timed["nanoseconds_per_tick"] / 1e9
-            cell.keygen_seconds = (
-                max(min(first["keygen_nanoseconds"], prepared["keygen_nanoseconds"]), 1) / 1e9
+    def _open_groups(self) -> list[list[Cell]]:
+        """Each has one task of one algorithm, in all its builds."""
+        groups: dict[tuple[str, Task], list[Cell]] = defaultdict(list)
+        for cell in self.cells:
+            if cell.is_open:
+                groups[cell.subject.entrant.algorithm, cell.task].append(cell)
+        return list(groups.values())
+
+    def _has_a_reference(self, group: Sequence[Cell]) -> bool:
+        return any(cell.subject in self._references for cell in group)
+
+    def _prepare(self, subject: Subject) -> None:
+        """Everything is linked first, since a linker beside a timing would disturb it."""
+        entrant, cells = subject.entrant, self._open_cells(subject)
+        if not cells:
+            return
+        try:
+            layouts = range(min(self._effort.count or PLANNED_LAUNCHES, PLANNED_LAUNCHES))
+            self._layouts[subject] = Layouts(entrant.build, lean=False).executables(layouts)
+            # The last task needs the answers of all the others.
+            last = basic_tasks(entrant.described.kind, self._effort.message_bytes)[-1]
+            self._witnesses[subject] = Witness.of(subject.platform, entrant, last)
+            for cell in cells:
+                self._pilot(cell)
+        except PqlabError as error:
+            self._fail(subject, error)
+
+    def _pilot(self, cell: Cell) -> None:
+        """Learns what a task costs and how much its inputs differ. These figures are no samples."""
+        entrant, platform = cell.subject.entrant, cell.subject.platform
+        name, seed = entrant.algorithm, derive_seed(self._seed, "pilot")
+        with Driver(platform, entrant.build.executable) as driver:
+            opening = [
+                self._calibration.setup(platform, seed),
+                cell.task.prepare(name, seed=seed, inputs=1, keys=1),
+            ]
+            first = driver.ask_all(opening)[1]
+            inputs = max(1, min(int(_PILOT_SECONDS * 1e9 / max(first["run_nanoseconds"], 1)), _PILOT_INPUTS))
+            timing = request("time", name="pilot", passes=1, patience=round(2 * _PILOT_SECONDS * 1e6))
+            prepared, timed = driver.ask_all(
+                [cell.task.prepare(name, seed=seed, inputs=inputs, keys=1), timing]
             )
-            # Too few inputs to tell are taken to differ as much as signing's do.
-            cell.spread = statistics.stdev(timed["ticks"]) / mean if inputs >= 8 else 0.6
+        pilot = Launch(0, seed, 1, prepared, timed)
+        cell.seconds = max(pilot.mean, 1) * timed["nanoseconds_per_tick"] / 1e9
+        cell.keygen_seconds = max(min(first["keygen_nanoseconds"], prepared["keygen_nanoseconds"]), 1) / 1e9
+        # Too few inputs to tell are taken to differ as much as signing's do.
+        low, middle, high = np.percentile(pilot.costs, [10, 50, 90]) if inputs >= 8 else (0.4, 1, 2)
+        reach = float((high - low) / max(middle, 1))
+        cell.spread = min(reach / 2.5, 1)
+        # The quickest of several tries would understate a library that does other work in each.
+        is_steady = timed["repeatable"] or reach < _STEADY_SPREAD
+        cell.is_retried = is_steady and cell.seconds < _ONE_PASS_SECONDS
+        cell.retry_bias = cell.spread if cell.is_retried and not timed["repeatable"] else 0
 
-    def _plan_inputs(self, task: Task) -> int:
+    def _plan_inputs(self, group: Sequence[Cell], number: int) -> int:
         """Enough in each launch that the planned launches reach the target, if the time limit allows."""
-        cells = [cell for cell in self._open_cells() if cell.task == task]
-        seconds, spread = max(cell.seconds for cell in cells), max(cell.spread for cell in cells)
+        if count := self._effort.count:
+            return len(range(number, count, self._fixed_launches(count)))
+        seconds, spread = max(cell.seconds for cell in group), max(cell.spread for cell in group)
         # 2.5 standard errors, not 2: launches differ too.
         needed = (2.5 * spread / self._effort.precision) ** 2 / PLANNED_LAUNCHES
-        # Making and checking an input costs about two more runs.
-        affordable = self._effort.time_limit / PLANNED_LAUNCHES / (seconds * (cells[0].passes + 2))
-        return max(1, int(min(max(needed, _SHORTEST_PASS_SECONDS / seconds, 32), affordable, _MOST_INPUTS)))
+        affordable = self._effort.time_limit / PLANNED_LAUNCHES / max(map(_seconds_an_input, group))
+        enough = max(needed, _SHORTEST_PASS_SECONDS / (seconds + _PROBE_SECONDS), 32)
+        return max(1, int(min(enough, affordable, _MOST_INPUTS)))
 
     def _fixed_launches(self, count: int) -> int:
         return max(min(count, PLANNED_LAUNCHES), math.ceil(count / _MOST_INPUTS))
 
-    def _launch(self, subject: Subject, number: int, planned: dict[Task, int]) -> None:
-        name, seed = subject.entrant.algorithm, derive_seed(self._seed, "launch", number)
-        with Driver(subject.platform, subject.entrant.build.executable) as driver:
-            for cell in self._open_cells(subject):
-                inputs = planned[cell.task]
-                if count := self._effort.count:
-                    inputs = len(range(number, count, self._fixed_launches(count)))
-                keys = cell.keys_for(inputs)
-                requests = [
-                    setup(subject.platform, self._counter, seed),
-                    cell.task.prepare(name, seed=seed, inputs=inputs, keys=keys),
-                ]
-                requests.append(request("time", name=f"{name}/{cell.task.name}", passes=cell.passes))
-                requests += [request("memory")] if number < _MEMORY_LAUNCHES else []
-                timeout = DEFAULT_SECONDS + _TIMEOUT_FACTOR * (inputs * cell.passes * cell.seconds)
-                started = time.monotonic()
-                try:
-                    _, prepared, timed, *memory = driver.ask_all(requests, timeout=timeout)
-                except PqlabError as error:
-                    self._fail(cell, error)
-                    return
-                cell.spent += time.monotonic() - started
-                cell.memory += memory
-                cell.launches.append(Launch(number, seed, keys, prepared, timed))
+    def _launch(self, subject: Subject, number: int, planned: dict[Cell, int]) -> None:
+        if not (cells := self._open_cells(subject)):
+            return
+        layouts = self._layouts[subject]
+        try:
+            with Driver(subject.platform, layouts[number % len(layouts)]) as driver:
+                if number < len(layouts):
+                    self._witnesses[subject].examine(driver, number)
+                for cell in cells:
+                    self._time(driver, cell, number, planned[cell])
+        except PqlabError as error:
+            self._fail(subject, error)
 
-    def _stop_if_done(self, cells: Sequence[Cell], launches: int) -> None:
-        """A task's builds stop together, so that every sample has its partners."""
+    def _time(self, driver: Driver, cell: Cell, number: int, inputs: int) -> None:
+        name = cell.subject.entrant.algorithm
+        seed, keys = derive_seed(derive_seed(self._seed, name), "launch", number), cell.keys_for(inputs)
+        patience = self._patience(cell, inputs)
+        requests = [
+            self._calibration.setup(cell.subject.platform, seed),
+            cell.task.prepare(name, seed=seed, inputs=inputs, keys=keys),
+            request(
+                "time",
+                name=f"{name}/{cell.task.name}",
+                passes=_MOST_PASSES if cell.is_retried else 1,
+                patience=round(patience * 1e6),
+            ),
+        ]
+        requests += [request("memory")] if number < _MEMORY_LAUNCHES else []
+        timeout = DEFAULT_SECONDS + patience + _TIMEOUT_FACTOR * inputs * cell.seconds
+        started = time.monotonic()
+        _, prepared, timed, *memory = driver.ask_all(requests, timeout=timeout)
+        cell.spent += time.monotonic() - started
+        cell.memory += memory
+        cell.launches.append(Launch(number, seed, keys, prepared, timed))
+
+    def _patience(self, cell: Cell, inputs: int) -> float:
+        """How long a launch may wait for the core: twice its share of the time limit, while that lasts."""
+        limit = self._effort.time_limit
+        if self._effort.count:
+            return limit / PLANNED_LAUNCHES + 10 * inputs * (cell.seconds + _PROBE_SECONDS)
+        return max(min(2 * limit / PLANNED_LAUNCHES, limit - cell.spent), limit / PLANNED_LAUNCHES / 2)
+
+    def _stop_if_done(self, group: Sequence[Cell], launches: int) -> None:
         effort = self._effort
         if effort.count:
             done = launches >= self._fixed_launches(effort.count)
         else:
-            late = launches >= _FEWEST_LAUNCHES and any(cell.spent >= effort.time_limit for cell in cells)
-            done = late or (launches >= PLANNED_LAUNCHES and all(c.margin <= effort.precision for c in cells))
-        for cell in cells if done else ():
-            cell.stopped = (
-                "count" if effort.count else "precision" if cell.margin <= effort.precision else "time limit"
+            late = launches >= FEWEST_LAUNCHES and any(
+                cell.spent * (1 + 1 / launches) > effort.time_limit for cell in group
             )
+            narrow = all(len(cell.undisturbed) >= PLANNED_LAUNCHES and self._reached(cell) for cell in group)
+            done = late or (narrow and not self._is_awaited(group))
+        for cell in group if done else ():
+            cell.stopped = "count" if effort.count else self._reached(cell) or "time limit"
 
-    def _fail(self, cell: Cell, error: PqlabError) -> None:
+    def _is_awaited(self, group: Sequence[Cell]) -> bool:
+        """Whether it has a reference, and something that is set against references goes on."""
+        others = [other for other in self._open_groups() if not self._has_a_reference(other)]
+        return self._has_a_reference(group) and any(other[0].task == group[0].task for other in others)
+
+    def _reached(self, cell: Cell) -> Stop | None:
+        if cell.is_disturbed:
+            return None
+        if cell.interval.relative_margin <= self._effort.precision:
+            return "precision"
+        return "noise floor" if cell.seen_margin <= cell.unseen_margin() / 3 else None
+
+    def _fail(self, subject: Subject, error: PqlabError) -> None:
         """A wrong answer taints all of the algorithm's figures. After another error, finished ones stand."""
-        tainted = [other for other in self.cells if other.subject is cell.subject]
-        for other in tainted if isinstance(error, WrongAnswerError) else self._open_cells(cell.subject):
-            other.error = error
+        is_lost = isinstance(error, HostLostError)
+        for cell in self.cells if is_lost else [cell for cell in self.cells if cell.subject is subject]:
+            if is_lost and cell.is_open and len(cell.launches) >= FEWEST_LAUNCHES:
+                cell.stopped = "interruption"
+            elif cell.is_open or isinstance(error, WrongAnswerError):
+                cell.error = error
+
+
+def _seconds_an_input(cell: Cell) -> float:
+    """What one more input adds to a launch: making it, checking it, timing it, and waiting for the core."""
+    run = cell.seconds + _PROBE_SECONDS
+    most = run * (20 if cell.is_retried else 8)  # Past this the core was not to be had, whatever the count.
+    if not cell.launches:
+        return most / 2
+    return min(cell.spent / sum(len(launch.costs) for launch in cell.launches), most)

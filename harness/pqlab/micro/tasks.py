@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import dataclass
 from typing import Any
 
-from pqlab.builds.driver import request
+from pqlab.builds.driver import Value, request
 from pqlab.builds.lineup import Entrant
 from pqlab.builds.platform import Platform
 from pqlab.config.algorithms import OPERATIONS, AlgorithmKind
@@ -72,9 +72,10 @@ def tasks_of(entrant: Entrant, message_bytes: int = DEFAULT_MESSAGE_BYTES) -> li
     return tasks
 
 
-def setup(platform: Platform, counter: str, seed: int) -> str:
+def setup(platform: Platform, counter: str, seed: int, **probes: Value) -> str:
     """The request that begins a launch. The shift is at least a page, so that no freed block can serve it."""
-    return request("setup", cpu=platform.cpu, counter=counter, shift=_PAGE_BYTES + seed % _PAGE_BYTES)
+    shift = _PAGE_BYTES + seed % _PAGE_BYTES
+    return request("setup", cpu=platform.cpu, counter=counter, shift=shift, **probes)
 
 
 def derive_seed(run_seed: int, *place: object) -> int:

@@ -14,6 +14,7 @@ _COOLERS = "/sys/class/thermal/cooling_device*"
 _SENSORS = "/sys/class/thermal/thermal_zone*"
 # The cooling devices that slow a CPU, by their types. A fan does not.
 _SLOWS_THE_CPU = re.compile(r"cpufreq|^processor$|powerclamp|^cpu-balanced$|^idle-", re.IGNORECASE)
+_STEADY = ("thermal_throttle/*_throttle_count", "cpufreq/scaling_max_freq")
 _NO_SENSOR = "PMIC-Die"  # A Jetson's always reads 100 °C.
 
 
@@ -25,8 +26,8 @@ class Reading:
 
 
 def read(platform: Platform) -> Reading:
-    cpu, profile = f"{CPUS}/cpu{platform.cpu}", platform.profile
-    steady = [f"{cpu}/thermal_throttle/*_throttle_count", f"{cpu}/cpufreq/scaling_max_freq"]
+    cpus, profile = [f"{CPUS}/cpu{cpu}" for cpu in (platform.cpu, *platform.other_cpus)], platform.profile
+    steady = [f"{cpu}/{name}" for cpu in cpus for name in _STEADY]
     steady += [*profile.throttle_counters, *filter(None, [profile.power_mode])]
     thermal = [f"{_COOLERS}/{name}" for name in ("type", "cur_state", "stats/total_trans")]
     files = sysfs.read(platform.host, *steady, *thermal, f"{_SENSORS}/type", f"{_SENSORS}/temp")
@@ -74,21 +75,32 @@ def check(before: Reading, after: Reading) -> Check | None:
     return Check(name="not-throttled", verdict=verdict, passed=total - len(signs), total=total, detail=detail)
 
 
+class Watch:
+    """Reads the platform when it is made, and again for each batch of records that it judges."""
+
+    def __init__(self, platform: Platform) -> None:
+        self._platform, self._before = platform, read(platform)
+
+    def judge(self, records: Iterable[Record]) -> Generator[Record, None, list[Result]]:
+        """Holds the records back until the platform has been read again. Returns the results among them."""
+        platform, before, held = self._platform, self._before, list[Record]()
+        try:
+            held.extend(records)
+            after = read(platform)
+        except HostLostError:
+            unknown = Check(
+                name="not-throttled", verdict="skip", passed=0, total=0, detail="the board was lost first"
+            )
+            yield from _judged(platform, held, unknown, [before.celsius, None])
+            raise
+        judged = list(_judged(platform, held, check(before, after), [before.celsius, after.celsius]))
+        yield from judged
+        return [record for record in judged if isinstance(record, Result)]
+
+
 def guard(platform: Platform, measurement: Iterable[Record]) -> Generator[Record, None, list[Result]]:
-    """Holds its records back until the platform has been read again. Returns the results among them."""
-    before, records = read(platform), list[Record]()
-    try:
-        records.extend(measurement)
-        after = read(platform)
-    except HostLostError:
-        unknown = Check(
-            name="not-throttled", verdict="skip", passed=0, total=0, detail="the board was lost first"
-        )
-        yield from _judged(platform, records, unknown, [before.celsius, None])
-        raise
-    judged = list(_judged(platform, records, check(before, after), [before.celsius, after.celsius]))
-    yield from judged
-    return [record for record in judged if isinstance(record, Result)]
+    """For a measurement that does its work as it is iterated."""
+    return Watch(platform).judge(measurement)
 
 
 def _judged(

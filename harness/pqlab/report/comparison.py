@@ -10,15 +10,16 @@ from pqlab.stats import comparable
 
 
 def rows(results: Sequence[Result], uncovered: Sequence[str]) -> list[Row]:
-    """A row for each comparison, and for each algorithm that failed on a side, or that neither has."""
-    table = [Row(name, "failed", "neither build has it") for name in uncovered]
+    """A row for each comparison, and for each algorithm that failed on a side, or that the new one lacks."""
+    table = [Row(name, "failed", "the new build does not have it") for name in uncovered]
     for result in results:
         if result.status in ("invalid", "failed"):
             table.append(
                 Row(f"{comparable.title(result)} in {result.build}", result.status, result.reason or "")
             )
         elif "verdict" in result.details:
-            table.append(Row(_name(result), result.details["verdict"], _text(result)))
+            is_lost = result.details.get("is_lost", False)
+            table.append(Row(_name(result), result.details["verdict"], _text(result), is_lost))
     return list({(row.name, row.verdict): row for row in table}.values())
 
 
@@ -38,13 +39,15 @@ def _name(result: Result) -> str:
 def _text(result: Result) -> str:
     if result.value is None or result.ci_low is None or result.ci_high is None:
         return (result.reason or "").removeprefix(f"{result.details['verdict']}: ")
-    costs = result.details["costs"]
-    before, after = (units.format_value(costs[side], costs["unit"]) for side in ("base", "new"))
+    change = ""
+    if costs := result.details.get("costs"):
+        change = " " + " to ".join(units.format_value(costs[side], costs["unit"]) for side in ("base", "new"))
     marks = [result.counter, result.origin if result.origin != "measured" else None]
     marks.append("partial evidence" if result.evidence != "full" else None)
+    marks.append("disturbed" if result.details.get("costs_are_disturbed") else None)
     samples = "inputs" if result.counter == "qemu" else "launches"
     text = (
         f"{result.value:.4f} [{result.ci_low:.4f}, {result.ci_high:.4f}],"
-        f" {before} to {after} ({', '.join(filter(None, marks))}), {result.n} {samples}"
+        f"{change} ({', '.join(filter(None, marks))}), {result.n} {samples}"
     )
     return text + ("; raise --time-limit" if result.details["verdict"] == "inconclusive" else "")

@@ -1,13 +1,15 @@
 """Where counted instructions go, and what a cheaper Keccak permutation would gain."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
 
 from pqlab import units
 from pqlab.records import Result
+from pqlab.report.operations import Names
 from pqlab.stats import comparable
 
 _PARTS = {"keccak": "Keccak", "ntt": "NTT", "sampling": "Sampling", "other": "The rest"}
+Namer = Callable[[Result], tuple[str, str, str]]
 Table = tuple[str, list[str], list[list[str]]]  # a title, headers and rows
 
 
@@ -18,9 +20,9 @@ def is_profile(result: Result) -> bool:
 
 def by_part(results: Sequence[Result]) -> Table:
     operations: dict[tuple[str, ...], dict[object, Result]] = defaultdict(dict)
-    for result in results:
-        if result.status == "ok" and result.counter == "qemu":
-            operations[name(result)][result.params.get("keccak_cost", result.metric)] = result
+    name = namer(results)
+    for result in filter(_is_counted, results):
+        operations[name(result)][result.params.get("keccak_cost", result.metric)] = result
     costs = sorted({r.params["keccak_cost"] for r in results if "keccak_cost" in r.params}, reverse=True)
     rows = []
     for labels, own in operations.items():
@@ -42,6 +44,7 @@ def by_part(results: Sequence[Result]) -> Table:
 
 
 def by_function(results: Sequence[Result]) -> Table:
+    name = namer(results)
     rows = [
         [
             *name(result),
@@ -57,6 +60,23 @@ def by_function(results: Sequence[Result]) -> Table:
     return "The costliest functions (emulated)", headers, rows
 
 
-def name(result: Result) -> tuple[str, str, str]:
-    size = f" {result.params['message_bytes']} B" if result.operation in ("encrypt", "decrypt") else ""
-    return comparable.title(result), result.operation + size, result.build or ""
+def namer(results: Sequence[Result]) -> Namer:
+    """Gives a row's algorithm, operation and build, with whatever tells it from another row."""
+    counted = list(filter(_is_counted, results))
+    operations, platforms = Names(counted), {result.platform for result in counted}
+    builds = {(result.platform, result.build, result.subject, result.build_id) for result in counted}
+    twins = Counter(build[:3] for build in builds)
+
+    def name(result: Result) -> tuple[str, str, str]:
+        build = result.build or ""
+        if twins[result.platform, result.build, result.subject] > 1:
+            build += f", build {result.build_id!s:.8}"
+        if len(platforms) > 1:
+            build += f" on {result.platform}"
+        return comparable.title(result), operations.of(result), build
+
+    return name
+
+
+def _is_counted(result: Result) -> bool:
+    return result.status == "ok" and result.counter == "qemu"

@@ -38,7 +38,8 @@ class Entry:
         origin, evidence = self.result.origin, self.result.evidence
         lacking = {"full": [], "partial": ["partial evidence"], "none": ["no evidence"]}
         at_least = ["lower bound"] if self.result.details.get("lower_bound") else []
-        return ([] if origin == "measured" else [origin]) + lacking[evidence] + at_least
+        disturbed = ["disturbed"] if self.result.is_disturbed else []
+        return ([] if origin == "measured" else [origin]) + lacking[evidence] + at_least + disturbed
 
     @property
     def value(self) -> float:

@@ -4,12 +4,11 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 
-from pqlab import units
+from pqlab import metrics
 from pqlab.gate import verdicts
-from pqlab.records import Result
 from pqlab.report.page import Entry
 from pqlab.report.tables import Text
-from pqlab.stats import ratios
+from pqlab.stats import comparable, ratios
 from pqlab.stats.intervals import Interval
 
 _LAYOUT_LUCK = 0.01  # Two executables of the same code can differ by this much, however long they are timed.
@@ -35,22 +34,22 @@ class Ratio:
 
     @property
     def verdict(self) -> str:
-        """`faster`, `slower` or `tie`, or nothing where there is no interval to tell by."""
+        """`faster`, `slower` or `tie`, or nothing where there is no sound interval to tell by."""
         low, high, result = self.interval.low, self.interval.high, self.top.result
-        if low is None or high is None:
+        if low is None or high is None or result.is_disturbed or self.bottom.result.is_disturbed:
             return ""
         is_timed = result.kind == "micro" and result.unit in ("cycles", "s")
         if low <= 1 <= high or (is_timed and abs(self.interval.value - 1) < _LAYOUT_LUCK):
             return "tie" if low > 0 and math.isfinite(high) else ""
-        return direction(result, self.interval.value)
+        return metrics.change_word(result, self.interval.value)
 
     @property
     def unlike(self) -> list[str]:
         """Each way in which the two did not do the same work, or are not known to have."""
         top, bottom = self.top.result, self.bottom.result
-        keys = dict.fromkeys([*top.params, *bottom.params])
+        keys = dict.fromkeys([*comparable.work(top), *comparable.work(bottom)])
         found = []
-        for key in (key for key in keys if key != "source" and top.params.get(key) != bottom.params.get(key)):
+        for key in (key for key in keys if top.params.get(key) != bottom.params.get(key)):
             sides = [
                 verdicts.describe_param(key, r.params[key]) if key in r.params else f"no {key} given"
                 for r in (top, bottom)
@@ -60,9 +59,6 @@ class Ratio:
             own, other = getattr(top, key), getattr(bottom, key)
             if own and other and own != other:
                 found.append(f"{key.replace('_', ' ')} {own} against {other}")
-        versions = [result.details.get("version") for result in (top, bottom)]
-        if all(versions) and versions[0] != versions[1]:
-            found.append(f"{top.subject.rstrip('-0123456789')} as in {versions[0]} against {versions[1]}")
         if len(lax := [r for r in (top, bottom) if r.details.get("key_check") == "left out"]) == 1:
             found.append(f"{lax[0].build} leaves out ML-KEM's checks of the key")
         if top.origin == bottom.origin and top.origin in _FROM_ELSEWHERE:
@@ -81,11 +77,6 @@ class Ratio:
             bounds = f"{times(low)} to {times(high)}" if low > 0 else f"at most {times(high)}"
         said = ", ".join(filter(None, [bounds, note, "not the same work" * bool(self.unlike)]))
         return Text(f"{times(self.interval.value)}×", [self.top, self.bottom], self.verdict, said)
-
-
-def direction(result: Result, ratio: float) -> str:
-    """More of a rate is faster, and more of anything else slower."""
-    return "faster" if (ratio > 1) == (result.unit in units.RATES) else "slower"
 
 
 def times(ratio: float) -> str:

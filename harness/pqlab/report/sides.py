@@ -8,6 +8,7 @@ from pqlab.records import COST_METRICS
 from pqlab.report.page import Entry, Page, distinct, grouped, joined, run_name
 from pqlab.report.ratios import Ratio
 from pqlab.report.tables import Label
+from pqlab.stats import comparable
 
 _COSTS = (*COST_METRICS, "cycles_per_byte", "time_per_byte", "goodput", "packet_rate")
 _MAIN = distinct(operation for operations in algorithms.OPERATIONS.values() for operation in operations)
@@ -44,6 +45,7 @@ class Lineup:
             for one in top
             for other in bottom
             if (one.result.metric, one.result.unit) == (other.result.metric, other.result.unit)
+            and not comparable.obstacle(one.result, other.result)
         ]
         return min(shared, key=lambda ratio: self.metrics.index(ratio.top.result.metric), default=None)
 
@@ -84,8 +86,7 @@ def items(page: Page) -> list[Item]:
         entry
         for entry in (*page.ok("micro"), *page.ok("tunnel"))
         if entry.result.metric in _COSTS and entry.value > 0
-        if entry.result.origin not in ("published", "simulated")
-        and entry.result.operation not in algorithms.ROLES
+        if entry.result.origin not in ("published", "simulated") and not comparable.is_sum(entry.result)
     ]
     return list(grouped(costs, identity).values())
 
@@ -108,7 +109,7 @@ def fastest(some: Sequence[Item]) -> list[Item]:
         main = [cost(item) for item in own if item[0].result.operation in _MAIN] or list(map(cost, own))
         return -len(main), max(metric for metric, _ in main), sum(value for _, value in main)
 
-    rivals = grouped(some, lambda item: (item[0].result.place, item[0].result.subject)).values()
+    rivals = grouped(some, lambda item: (item[0].result.place, comparable.title(item[0].result))).values()
     return [i for each in rivals for i in min(grouped(each, lambda i: i[0].result.build).values(), key=rank)]
 
 
@@ -132,10 +133,8 @@ def _partner(item: Item, others: Sequence[Item], own_count: int) -> Item | None:
 
 
 def _what(entry: Entry) -> tuple[str, str]:
-    return entry.result.subject, entry.result.operation
+    return comparable.title(entry.result), entry.result.operation
 
 
 def _params(entry: Entry) -> str:
-    return joined(
-        *(f"{key} {value}" for key, value in sorted(entry.result.params.items()) if key != "source")
-    )
+    return joined(*(f"{key} {value}" for key, value in sorted(comparable.work(entry.result).items())))

@@ -8,11 +8,12 @@ from rich.console import Console
 from rich.table import Table
 
 from pqlab import units
-from pqlab.config.algorithms import ROLES
-from pqlab.records import COST_METRICS, Check, Result, RunRecords
-from pqlab.report import counts, frame_rows, rekeying_rows, study_rows, tunnel_rows
+from pqlab.records import Check, Result, RunRecords
+from pqlab.report import counts, frame_rows, micro_rows, rekeying_rows, study_rows, tunnel_rows
+from pqlab.stats import comparable
 
 _PIPED_WIDTH = 250  # A log file should not be wrapped as a narrow terminal is.
+_CUT_SHORT = ("time limit", "interruption")
 _MULTIPLES = ("ratio", "relative_cost")
 
 
@@ -39,11 +40,10 @@ def print_run(records: RunRecords, *, everything: bool = False) -> None:
     state = "" if run.state == "complete" else ", not finished" if run.state == "running" else ", interrupted"
     print(f"Run {run.run_id}{label}, {run.started_at}{state}")
     studies, records = list(study_rows.tables(records)), study_rows.without_published(records)
-    micro = [r for r in records.results if r.kind == "micro" and not counts.is_profile(r)]
-    if not everything:
-        micro = _headlines(micro)
-    for platform in dict.fromkeys(result.platform for result in micro):
-        _print_micro(platform, [result for result in micro if result.platform == platform])
+    every = [r for r in records.results if r.kind == "micro" and not counts.is_profile(r)]
+    micro = every if everything else micro_rows.headlines(every)
+    for table in micro_rows.tables(micro, () if everything else every, figure):
+        print_table(*table)
     print_table(*counts.by_part(records.results))
     if everything:
         print_table(*counts.by_function(records.results))
@@ -68,50 +68,18 @@ def figure(result: Result) -> str:
     marks = [result.counter, result.origin if result.origin != "measured" else None]
     marks.append({"full": None, "partial": "partial evidence", "none": "no evidence"}[result.evidence])
     marks.append("lower bound" if result.details.get("lower_bound") else None)
-    marks.append("time limit" if result.details.get("stopped") == "time limit" else None)
+    marks.append("disturbed" if result.is_disturbed else None)
+    marks.append(stopped if (stopped := result.details.get("stopped")) in _CUT_SHORT else None)
     unit = "×" if result.metric in _MULTIPLES else result.unit
     estimate = units.format_estimate(result.value, result.ci_low, result.ci_high, unit)
     return f"{estimate} ({', '.join(filter(None, marks))})" if any(marks) else estimate
-
-
-def _headlines(results: Sequence[Result]) -> list[Result]:
-    """Each operation's cost, by the best metric that its platform has."""
-    preference = ("cycles_per_byte", "time_per_byte", *COST_METRICS)
-    best: dict[tuple[str, str, str], int] = defaultdict(lambda: len(preference))
-    costs = [r for r in results if r.metric in preference and r.operation not in ROLES]
-    for result in costs:
-        key = (result.platform, result.subject, result.operation)
-        best[key] = min(best[key], preference.index(result.metric))
-    chosen = [r for r in costs if r.metric == preference[best[r.platform, r.subject, r.operation]]]
-    return chosen + [result for result in results if result.metric in (*_MULTIPLES, "energy")]
-
-
-def _print_micro(platform: str, results: Sequence[Result]) -> None:
-    """One row an operation, one column a build."""
-    builds = list(dict.fromkeys(result.build or "" for result in results))
-    cells: dict[str, dict[str, dict[str, str]]] = defaultdict(lambda: defaultdict(dict))
-    for result in results:
-        what = result.operation
-        if result.operation in ("encrypt", "decrypt"):
-            what += f" {result.params.get('message_bytes')} B"
-        if result.metric not in ("cycles", "instructions", "cycles_per_byte"):
-            what += f" {result.metric}"
-        if "against" in result.params:
-            what = f"{result.operation} ÷ {result.params['against']}"
-        cells[result.subject][what][result.build or ""] = figure(result)
-    rows = (
-        [subject, what, *(row.get(build, "") for build in builds)]
-        for subject, operations in cells.items()
-        for what, row in operations.items()
-    )
-    print_table(f"Operations on {platform}, with 95% intervals", ["Algorithm", "Operation", *builds], rows)
 
 
 def _print_problems(results: Sequence[Result]) -> None:
     subjects: dict[tuple[str, str, str], dict[str, None]] = defaultdict(dict)
     for result in results:
         where = " on ".join(filter(None, [result.build, result.place]))
-        subjects[result.status, where, result.reason or ""][result.subject] = None
+        subjects[result.status, where, result.reason or ""][comparable.title(result)] = None
     if subjects:
         print()
     for (status, where, reason), names in subjects.items():

@@ -1,11 +1,12 @@
 """What a buyer weighs: speed against size, each role's cost by platform, and PQC against classical."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 
 from pqlab.config import algorithms
-from pqlab.records import COST_METRICS
+from pqlab.records import COST_METRICS, Result
 from pqlab.report import figures, rows, sides
 from pqlab.report.figures import Figure, Json, text, xy_layout
 from pqlab.report.interval_figures import interval_plot
@@ -21,7 +22,6 @@ _USES = {
 }
 _TITLES = {"kem": "Key exchange", "signature": "Signatures"}
 _SIDES = ("middle right", "middle left")  # of a label, since a draft and its standard lie close together
-_ROLES = {"client": "The client: encaps, or verify", "server": "The server: keygen, and decaps or sign"}
 
 
 def speed_against_size(page: Page) -> Iterator[Figure]:
@@ -46,30 +46,33 @@ def speed_against_size(page: Page) -> Iterator[Figure]:
 def roles(page: Page) -> Iterator[Figure]:
     """Platforms share an axis only in time, and a role's time is the sum of its operations'."""
     chosen = {(e.result.place, e.result.subject, e.result.build) for e in _best(page)}
-    having = {
-        (e.result.place, e.result.subject, e.result.build, e.result.operation): e
-        for e in page.ok("micro")
-        if e.result.metric == "time"
-    }
+    times = {_work(e.result, e.result.operation): e for e in page.ok("micro") if e.result.metric == "time"}
     found = []
     for entry in page.ok("micro"):
-        key = entry.result.place, entry.result.subject, entry.result.build
-        if entry.result.operation in _ROLES and key in chosen:
-            parts = [having.get((*key, name)) for name in entry.result.details.get("operations", ())]
+        result = entry.result
+        if comparable.is_sum(result) and (result.place, result.subject, result.build) in chosen:
+            parts = [times.get(_work(result, name)) for name in result.details.get("operations", ())]
             if parts and all(parts):
-                total = _sum(list(filter(None, parts)), entry.result.operation)
+                title = _role_title(result)
+                total = _sum(list(filter(None, parts)), title)
                 found.append(
-                    replace(
-                        total,
-                        name=_name(entry),
-                        series=joined(entry.result.place, page.which(entry.run)),
-                    )
+                    replace(total, name=entry.name, series=joined(result.place, page.which(entry.run)))
                 )
     looks = figures.styles(found)
     for (_, counter, origin), alike in grouped(found, _scale).items():
         axis = joined(f"s ({counter or 'counter unknown'})", origin.removesuffix("measured"))
-        for role, some in grouped(alike, lambda entry: entry.result.operation).items():
-            yield interval_plot(_ROLES[role], axis, some, looks, alike, "each platform's fastest build")
+        for title, some in grouped(alike, lambda entry: entry.result.operation).items():
+            yield interval_plot(title, axis, some, looks, alike, "each platform's fastest build")
+
+
+def _role_title(result: Result) -> str:
+    """From what it really adds up, since rows of format 1 have the same names for other sums."""
+    return f"The {result.operation}: {' + '.join(result.details['operations'])}"
+
+
+def _work(result: Result, operation: str) -> Hashable:
+    size = result.params.get("message_bytes") if operation in ("sign", "verify") else None
+    return result.run_id, result.place, result.subject, result.build_id, operation, size
 
 
 def against_classical(page: Page) -> Iterator[Figure]:
@@ -81,6 +84,7 @@ def against_classical(page: Page) -> Iterator[Figure]:
             e.result.subject,
             e.result.build,
             e.result.operation,
+            _signed_bytes(e),
             e.result.params.get("against"),
         ): e
         for e in page.ok("micro")
@@ -93,7 +97,9 @@ def against_classical(page: Page) -> Iterator[Figure]:
         if kind not in _USES or result.subject in algorithms.CLASSICAL:
             continue
         classical = _USES[kind][2]
-        multiple = stored.get((entry.result.place, result.subject, result.build, result.operation, classical))
+        multiple = stored.get(
+            (result.place, result.subject, result.build, result.operation, _signed_bytes(entry), classical)
+        )
         if not multiple and (
             other := costs.get((entry.result.place, classical, result.operation, _scale(entry)))
         ):
@@ -115,6 +121,9 @@ def against_classical(page: Page) -> Iterator[Figure]:
 def _best(page: Page) -> list[Entry]:
     """Each operation's main cost, in each algorithm's fastest build on each platform."""
     micro = [item for item in sides.latest(sides.items(page)) if item[0].result.kind == "micro"]
+    sizes = Counter(_signed_bytes(item[0]) for item in micro if _signed_bytes(item[0]) is not None)
+    usual = max(sizes, key=sizes.__getitem__, default=None)  # Sums and multiples need one length of message.
+    micro = [item for item in micro if _signed_bytes(item[0]) in (None, usual)]
     mains = (
         [entry for entry in item if entry.result.metric in COST_METRICS] for item in sides.fastest(micro)
     )
@@ -123,6 +132,11 @@ def _best(page: Page) -> list[Entry]:
 
 def _name(entry: Entry) -> str:
     return comparable.title(entry.result)
+
+
+def _signed_bytes(entry: Entry) -> int | None:
+    signs = entry.result.operation.removesuffix("-prepared") in ("sign", "verify")
+    return entry.result.params.get("message_bytes") if signs else None
 
 
 def _scale(entry: Entry) -> tuple[str, str | None, str]:

@@ -34,7 +34,7 @@ def row_of(judgement: Judgement) -> Row:
 
 
 def exit_status(rows: Sequence[Row], *, allow_inconclusive: bool = False) -> int:
-    if any(row.verdict in FAILING for row in rows):
+    if any(row.verdict in FAILING or (row.verdict == "removed" and row.lacks_results) for row in rows):
         return 1
     open_rows = [row for row in rows if row.verdict == "inconclusive"]
     return 3 if any(row.lacks_results or not allow_inconclusive for row in open_rows) else 0

@@ -1,8 +1,10 @@
 """Which two results may share a ratio. Gates, histories and reports all ask here."""
 
+from typing import Any
+
 from pqlab.records import Result
 
-_ROLES = ("client", "server")
+ROLES = ("client", "server")
 _OF_SEVERAL_VERSIONS = ("Kyber", "Dilithium")
 
 
@@ -13,7 +15,7 @@ def obstacle(one: Result, other: Result) -> str | None:
         return f"One is {title(one)}, and the other {title(other)}: two versions are not one algorithm."
     if _is_in_cycles(one) and _is_in_cycles(other) and _kind_of_cycles(one) != _kind_of_cycles(other):
         return f"One is in {_kind_of_cycles(one)}, and the other in {_kind_of_cycles(other)}."
-    are_roles = one.operation in _ROLES and other.operation in _ROLES
+    are_roles = one.operation in ROLES and other.operation in ROLES
     if are_roles and ("sum_of" in one.params) != ("sum_of" in other.params):
         return "One was stored when client and server meant other operations than TLS and IKE give them."
     return None
@@ -32,6 +34,16 @@ def version(result: Result) -> str | None:
     """That of its algorithm, where the name leaves it open. Format 1 has it only among the details."""
     in_details = result.details.get("version") if result.subject.startswith(_OF_SEVERAL_VERSIONS) else None
     return result.params.get("version") or in_details
+
+
+def is_sum(result: Result) -> bool:
+    """Whether it adds up operations that are results of their own, as a role does."""
+    return result.operation in ROLES or "sum_of" in result.params
+
+
+def work(result: Result) -> dict[str, Any]:
+    """The params that say what was done. The others say by which build, or how it was timed."""
+    return {key: value for key, value in result.params.items() if key not in ("source", "core")}
 
 
 def _is_in_cycles(result: Result) -> bool:

@@ -18,8 +18,8 @@ from pqlab.stats.intervals import Interval, around, student_interval
 Verdict = Literal["slower", "faster", "same", "inconclusive"]
 
 FALSE_ALARMS = 0.01
-EARLY_LOOKS = (12, 20, 32, 48, 72)
-MOST_LAUNCHES = 128
+EARLY_LOOKS = (12, 20, 32, 48, 72, 128)
+MOST_LAUNCHES = 256
 _FINAL_SHARE = 0.5  # of a row's false alarms goes to the last look, which has the most to go on
 # Any nearer, or from fewer, and ordinary noise is retried too: at 3 and 8, a 95% interval covers only 92%.
 _STRAY_DEVIATIONS, _FEWEST_TO_STRAY_FROM = 6, 12

@@ -8,6 +8,7 @@ from pqlab.report.page import counted, distinct, joined, listed
 
 _COUNTERS = {
     "pmu": "core cycles from perf events",
+    "calibrated": "core cycles from a timer and probes of the core's clock",
     "tsc": "reference cycles from the time-stamp counter",
     "clock": "time alone",
 }
@@ -64,8 +65,13 @@ def _timings(runs: Sequence[RunRecords], results: Sequence[Result]) -> Iterator[
     counters = [words for name, words in _COUNTERS.items() if name in (used - {"clock"} or used)]
     yield f"Operations were timed on {'; '.join(where) or 'an unrecorded machine'}, as {listed(counters)}."
     yield f"A sample is one launch on a pinned core, with fresh inputs; a result has {_span(results)}."
-    yield "A launch takes each input's median over its passes, and then the mean over the inputs."
-    yield "The builds of one algorithm took turns, in random order."
+    if any("passes" in result.details for result in results):  # as format 1 was measured
+        yield "A launch takes each input's median over its passes, and then the mean over the inputs."
+        yield "The builds of one algorithm took turns, in random order."
+    if any("shared" in result.details for result in results):
+        yield "Probes around each timing told whether the core was alone. A launch takes the lowest of each"
+        yield "input's timings on a core that was, and then the mean over the inputs."
+        yield "All that one command measured took turns, in random order, with a new code layout each time."
 
 
 def _counts(runs: Sequence[RunRecords], results: Sequence[Result]) -> Iterator[str]:
@@ -104,6 +110,8 @@ def _limits(runs: Sequence[RunRecords], every: Sequence[Result], good: Sequence[
         yield f"Marked as having less than full evidence: {counted(count, 'result')}."
     if count := sum(result.status in ("invalid", "failed") for result in every):
         yield f"Left out as invalid or failed: {counted(count, 'result')}."
+    if count := sum(result.is_disturbed for result in good):
+        yield f"Marked as disturbed by other work on the core: {counted(count, 'result')}."
     yield from (f"Run {each.run.run_id} did not finish." for each in runs if each.run.state != "complete")
 
 

@@ -1,6 +1,7 @@
 """Works each stored figure out again from its samples, as the code that measured it did."""
 
 import functools
+import itertools
 import json
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -10,11 +11,12 @@ from numpy.typing import NDArray
 
 from pqlab.builds.platform import COUNTED
 from pqlab.gate import verdicts
+from pqlab.micro import sharing
 from pqlab.micro.figures import PERCENTILES, Scale
 from pqlab.micro.tasks import derive_seed
 from pqlab.records import COST_METRICS, RawOutput, Result, RunRecords
 from pqlab.report.page import grouped
-from pqlab.stats import intervals, paired
+from pqlab.stats import intervals, paired, ratios
 from pqlab.stats.intervals import Interval
 
 _ROUNDING = 1e-9
@@ -29,6 +31,9 @@ def faults(records: RunRecords, outputs: Sequence[RawOutput]) -> Iterator[str]:
     launches = functools.lru_cache(1)(functools.partial(_launches, outputs))
     for result in filter(can_be_recomputed, records.results):
         beside = alike[result.platform, result.build_id, result.subject, result.operation]
+        if result.metric == "relative_cost" and "unseen_margin" in result.details:
+            build_id, name = result.details.get("against_build_id"), result.params.get("against", "")
+            beside = [*beside, *alike.get((result.platform, build_id, name, result.operation), ())]
         try:
             ways = list(_estimates(result, beside, launches, records.run.seed))
         except (
@@ -70,6 +75,13 @@ def _estimates(result: Result, beside: Sequence[Result], launches: Launches, see
         yield intervals.mean_interval(values, unseen=unseen)
         if not unseen:
             yield intervals.student_interval(values)
+    elif result.metric == "relative_cost" and unseen:
+        costs = [each for each in beside if each.metric in COST_METRICS and each.status == "ok"]
+        for top, bottom in itertools.permutations(costs, 2):
+            if top.subject == result.subject != bottom.subject and top.metric == bottom.metric:
+                rounds = [own / other for own, other in ratios.pairs(top, bottom)] or values
+                if len(rounds) == len(values) and np.allclose(rounds, values, rtol=_ROUNDING):
+                    yield ratios.of_results(top, bottom)
     elif result.metric == "ratio" and result.counter != COUNTED:
         yield paired.ratio_of([math.log(value) for value in values])
     else:
@@ -91,8 +103,15 @@ def _launches(outputs: Sequence[RawOutput], subject: str) -> list[list[NDArray[n
     """For each task that was timed of this algorithm, every input's cost in each launch."""
     tasks = []
     for raw in (raw for raw in outputs if f"/{subject}/" in raw.name and b'"ticks"' in raw.content):
-        by_task = grouped(json.loads(raw.content), lambda launch: (launch["operation"], launch["prepared"]))
-        tasks += [[np.array(launch["ticks"]) for launch in task] for task in by_task.values()]
+        samples = [launch for launch in json.loads(raw.content) if launch.get("is_sample", True)]
+        by_task = grouped(samples, lambda launch: (launch["operation"], launch["prepared"]))
+        tasks += [
+            [
+                sharing.corrected(np.array(launch["ticks"]), np.array(launch.get("shared", 0)))
+                for launch in task
+            ]
+            for task in by_task.values()
+        ]
     return tasks
 
 

@@ -3,18 +3,19 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from pqlab.config.algorithms import ROLES
 from pqlab.gate.verdicts import describe_param
 from pqlab.records import COST_METRICS
 from pqlab.report import counts, figures, micro_answers
 from pqlab.report.interval_figures import interval_plot
 from pqlab.report.page import Entry, Page, Section, distinct, grouped, is_percentile, joined
 from pqlab.report.tables import Label, Row, Table, Text, pivot
+from pqlab.stats import comparable
 
 _FAMILIES = {"Key exchange": ("keygen", "encaps", "decaps"), "Signatures": ("keygen", "sign", "verify")}
 _OPERATIONS = distinct(operation for operations in _FAMILIES.values() for operation in operations)
 _COUNTERS = {
     "pmu": "core cycles, from the CPU's performance counters",
+    "calibrated": "core cycles, from a timer and probes of the core's clock",
     "tsc": "reference cycles, which tick at a fixed rate whatever the core's clock does",
     "clock": "time alone, since no cycle counter could be read",
     "qemu": "instructions counted in an emulator, which say nothing of time",
@@ -100,11 +101,14 @@ def _scale(entries: Sequence[Entry], looks: Mapping[str, figures.Style]) -> Scal
 
 def _params(entries: Sequence[Entry]) -> list[str]:
     """Each parameter, with whose it is unless all agree."""
-    found = [(k, describe_param(k, v), e.result.subject) for e in entries for k, v in e.result.params.items()]
+    found = [
+        (k, describe_param(k, v), e.result.subject)
+        for e in entries
+        for k, v in comparable.work(e.result).items()
+        if k != "version"
+    ]
     texts = []
-    for own in grouped(
-        (one for one in found if one[0] not in ("source", "version")), lambda one: one[0]
-    ).values():
+    for own in grouped(found, lambda one: one[0]).values():
         by_value = grouped(own, lambda one: one[1])
         for text, alike in by_value.items():
             texts.append(text + f" ({', '.join(distinct(one[2] for one in alike))})" * (len(by_value) > 1))
@@ -150,29 +154,32 @@ def _profiles(page: Page, entries: Sequence[Entry]) -> list[Table]:
     tables = []
     for run, own in grouped(entries, lambda entry: page.which(entry.run)).items():
         results = [entry.result for entry in own]
+        name = counts.namer(results)
         for title, headers, rows in (counts.by_part(results), counts.by_function(results)):
             if rows:
                 cells = [
                     Row(row[:3], [Text(text, of * bool(text)) for text in row[3:]])
                     for row in rows
-                    for of in [_counted(own, row)]
+                    for of in [_counted(own, row, name)]
                 ]
                 tables.append(Table(joined(title, run), headers, cells, f"on {results[0].platform}"))
     return tables
 
 
-def _counted(entries: Sequence[Entry], row: Sequence[str]) -> list[Entry]:
+def _counted(entries: Sequence[Entry], row: Sequence[str], name: counts.Namer) -> list[Entry]:
     """The count that a row of a profile breaks down."""
-    return [
-        e for e in entries if e.result.metric == "instructions" and list(counts.name(e.result)) == row[:3]
-    ]
+    return [e for e in entries if e.result.metric == "instructions" and list(name(e.result)) == row[:3]]
 
 
 def _topic(entry: Entry, is_main: bool) -> tuple[str, bool]:
     """The title of a result's table, and whether its columns are metrics rather than operations."""
     metric, operation = entry.result.metric, entry.result.operation
-    if is_main and operation in ROLES:
-        return "Cost to each role", False
+    if is_main and comparable.is_sum(entry.result):
+        is_ours = "sum_of" in entry.result.params
+        return (
+            "Cost to each role" if is_ours else "Cost to each role, with keygen counted to the server",
+            False,
+        )
     if is_main and operation.endswith("-prepared"):
         return "With a prepared key", False
     if is_percentile(entry):

@@ -1,0 +1,31 @@
+"""Names for a table's operations, each with whatever tells it from its like."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from pqlab.gate.verdicts import describe_param
+from pqlab.records import Result
+from pqlab.stats import comparable
+
+_NAMED_ELSEWHERE = ("version", "against", "keccak_cost")
+
+
+class Names:
+    def __init__(self, results: Sequence[Result]) -> None:
+        self._values: dict[tuple[str, str, str], set[str]] = defaultdict(set)
+        for result in results:
+            for key, value in comparable.work(result).items():
+                self._values[result.subject, result.operation, key].add(repr(value))
+
+    def of(self, result: Result) -> str:
+        """`sign`, or `sign 1024 B` where it was also measured with another message."""
+        name = result.operation
+        for key, value in comparable.work(result).items():
+            differs = len(self._values[result.subject, result.operation, key]) > 1
+            if key == "message_bytes" and (differs or result.operation in ("encrypt", "decrypt")):
+                name += f" {value} B"
+            elif key == "sum_of":
+                name += f" ({value})"
+            elif differs and key not in _NAMED_ELSEWHERE:
+                name += f", {describe_param(key, value)}"
+        return name

@@ -1,0 +1,140 @@
+#include "core.h"
+
+#include <algorithm>
+#include <sstream>
+
+namespace pqlab {
+namespace {
+
+#if defined(__x86_64__)
+#define PQLAB_MULTIPLY "imul %[step], %[value]"
+#define PQLAB_ADD "add %[step], %[value]"  // Of a register: some cores fold additions of a constant.
+#define PQLAB_NO_OP ".byte 0x0f, 0x1f, 0x00"
+#define PQLAB_AGAIN "dec %[loops]; jnz 1b"
+#elif defined(__aarch64__)
+#define PQLAB_MULTIPLY "mul %[value], %[value], %[step]"
+#define PQLAB_ADD "add %[value], %[value], %[step]"
+#define PQLAB_NO_OP "nop"
+#define PQLAB_AGAIN "subs %[loops], %[loops], 1; b.ne 1b"
+#elif defined(__riscv)
+#define PQLAB_MULTIPLY "mul %[value], %[value], %[step]"
+#define PQLAB_ADD "add %[value], %[value], %[step]"
+#define PQLAB_NO_OP "nop"
+#define PQLAB_AGAIN "addi %[loops], %[loops], -1; bnez %[loops], 1b"
+#endif
+
+// A loop's body is short enough to leave the timed code in the caches. With its branch it has 240
+// instructions, which fill a whole number of cycles on a core of any usual width.
+constexpr int kSteps = 239;
+constexpr uint64_t kChainLoops = 6, kBurstLoops = 50;
+constexpr double kCounterStepsInAProbe = 60;  // So that one step more or less is within the tolerance.
+constexpr double kAloneTolerance = 1.04;
+constexpr uint64_t kMoveOnNanoseconds =
+    1'000'000;  // A move leaves the caches behind, so wait a little first.
+
+#define PQLAB_ROUTINE(name, instruction)                                                 \
+  __attribute__((noinline)) void name(uint64_t loops) {                                  \
+    uint64_t value = 1;                                                                  \
+    asm volatile(".p2align 6\n1:\n.rept %c[steps]\n" instruction "\n.endr\n" PQLAB_AGAIN \
+                 : [value] "+&r"(value), [loops] "+&r"(loops)                            \
+                 : [step] "r"(0x9e3779b97f4a7c15), [steps] "i"(kSteps)                   \
+                 : "cc");                                                                \
+  }
+
+PQLAB_ROUTINE(Multiply, PQLAB_MULTIPLY)
+PQLAB_ROUTINE(Add, PQLAB_ADD)
+PQLAB_ROUTINE(DoNothing, PQLAB_NO_OP)
+
+// What the counter moves by at a time. Reads that are a varying time apart differ by multiples of it, give or
+// take one tick of rounding.
+double Step(const Counter& counter) {
+  std::vector<uint64_t> gaps{0};
+  for (int pause = 0; pause < 48; ++pause) {
+    const uint64_t first = counter.Read();
+    for (volatile int spin = 0; spin < pause; spin = spin + 1) {
+    }
+    uint64_t next = counter.Read();
+    while (next == first) next = counter.Read();
+    gaps.push_back(next - first);
+  }
+  std::sort(gaps.begin(), gaps.end());
+  uint64_t least = gaps[1];
+  for (size_t i = 2; i < gaps.size(); ++i) {
+    if (gaps[i] - gaps[i - 1] > 2) least = std::min(least, gaps[i] - gaps[i - 1]);
+  }
+  return least;
+}
+
+}  // namespace
+
+Core::Core(const Counter& counter, int cpu, const Request& setup)
+    : counter_(counter),
+      cpus_{cpu},
+      latency_(setup.Number("latency", 1)),
+      alone_(setup.Number("alone", 0) / 1e6),
+      counter_step_(Step(counter)) {
+  std::istringstream others(setup.Has("other_cpus") ? setup.Word("other_cpus") : "");
+  for (std::string other; std::getline(others, other, ',');) cpus_.push_back(std::stoi(other));
+  // A board's timer may move in steps of a microsecond.
+  const double shortest = kCounterStepsInAProbe * counter_step_;
+  const auto enough = [&](auto routine, uint64_t loops) {
+    while (std::min(TicksPerStep(routine, loops), TicksPerStep(routine, loops)) * loops * kSteps < shortest) {
+      loops += loops / 4;
+    }
+    return loops;
+  };
+  chain_loops_ = enough(Multiply, kChainLoops);
+  burst_loops_ = enough(DoNothing, kBurstLoops);
+}
+
+template <typename Routine>
+double Core::TicksPerStep(Routine routine, uint64_t loops) const {
+  routine(1);  // The timed code may have pushed it out of the caches.
+  const uint64_t start = counter_.Read();
+  routine(loops);
+  return std::max(counter_.Read() - start - counter_.overhead(), 1.0) / (loops * kSteps);
+}
+
+Probe Core::Look() const {
+  const double multiply = TicksPerStep(Multiply, chain_loops_);
+  return {multiply, TicksPerStep(DoNothing, burst_loops_)};
+}
+
+bool Core::IsAlone(const Probe& probe) const {
+  return probe.no_op / probe.multiply <= alone_ * kAloneTolerance;
+}
+
+Probe Core::Await(uint64_t deadline) {
+  for (uint64_t since = Nanoseconds(CLOCK_MONOTONIC);;) {
+    const Probe probe = Look();
+    if (IsAlone(probe)) return probe;
+    const uint64_t now = Nanoseconds(CLOCK_MONOTONIC);
+    if (now >= deadline) return probe;
+    if (now - since > kMoveOnNanoseconds) {
+      MoveOn();
+      since = Nanoseconds(CLOCK_MONOTONIC);
+    }
+  }
+}
+
+void Core::MoveOn() {
+  current_ = (current_ + 1) % cpus_.size();
+  if (cpus_.size() > 1) Pin(cpu());
+}
+
+// While the core works, since a PMU counts nothing else. An interruption spoils a try, so the median counts.
+double Core::NanosecondsPerTick() const {
+  double tries[5];
+  for (double& each : tries) {
+    const uint64_t start = Nanoseconds(CLOCK_MONOTONIC), first = counter_.Read();
+    Multiply(32 * chain_loops_);
+    const double elapsed = Nanoseconds(CLOCK_MONOTONIC) - start;
+    each = elapsed / (counter_.Read() - first);
+  }
+  std::sort(std::begin(tries), std::end(tries));
+  return tries[std::size(tries) / 2];
+}
+
+double Core::TicksPerAddition() const { return TicksPerStep(Add, 3 * chain_loops_); }
+
+}  // namespace pqlab
