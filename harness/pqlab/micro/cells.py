@@ -17,6 +17,8 @@ from pqlab.stats.intervals import Interval, mean_interval
 
 FEWEST_LAUNCHES = 5  # even past the time limit
 CORE_CYCLES = ("pmu", "calibrated")
+_MOST_PASSES = 6
+_WIDE_SPREAD = 0.3
 # A branch predictor learns a few inputs that come again and again, and a real caller's never do.
 _FEWEST_UNLEARNT_INPUTS, _LEARNT_MARGIN = 16, 0.05
 
@@ -67,6 +69,17 @@ class Cell:
         return not self.stopped and not self.error
 
     @property
+    def varies_widely(self) -> bool:
+        """Then time is better spent on more inputs than on more keys, or on more timings of each."""
+        return self.spread > _WIDE_SPREAD
+
+    @property
+    def most_passes(self) -> int:
+        if not self.is_retried:
+            return 1
+        return 2 if self.varies_widely else _MOST_PASSES
+
+    @property
     def undisturbed(self) -> list[Launch]:
         return [
             launch
@@ -114,7 +127,8 @@ class Cell:
         )
 
     def keys_for(self, inputs: int) -> int:
-        """A key for every input, unless making keys would take over half as long as the operation."""
+        """A key for every input, unless making keys would take too large a share of the time."""
         if self.task.operation == "keygen":
             return min(inputs, 4)  # Here it is how many of the keys get a round trip.
-        return max(1, min(inputs, int(inputs * self.seconds / self.keygen_seconds / 2)))
+        share = 1 / 8 if self.varies_widely else 1 / 2
+        return max(1, min(inputs, int(share * inputs * self.seconds / self.keygen_seconds)))

@@ -21,7 +21,6 @@ from pqlab.micro.tasks import DEFAULT_MESSAGE_BYTES, Task, basic_tasks, derive_s
 from pqlab.micro.witness import Witness
 
 PLANNED_LAUNCHES = 20  # An interval is not trusted to be narrow with fewer. Each has a layout of its own.
-_MOST_PASSES = 6
 _MEMORY_LAUNCHES = 3
 _ONE_PASS_SECONDS = 0.001  # The driver probes the core during so long a run, and another would be no cleaner.
 _SHORTEST_PASS_SECONDS = 0.002
@@ -181,7 +180,7 @@ class Sampler:
             request(
                 "time",
                 name=f"{name}/{cell.task.name}",
-                passes=_MOST_PASSES if cell.is_retried else 1,
+                passes=cell.most_passes,
                 patience=round(patience * 1e6),
             ),
         ]
