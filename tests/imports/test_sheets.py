@@ -148,3 +148,12 @@ def test_a_name_is_the_same_however_it_was_typed(take, typed):
     header = "subject,operation,metric,unit,value,library\n"
     [result] = take(f"{header}ML-KEM-768,{typed},time,us,21.4,Cafe\N{COMBINING ACUTE ACCENT}\n")
     assert (result.operation, result.library) == ("encaps", "Caf\N{LATIN SMALL LETTER E WITH ACUTE}")
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.json"])
+def test_a_disturbed_result_says_so_in_sql_and_in_an_export(pqlab, query, take, tmp_path, name):
+    with open_session(tmp_path / "results.db") as session:
+        session.record([made_up.micro(), made_up.micro(operation="decaps", details={"disturbed": True})])
+    assert [row["disturbed"] for row in query("SELECT disturbed FROM results ORDER BY result_id")] == [0, 1]
+    assert pqlab("export", "--out", name).returncode == 0
+    assert [result.is_disturbed for result in take(tmp_path / name)] == [False, True]

@@ -31,7 +31,16 @@ _TYPED = ("subject", "operation", "metric", *_NAMES)
 _CHOICES = {"origin": Origin, "kind": Kind, "status": Status, "bound": Bound}
 _FIGURES = ("value", "ci_low", "ci_high", "expected")
 _PARAMS = ("frame", "message_bytes", "direction", "streams")  # These need no "params." before them.
-_OF_A_WHOLE_RESULT = ("result_id", "run_id", "label", "started_at", "n", "evidence", "sample_values")
+_OF_A_WHOLE_RESULT = (
+    "result_id",
+    "run_id",
+    "label",
+    "started_at",
+    "n",
+    "evidence",
+    "sample_values",
+    "disturbed",
+)
 _OF_A_SAMPLE = ("sample", "seq", "trial", "repetition", "run", "id", "date", "note", "notes", "comment")
 _NAMING = {"subject", "operation", "metric", *_NAMES, *_CHOICES, *_PARAMS, "params", "reason"}
 _KNOWN = {*_NAMING, "unit", *_FIGURES, *_OF_A_WHOLE_RESULT, *_OF_A_SAMPLE}
@@ -173,7 +182,13 @@ def _whole(place: str, result: Result, row: Row, unit: str, decimal: Decimal) ->
     values = reading.parse_json(f"{place}, sample_values", row.get("sample_values", "[]"))
     if not isinstance(values, list) or not all(is_figure(value, signed=True) for value in values):
         raise ValueError('"sample_values" must be a JSON list of figures')
-    return replace(result, samples=tuple(Sample(value * factor) for value in values), **figures)
+    disturbed = row.get("disturbed", "0")
+    if disturbed not in ("0", "1"):
+        raise ValueError(f'disturbed is 0 or 1, and not "{disturbed:.40}"')
+    samples = tuple(Sample(value * factor) for value in values)
+    return replace(
+        result, samples=samples, details={"disturbed": True} if disturbed == "1" else {}, **figures
+    )
 
 
 def _warnings(table: Sheet, pools: Sequence[Sequence[Row]]) -> Iterator[str]:

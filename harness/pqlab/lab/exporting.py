@@ -8,12 +8,12 @@ from pqlab.imports import runs
 from pqlab.records import RunRecords
 from pqlab.report import rows
 
-# The columns of the view `results`, and then the samples.
+# The columns of the view `results`, and the samples. New columns go at the end.
 COLUMNS = (
     *("result_id", "run_id", "label", "started_at", "platform", "origin", "kind", "subject", "operation"),
     *("library", "variant", "build_id", "testbed", "data_plane", "generator", "metric", "unit", "counter"),
     *("params", "n", "value", "ci_low", "ci_high", "expected", "bound", "evidence", "status", "reason"),
-    "sample_values",
+    *("sample_values", "disturbed"),
 )
 
 

@@ -32,7 +32,8 @@ def result_as_json(run: Run, result: Result) -> dict[str, Any]:
     row = asdict(result)
     del row["checks"], row["series"]
     samples = [sample.value for sample in result.samples]
-    return {**row, "label": run.label, "started_at": run.started_at, "n": result.n, "samples": samples}
+    row |= {"label": run.label, "started_at": run.started_at, "disturbed": int(result.is_disturbed)}
+    return {**row, "n": result.n, "samples": samples}
 
 
 def run_as_json(records: RunRecords) -> dict[str, Any]:

@@ -121,7 +121,8 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         """CREATE VIEW results AS SELECT
             result_id, run_id, label, started_at, platform, origin, kind, subject, operation, library,
             variant, build_id, testbed, data_plane, generator, metric, unit, counter, params, n, value,
-            ci_low, ci_high, expected, bound, evidence, status, reason
+            ci_low, ci_high, expected, bound, evidence, status, reason,
+            json_extract(details, '$.disturbed') IS 1 AS disturbed
             FROM current_result JOIN run USING (run_id) WHERE retracted_at IS NULL""",
         """CREATE VIEW samples AS SELECT result_id, seq, pair_id, value FROM sample
             WHERE result_id NOT IN retracted_result""",
