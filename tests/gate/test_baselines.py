@@ -156,3 +156,11 @@ def test_runs_with_no_label_owe_nothing_to_unrelated_ones(db, monkeypatch):
         monkeypatch.setattr("sys.argv", ["pqlab", "bench", subject])
         store(db, cycles(value, subject))
     assert judge(db, **SLOWER).verdict == "holds"
+
+
+@pytest.mark.parametrize(("value", "verdict"), [(1100, "holds"), (3000, "inconclusive")])
+def test_the_same_executable_does_not_excuse_a_disturbed_figure_that_is_far_off(db, value, verdict):
+    same = {"build_id": "a", "counter": "calibrated"}
+    store(db, cycles(1000, **same))
+    store(db, cycles([value * 0.9, value, value * 1.1], details={"disturbed": True}, **same))
+    assert judge(db, **SLOWER).verdict == verdict

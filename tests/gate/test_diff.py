@@ -55,3 +55,11 @@ def test_what_changed_is_in_words(pqlab):
 def test_bad_input(pqlab, runs, cause):
     done = pqlab("diff", *runs)
     assert done.returncode == 2 and cause in done.stderr
+
+
+def test_one_build_s_cycles_do_not_hide_another_s_time(pqlab, db):
+    time = {"metric": "time", "unit": "s", "counter": "clock"}
+    for seconds in (1, 3):
+        store(db, cycles(1000), cycles(1, **time), cycles(seconds, library="acme", **time))
+    rows = json.loads(pqlab("diff", 3, 4, "--json").stdout)["results"]
+    assert [(row["library"], row["metric"]) for row in rows] == [("liboqs", "cycles"), ("acme", "time")]

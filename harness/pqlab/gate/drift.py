@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from pqlab import metrics
 from pqlab.gate import change, changes
-from pqlab.gate.history import History, series_of
+from pqlab.gate.history import History, lasting_params, series_of
 from pqlab.records import Result
 from pqlab.stats import comparable, steps
 from pqlab.stats.intervals import Interval, around
@@ -29,13 +29,17 @@ class Step:
 
 def headlines(results: Sequence[Result]) -> list[Result]:
     """Time would only repeat what cycles say, and a role what its operations do."""
-    counted = {(r.platform, r.subject, r.operation) for r in results if r.metric == "cycles"}
+
+    def work(r: Result) -> Hashable:
+        return r.platform, r.subject, r.operation, r.build, lasting_params(r.params)
+
+    counted = {work(r) for r in results if r.metric == "cycles"}
     return [
         r
         for r in results
         if metrics.of(r).is_headline
         and not comparable.is_sum(r)
-        and (r.metric != "time" or (r.platform, r.subject, r.operation) not in counted)
+        and (r.metric != "time" or work(r) not in counted)
     ]
 
 

@@ -163,13 +163,18 @@ class _Case:
     confidence: float
 
     def finding(self, measured: Change | str | None) -> Finding:
-        obstacle = self.history.unlike(self.old, self.new) or verdicts.disturbance(self.old, self.new)
-        stored = None if obstacle else self._stored(wary=False)
+        unlike = self.history.unlike(self.old, self.new)
+        obstacle = unlike or verdicts.disturbance(self.old, self.new)
+        stored = None if unlike else self._stored(wary=False)
         if isinstance(measured, Change):
-            if stored and self._contradicts(stored, measured):
+            if not (stored and self._contradicts(stored, measured)):
+                return self._judged(measured, self._verdict(measured))
+            if not obstacle:
                 return self._contradiction(stored, measured)
-            return self._judged(measured, self._verdict(measured))
-        if stored:
+            # A disturbed figure cannot fail the claim, but one that is this far off must not pass it.
+            gap = verdicts.ratio_text(stored.interval)
+            measured = f"The stored figures differ by {gap}, which the builds do not explain."
+        if stored and not obstacle:
             return self._judged(stored, self._verdict(stored), measured or "")
         why = obstacle or "One of the two is zero, so they have no ratio. Claim a limit instead."
         text = f"{verdicts.name(self.new)} cannot be compared with run {self.old.run_id}. {why}"
