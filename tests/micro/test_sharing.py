@@ -144,10 +144,11 @@ def test_a_level_that_proves_too_lax_has_everything_timed_again(built, monkeypat
 def test_a_run_that_is_killed_keeps_its_costs_so_far(built, monkeypatch):
     built("liboqs")
     monkeypatch.setattr(bench, "_INTERIM_SECONDS", 0)
-    *saved, last = [record for record in measured("ML-KEM-768", count=7) if isinstance(record, Interim)]
+    records = measured("ML-KEM-768", count=7)
+    *saved, last = [record for record in records if isinstance(record, Interim)]
     assert [[cost.n for cost in each.results] for each in saved] == [[5] * 3, [6] * 3, [7] * 3]
     assert {cost.details["stopped"] for cost in saved[0].results} == {"interruption"}
-    assert last.results == ()
+    assert list(last.results) == [record for record in records if isinstance(record, Result)]
 
 
 def test_a_long_operation_is_probed_while_it_runs(built):

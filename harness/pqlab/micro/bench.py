@@ -88,8 +88,22 @@ def _measure(
     ]
     if any(isinstance(record, Result) and record.is_disturbed for record in records):
         records.append(machine.seldom_alone(platform))
-    yield Interim(token, ())
-    return (yield from watch.judge(records))
+    judged: list[Record] = []
+    try:
+        judged.extend(watch.judge(records))
+    except HostLostError:
+        yield from _in_place_of_the_interim(token, judged)
+        raise
+    return (yield from _in_place_of_the_interim(token, judged))
+
+
+def _in_place_of_the_interim(token: str, records: Sequence[Record]) -> Generator[Record, None, list[Result]]:
+    """All the results replace the interim costs at once, so that a kill cannot leave the run with neither."""
+    results = [record for record in records if isinstance(record, Result)]
+    yield from (record for record in records if not isinstance(record, Result))
+    yield Interim(token, tuple(results))
+    yield from results
+    return results
 
 
 def _with_interim_costs(
