@@ -5,7 +5,9 @@ import pytest
 from pqlab.errors import InputError
 from pqlab.lab import bench
 from pqlab.lab.session import open_session
+from pqlab.report import tradeoffs
 from pqlab.report.html import exhibits, render
+from pqlab.report.page import Page
 from report.made_up import KEM, micro, run, tunnel
 from report.test_html import read
 
@@ -77,3 +79,18 @@ def test_the_trade_offs_have_the_right_sums():
     assert [(row["bytes"], row["value"]) for row in found["key"]] == [(2000, 3e4), (64, 12e4)]
     assert [row["value"] for row in found["the"]] == pytest.approx([2e-5, 8e-5])
     assert [row["value"] for row in found["against"]] == [0.25] * 3
+
+
+def test_the_first_release_s_timings_are_not_taken_for_today_s():
+    today = {"params": {"core": "alone"}, "details": {"unseen_margin": 0.005}}
+    for reference, has_ratio in [(micro("X25519"), False), (micro("X25519", **today), True)]:
+        page = Page([run(reference), run(micro(**today), run_id=2)])
+        assert bool(list(tradeoffs.against_classical(page))) == has_ratio
+    time = {"metric": "time", "unit": "s", "counter": "clock"}
+    answer, _, _ = read(run(micro(**time)), run(micro(details=today["details"], **time), run_id=2))
+    assert "one was timed with no check for a shared core" in answer
+
+
+def test_a_disturbed_result_wins_and_loses_nothing():
+    answer, _, _ = read(run(micro(), micro(value=9e4, build="openssl:default", details={"disturbed": True})))
+    assert "(undecided in 1) (disturbed)" in answer

@@ -17,12 +17,12 @@ _UNNAMED = ("cycles", "instructions", "cycles_per_byte")  # The unit says which 
 
 
 def headlines(results: Sequence[Result]) -> list[Result]:
-    """Each operation's cost, by the best metric that it has."""
+    """The cost that each timing gave, by the best metric that it has."""
     costs = [result for result in results if result.metric in _BEST_FIRST and not comparable.is_sum(result)]
     metrics: dict[Hashable, set[str]] = defaultdict(set)
     for result in costs:
-        metrics[_work(result)].add(result.metric)
-    best = [cost for cost in costs if cost.metric == min(metrics[_work(cost)], key=_BEST_FIRST.index)]
+        metrics[_timing(result)].add(result.metric)
+    best = [cost for cost in costs if cost.metric == min(metrics[_timing(cost)], key=_BEST_FIRST.index)]
     return best + [result for result in results if result.metric in _ALWAYS_SHOWN]
 
 

@@ -1,5 +1,6 @@
 """Names for a table's operations, each with whatever tells it from its like."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -13,9 +14,10 @@ _NAMED_ELSEWHERE = ("version", "against", "keccak_cost")
 class Names:
     def __init__(self, results: Sequence[Result]) -> None:
         self._values: dict[tuple[str, str, str], set[str]] = defaultdict(set)
-        for result in results:
-            for key, value in comparable.work(result).items():
-                self._values[result.subject, result.operation, key].add(repr(value))
+        keys = {key for result in results for key in comparable.work(result)}
+        for result, key in itertools.product(results, keys):
+            if key in result.params or result.status == "ok":  # What stopped early has fewer params.
+                self._values[result.subject, result.operation, key].add(repr(result.params.get(key)))
 
     def of(self, result: Result) -> str:
         """`sign`, or `sign 1024 B` where it was also measured with another message."""

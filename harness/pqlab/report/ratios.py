@@ -59,6 +59,9 @@ class Ratio:
             own, other = getattr(top, key), getattr(bottom, key)
             if own and other and own != other:
                 found.append(f"{key.replace('_', ' ')} {own} against {other}")
+        is_timed_here = all(r.kind == "micro" and r.origin == "measured" for r in (top, bottom))
+        if is_timed_here and ("unseen_margin" in top.details) != ("unseen_margin" in bottom.details):
+            found.append("one was timed with no check for a shared core")
         if len(lax := [r for r in (top, bottom) if r.details.get("key_check") == "left out"]) == 1:
             found.append(f"{lax[0].build} leaves out ML-KEM's checks of the key")
         if top.origin == bottom.origin and top.origin in _FROM_ELSEWHERE:

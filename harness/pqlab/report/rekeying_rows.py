@@ -40,22 +40,30 @@ def sweep_tables(results: Sequence[Result], figure: Callable[[Result], str]) -> 
     def cell(result: Result) -> str:
         return figure(result).partition(" (")[0] if result.status == "ok" else "none"
 
+    def cells(some: Sequence[Result], column: Callable[[Result], str], columns: Sequence[str]) -> list[str]:
+        """A run may have several sweeps, which need not have the same settings."""
+        return ["\n".join(distinct(cell(r) for r in some if column(r) == name)) for name in columns]
+
+    def load(result: Result) -> str:
+        return swept(result, "load")
+
     for title, alike in grouped(results, sweep_title).items():
         safe = [result for result in alike if result.metric == "safe_window"]
         rest = [result for result in alike if result.metric != "safe_window"]
         settings = grouped(
             rest, lambda result: tuple(swept(result, name) for name in ("rotate", "load", "window"))
         )
+        headings, loads = distinct(map(heading, rest)), distinct(map(load, safe))
         yield (
             f"Rapid rekeying, simulated: {title}, with 95% intervals",
-            ["Period", "Load", "Window", *distinct(map(heading, rest))],
-            [[*setting, *map(cell, some)] for setting, some in settings.items()],
+            ["Period", "Load", "Window", *headings],
+            [[*setting, *cells(some, heading, headings)] for setting, some in settings.items()],
         )
         yield (
             "The smallest safe window of those simulated",
-            ["Period", *distinct(swept(result, "load") for result in safe)],
+            ["Period", *loads],
             [
-                [period, *map(cell, some)]
+                [period, *cells(some, load, loads)]
                 for period, some in grouped(safe, lambda r: swept(r, "rotate")).items()
             ],
         )

@@ -33,6 +33,7 @@ def speed_against_size(page: Page) -> Iterator[Figure]:
         sent, operations, _ = _USES.get(algorithms.kind(costs[0].result.subject) or "", ((), (), ""))
         parts = list({e.result.operation: e for e in costs if e.result.operation in operations}.values())
         is_whole = len(parts) == len(operations) and len(set(map(_scale, parts))) == 1
+        is_whole = is_whole and not any(comparable.obstacle(parts[0].result, e.result) for e in parts)
         if is_whole and all((subject, name) in sizes for name in sent):
             points.append((_sum(parts), [sizes[subject, name] for name in sent]))
     by_axis = grouped(
@@ -100,9 +101,8 @@ def against_classical(page: Page) -> Iterator[Figure]:
         multiple = stored.get(
             (result.place, result.subject, result.build, result.operation, _signed_bytes(entry), classical)
         )
-        if not multiple and (
-            other := costs.get((entry.result.place, classical, result.operation, _scale(entry)))
-        ):
+        other = costs.get((entry.result.place, classical, result.operation, _scale(entry)))
+        if not multiple and other and not comparable.obstacle(result, other.result):
             interval = Ratio(entry, other).interval
             if interval.high is None or math.isfinite(interval.high):
                 multiple = worked_out([entry, other], interval, metric="relative_cost", unit="ratio")

@@ -17,7 +17,7 @@ _WAYS = {
     "faster": "faster in {}",
     "tie": "tied in {}",
     "slower": "slower in {}",
-    "": "with no interval in {}",
+    "": "undecided in {}",
 }
 
 
