@@ -24,10 +24,10 @@ tap = { machine = "switch", interface = "port0" }
 
 
 @contextlib.contextmanager
-def serve(path):
+def serve(path, machine=sshd.serve):
     """Side A is set up by its owner. Side B's LAN is down and has no address, and it is reached by sudo."""
     with contextlib.ExitStack() as undo:
-        servers = {name: undo.enter_context(sshd.serve()) for name in (*ROLES, "switch")}
+        servers = {name: undo.enter_context(machine()) for name in (*ROLES, "switch")}
         host_a, gateway_a, gateway_b, host_b, switch = servers.values()
         for server in servers.values():
             server.run("sh", "-c", "echo 0 > /proc/sys/net/ipv4/ip_forward")

@@ -5,8 +5,8 @@ import pytest
 from pqlab.records import RawOutput
 from pqlab.traffic import iperf3, iperf3_json
 from pqlab.tunnels.charon import Vici
-from pqlab.tunnels.site import TABLE
 from pqlab.tunnels.stack import Stack
+from pqlab.tunnels.testbeds.wiring import OURS
 
 
 def after_up(monkeypatch, plant):
@@ -24,7 +24,7 @@ def route_around_outermost(site):
     for end, gateway in enumerate(site.rack.gateways):
         far = site.layout.levels[1].points[1 - end].address
         gateway.tools.run(
-            ["ip", "route", "replace", far, "table", TABLE, *gateway.way_out("ipv4")], timeout=30
+            ["ip", "route", "replace", far, "table", OURS, *gateway.way_out("ipv4")], timeout=30
         )
         gateway.tools.run(["ip", "xfrm", "policy", "flush"], timeout=30, check=False)
 
@@ -91,7 +91,7 @@ def test_offload_that_is_asked_for_and_absent(measure, scenario):
 def test_fragments_that_the_mtus_do_not_explain(measure, monkeypatch):
     def narrow(site):
         host, far = site.rack.hosts[0], site.layout.endpoints[1].address
-        route = [far, "table", TABLE, *host.way_out("ipv4"), "mtu", "1000"]
+        route = [far, "table", OURS, *host.way_out("ipv4"), "mtu", "1000"]
         host.tools.run(["ip", "route", "replace", *route], timeout=30)
 
     after_up(monkeypatch, narrow)

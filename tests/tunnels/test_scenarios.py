@@ -62,8 +62,20 @@ def test_layers_go_outermost_first(scenario):
         scenarios.load(scenario('between = "hosts"', 'between = "gateways"'))
 
 
-def test_an_empty_file_says_that_it_is_plain_traffic(scenario):
-    assert "no tunnel" in scenarios.load(scenario()).file.caveat
+@pytest.mark.parametrize(
+    "text",
+    ["", "\ufeff\r\n", '# [[layer]]\n# esp = "aes256gcm16"', 'description = "With a PPK"', "link.mtu = 1400"],
+    ids=["empty", "blank", "commented out", "cut short", "only a link"],
+)
+def test_a_file_that_lacks_its_layers_measures_nothing(pqlab, scenario, tmp_path, text):
+    done = pqlab("tunnel", scenario(top=text), "--seconds", 1, "--trials", 1)
+    assert done.returncode == 2
+    assert "mine.toml: it has no [[layer]]" in done.stderr
+    assert not (tmp_path / "results.db").exists()
+
+
+def test_clear_text_can_be_asked_for(scenario):
+    assert scenarios.load(scenario(top="layer = []\nlink.mtu = 1400")).file.layers == ()
 
 
 def test_a_file_as_windows_saves_it(tmp_path):

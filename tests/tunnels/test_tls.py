@@ -18,7 +18,7 @@ from pqlab.tunnels.keying.xfrm import XfrmEnd
 def exchange(rack, built):
     built("liboqs")
     bench, shipped = Bench.on(rack), scenarios.load("tls-pqc")
-    (span,) = layout.lay_out(shipped, shipped.file.link, rack, bench.planes, bench.mtu).spans
+    (span,) = layout.lay_out(shipped, shipped.file.link, rack, bench.planes, bench.mtu, native=True).spans
     with contextlib.ExitStack() as undo:
         pqc = Pqc("liboqs", platform.local(), ["Kyber768", "Dilithium3"], undo)
         yield tls_exchange.TlsExchange(span, span.layer.tls, [pqc, pqc], undo)

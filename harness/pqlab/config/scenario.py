@@ -11,6 +11,7 @@ from pqlab.config import files, proposals
 from pqlab.config.files import BitRate, Model, Seconds, Share
 from pqlab.config.keys import Argv, Lower, Ppk, Tls
 from pqlab.config.rapid import CIPHERS, Rapid
+from pqlab.errors import InputError
 
 MIN_RATE, MAX_RATE = 64e3, 1e12
 
@@ -149,8 +150,10 @@ def load(name: str) -> Scenario:
     """A shipped scenario by its name, or the user's own by its path."""
     path = files.find("scenario", name, shipped())
     file = files.load(path, ScenarioFile)
-    if not file.model_fields_set:
-        file = ScenarioFile(caveat="its file is empty, so it has no tunnel.")
+    if "layers" not in file.model_fields_set:
+        raise InputError(
+            f'{path}: it has no [[layer]], so it would measure clear text. For that, write "layer = []".'
+        )
     layers = [layer.beside(path) for layer in file.layers]
     return Scenario(path.stem, path, file.model_copy(update={"layers": tuple(layers)}))
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pqlab.config.scenario import Link, Scenario
 from pqlab.errors import UnavailableError
 from pqlab.records import Facts
-from pqlab.tunnels import layout, link, planes
+from pqlab.tunnels import layout, link, planes, routes
 from pqlab.tunnels.keying import KEYINGS
 from pqlab.tunnels.keying.base import Keying
 from pqlab.tunnels.layout import Layout
@@ -62,7 +62,8 @@ class Bench:
         return {**self.rack.facts, "link_mtu": self.mtu, "tap": bool(self.rack.tap), "hosts": hosts}
 
     def set_up(self, scenario: Scenario, properties: Link, lasting: contextlib.ExitStack) -> "Setup":
-        laid = layout.lay_out(scenario, properties, self.rack, self.planes, self.mtu)
+        native = self._is_native(scenario)
+        laid = layout.lay_out(scenario, properties, self.rack, self.planes, self.mtu, native=native)
         for span in laid.spans:
             lacking = [node.name for node in span.nodes if not isinstance(self.planes[node], Kernel)]
             if lacking and KEYINGS[span.layer.keying].needs_kernel_esp:
@@ -70,6 +71,19 @@ class Bench:
                     f"manual keys need the kernel's ESP, which {lacking[0]} lacks. Try --testbed guest."
                 )
         return Setup(self, laid, [KEYINGS[span.layer.keying](span, lasting) for span in laid.spans])
+
+    def _is_native(self, scenario: Scenario) -> bool:
+        """Whether the link carries the machines' own addresses, and so follows their own routes."""
+        file, ends = scenario.file, layout.ends(scenario, self.rack)[0]
+        is_users = bool(file.layers and file.layers[0].commands)
+        at_gateways = bool(file.layers) and ends == self.rack.gateways
+        if is_users and at_gateways:
+            return True
+        detour = next(routes.detours(self.rack, ends, file.family), None)
+        must_be = at_gateways or self.rack.has_router(file.family)
+        if must_be and detour:
+            raise UnavailableError(detour)
+        return must_be or (is_users and not detour)
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from pqlab.hosts.service import Service
 from pqlab.traffic.base import PATTERN
 from pqlab.tunnels.layout import Layout
 from pqlab.tunnels.model import ETHERNET_HEADER, IP_HEADER, UDP_HEADER
+from pqlab.tunnels.rapid.gateway import kernel as rapid
 from pqlab.tunnels.testbeds.base import Node, Rack, Tap
 
 LIMIT = 20_000  # packets
@@ -19,6 +20,8 @@ _IN_A_ROW = 4  # Taken singly, the sample could be the same fragment of every da
 _FIRST = 8  # Each SA's first packets are all taken.
 _ESP, _AH, _UDP, _IPV6_FRAGMENT = 50, 51, 17, 44
 _IKE_PORT, _NAT_PORT = 500, 4500
+_TLS_PORT = 15301  # the outermost layer's
+_PING_PATTERN_AT = 28  # ICMP's header, then two patterns, over which ping writes the time
 _PCAP_HEADER, _RECORD_HEADER, _ETHERNET = 24, 16, 1
 
 
@@ -55,12 +58,26 @@ def start(place: Tap | Node, end: int | None, layout: Layout, *, one_in: int, li
     ways = {None: "host {0} and host {1}", 0: "src {0} and dst {1}", 1: "src {1} and dst {0}"}
     pairs = [f"({ways[end].format(*(point.address for point in level.points))})" for level in layout.levels]
     ip = "ip" if layout.family == "ipv4" else "ip6"  # or else ARP would match too
+    if layout.spans and not layout.levels[0].is_ours and not layout.spans[0].layer.commands:
+        pairs[0] = f"({pairs[0]} and ({_of_a_tunnel(layout.family)}))"
     if one_in > 1:
         pairs[0] = f"({pairs[0]} and not ({_unsampled(layout.family, one_in)}))"
     argv = ["tcpdump", "-i", place.interface, "-n", "-Z", "root", "--immediate-mode", "-B", "8192", "-w", "-"]
     argv += [] if end is None else ["--no-promiscuous-mode"]
     return Service(
         place.tools, [*argv, "-s", str(_SNAP_BYTES), "-c", str(limit), f"{ip} and ({' or '.join(pairs)})"]
+    )
+
+
+def _of_a_tunnel(family: str) -> str:
+    """What else two machines say to each other is neither ours to store, nor a part of a handshake."""
+    ip, protocol = ("ip", "ip[9]") if family == "ipv4" else ("ip6", "ip6[6]")
+    fragment = "ip[6:2] & 0x3fff != 0" if family == "ipv4" else f"{protocol} = {_IPV6_FRAGMENT}"
+    ports = [f"port {port}" for port in (_IKE_PORT, _NAT_PORT, _TLS_PORT, rapid.PORT)]
+    # Last, since a packet that is too short for it ends the filter.
+    ping = f"{ip}[{IP_HEADER[family] + _PING_PATTERN_AT}:4] = 0x{PATTERN[:4].hex()}"
+    return " or ".join(
+        f"({term})" for term in [f"{protocol} = {_ESP}", f"{protocol} = {_AH}", fragment, *ports, ping]
     )
 
 

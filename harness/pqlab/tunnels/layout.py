@@ -2,6 +2,9 @@
 
 A *level* is a pair of addresses. Layer 1 runs between level 0's and protects level 1's, and so on inwards.
 The load runs between the last level's.
+
+On someone's machines, what we route or protect runs between addresses that we add, so that no other traffic
+is caught with it. A user's own tunnel is given the hosts' own addresses, for which it may be configured.
 """
 
 from collections.abc import Mapping
@@ -16,13 +19,19 @@ from pqlab.tunnels.planes.base import DataPlane
 from pqlab.tunnels.testbeds.base import Node, Rack
 
 _SMALLEST_MTU = {"ipv4": 256, "ipv6": 1280}  # IPv6's is its standard's; IKE needs some room in IPv4
+_OUTERMOST_NETWORK = 200  # past the most layers; 198.19.0.0/24 is likely to be a lab's own
 
 
 @dataclass(frozen=True)
 class Point:
     node: Node
     address: str
-    added: bool  # by us, as an outer level has the node's own address
+    added: bool  # by us, for the trial
+
+    @property
+    def is_ours(self) -> bool:
+        """Whether only our traffic uses the address."""
+        return self.added or not self.node.shared
 
     @property
     def endpoint(self) -> Endpoint:
@@ -34,6 +43,10 @@ class Level:
     points: tuple[Point, Point]
     mtu: int
     fitted: bool  # whether we set that MTU, or leave the hosts to find it
+
+    @property
+    def is_ours(self) -> bool:
+        return all(point.is_ours for point in self.points)
 
 
 @dataclass(frozen=True)
@@ -74,15 +87,24 @@ class Layout:
         return a.endpoint, b.endpoint
 
 
-def lay_out(scenario: Scenario, link: Link, rack: Rack, planes: Mapping[Node, DataPlane], mtu: int) -> Layout:
-    """`mtu` is the link's own, which holds unless the scenario sets another."""
+def ends(scenario: Scenario, rack: Rack) -> list[tuple[Node, Node]]:
+    """Of each level."""
+    layers = scenario.file.layers
+    return [*(rack.gateways if layer.between == "gateways" else rack.hosts for layer in layers), rack.hosts]
+
+
+def lay_out(
+    scenario: Scenario, link: Link, rack: Rack, planes: Mapping[Node, DataPlane], mtu: int, *, native: bool
+) -> Layout:
+    """`mtu` is the link's own, which holds unless the scenario sets another. Level 0 has the machines' own
+    addresses if it is `native`."""
     file = scenario.file
     fitted, family = file.inner_mtu == "fitted", file.family
-    pairs = [rack.gateways if layer.between == "gateways" else rack.hosts for layer in file.layers]
-    points = _points([*pairs, rack.hosts], family)
+    pairs = ends(scenario, rack)
+    points = _points(pairs, [native, *(bool(layer.commands) for layer in file.layers)], family)
     levels = [Level(points[0], link.mtu or mtu, fitted)]
     spans, wraps = [], []
-    for number, (layer, nodes) in enumerate(zip(file.layers, pairs, strict=True), start=1):
+    for number, (layer, nodes) in enumerate(zip(file.layers, pairs, strict=False), start=1):
         ours = [] if layer.commands else [planes[node] for node in nodes]
         udp = layer.udp or any(plane.always_udp for plane in ours)
         outer = levels[-1]
@@ -102,15 +124,17 @@ def lay_out(scenario: Scenario, link: Link, rack: Rack, planes: Mapping[Node, Da
     return Layout(family, link, tuple(levels), tuple(spans), model if len(wraps) == len(spans) else None)
 
 
-def _points(pairs: list[tuple[Node, Node]], family: str) -> list[tuple[Point, Point]]:
+def _points(pairs: list[tuple[Node, Node]], native: list[bool], family: str) -> list[tuple[Point, Point]]:
     def point(level: int, end: int) -> Point:
         node = pairs[level][end]
         if family not in node.addresses:
             raise UnavailableError(f"{node.name} has no {family} address on this testbed.")
-        if level == 0 or pairs[level - 1][end] is not node:
+        is_taken = level > 0 and pairs[level - 1][end] is node
+        if not is_taken and (native[level] or not node.shared):
             return Point(node, node.addresses[family], added=False)
         # From the ranges that are set aside for benchmarks (RFC 2544 and RFC 5180).
-        address = f"198.19.{level}.{end + 1}" if family == "ipv4" else f"2001:2:0:19:{level}::{end + 1}"
+        net = level or _OUTERMOST_NETWORK
+        address = f"198.19.{net}.{end + 1}" if family == "ipv4" else f"2001:2:0:19:{net}::{end + 1}"
         return Point(node, address, added=True)
 
     return [(point(level, 0), point(level, 1)) for level in range(len(pairs))]

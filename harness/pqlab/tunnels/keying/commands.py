@@ -24,6 +24,7 @@ class CommandKeying(Keying):
         self.is_esp = bool(span.layer.esp)
 
     def prepare(self, site: Site) -> None:
+        self._site = site
         self._shells = [site.undo.enter_context(Changes(node.host)) for node in self.span.nodes]
 
     def up(self) -> float:
@@ -33,7 +34,9 @@ class CommandKeying(Keying):
             self._shells[end].make([":"], self._at(end, self._commands.down))
             with self._naming("up", end):
                 self._shells[end].make(self._at(end, self._commands.up), timeout=_SECONDS)
-        return time.monotonic() - started
+        took = time.monotonic() - started
+        self._site.admit(self.span)
+        return took
 
     def inspect(self) -> list[Check]:
         return []

@@ -6,8 +6,10 @@ from pqlab.errors import PqlabError, UnavailableError
 from pqlab.tunnels.keying.rapid import RapidKeying
 from pqlab.tunnels.measures.base import Measure
 from pqlab.tunnels.outcome import DisprovenError, Reading, judged
-from pqlab.tunnels.site import TABLE, Site
+from pqlab.tunnels.rapid.gateway.kernel import PORT
+from pqlab.tunnels.site import Site
 from pqlab.tunnels.stack import Stack
+from pqlab.tunnels.testbeds import wiring
 
 _CHECK = "recovered"
 
@@ -31,13 +33,16 @@ class Recovery(Measure):
             self._recover(site, keying, "restart", crashed)
 
     def _cut_link(self, site: Site) -> float:
-        """Each end loses its way to the other, for the trial's seconds. Returns when the link came back."""
-        points, mends = site.layout.levels[0].points, []
-        for end, point in enumerate(points):
-            rule = ["ip", "-4" if site.layout.family == "ipv4" else "-6", "rule"]
-            words = ["priority", str(int(TABLE) - 1), "to", points[1 - end].address, "unreachable"]
-            site.changes(point.node).make([*rule, "add", *words], [*rule, "delete", *words])
-            mends.append((site.changes(point.node), [*rule, "delete", *words]))
+        """Neither data nor control messages pass, for the trial's seconds. Returns when they could again."""
+        span, mends = site.layout.spans[0], []
+        rule = ["ip", wiring.FAMILIES[site.layout.family], "rule"]
+        for end, node in enumerate(span.nodes):
+            data = ["to", span.inner.points[1 - end].address]
+            control = ["to", span.outer.points[1 - end].address, "ipproto", "17", "dport", str(PORT)]
+            for traffic in (data, control):
+                words = ["priority", wiring.FIRST, *traffic, "unreachable"]
+                site.changes(node).make([*rule, "add", *words], [*rule, "delete", *words])
+                mends.append((site.changes(node), [*rule, "delete", *words]))
         time.sleep(self.options.seconds)
         for changes, mend in mends:
             mended = time.monotonic()

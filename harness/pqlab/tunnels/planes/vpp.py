@@ -86,6 +86,10 @@ class Vpp(DataPlane):
         hop = gateway.next_hops.get("ipv4", peer)
         for address in {far, peer} - {hop}:
             self._ask(f"ip route add {address}/32 via {hop} host-{link}")
+        host = site.rack.hosts[end].addresses["ipv4"]
+        crossing = next(level for level in site.layout.levels if level.points[end].node is not gateway)
+        if (own := crossing.points[end].address) != host:
+            self._ask(f"ip route add {own}/32 via {host} host-{lan}")
         for source, destination in ((near, far), (far, near)):
             rule = ["priority", _BLACKHOLE_PRIORITY, "from", source, "to", destination, "blackhole"]
             site.changes(gateway).make(["ip", "rule", "add", *rule], ["ip", "rule", "delete", *rule])
@@ -138,6 +142,7 @@ def _refuse_what_it_cannot_do(site: "Site") -> None:
     for lacking, what in [
         (not all(gateway.inward for gateway in gateways), "hosts that are apart from the gateways"),
         (layout.family != "ipv4", "IPv4"),
+        (not layout.levels[-1].is_ours, "a layer of pqlab's own where a router is between the gateways"),
         (len(layers) > 1, "at most one layer between the gateways"),
         (any(layer.keying != "ike" or layer.udp for layer in layers), "IKE, and ESP that is not inside UDP"),
         # The plugin would take any length, and then send 16.

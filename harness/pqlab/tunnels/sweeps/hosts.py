@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from pqlab.hosts.changes import Changes
 from pqlab.hosts.namespace import open_namespace
+from pqlab.tunnels.testbeds import wiring
 from pqlab.tunnels.testbeds.base import Node, Rack
 
 _PORT = "pqlab-lan"
@@ -35,13 +36,10 @@ def _behind(rack: Rack, end: int, lasting: contextlib.ExitStack) -> Node:
     here.make(["ip", "link", "add", _PORT, "up", *pair], ["ip", "link", "delete", _PORT])
     here.make(["ip", "address", "add", f"{_address(end, _GATEWAY)}/24", "dev", _PORT])
     to_trex = [rack.trex.interfaces[end]] if rack.trex and rack.trex.interfaces else []
-    for interface in {_PORT, gateway.interface, *to_trex, "default"}:  # the last, for a tunnel's own device
-        switch = f"/proc/sys/net/ipv4/conf/{interface}/forwarding"
-        write = ["sh", "-c", 'echo "$2" > "$1"', "sh", switch]
-        here.make([*write, "1"], [*write, here.make(["cat", switch])])
+    wiring.forward(here, dict.fromkeys([gateway.interface, *to_trex]))
+    wiring.keep_setting(here, f"ipv4/conf/{_PORT}/forwarding", "1")
     via = far.next_hops.get("ipv4") or gateway.addresses["ipv4"]
-    route = [_address(end, _HOST), "via", via, "dev", far.interface]
-    there.make(["ip", "route", "add", *route], ["ip", "route", "delete", *route])
+    wiring.add(there, "ipv4", "route", [_address(end, _HOST), "via", via, "dev", far.interface])
     for words in [
         ["link", "set", "lan0", "up"],
         ["address", "add", f"{_address(end, _HOST)}/24", "dev", "lan0"],

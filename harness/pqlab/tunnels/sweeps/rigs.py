@@ -12,13 +12,13 @@ from pqlab.hosts.changes import Changes
 from pqlab.traffic import tcpreplay
 from pqlab.traffic.frames import FrameGenerator, Port
 from pqlab.traffic.trex.generator import Trex, acquired
-from pqlab.tunnels.site import TABLE, Site
+from pqlab.tunnels.site import Site
 from pqlab.tunnels.sweeps import trex_server
+from pqlab.tunnels.testbeds import wiring
 from pqlab.tunnels.testbeds.base import Node
 
 Record = Callable[[bytes], object]
 
-_TABLE = str(int(TABLE) - 1)  # consulted before the site's own
 _NEXT_HOPS = {"ipv4": "198.19.255.254", "ipv6": "fe80::7071"}  # Only the gateway knows TRex by them.
 
 
@@ -46,6 +46,11 @@ def _trex(site: Site, record: Record) -> Rig:
     settings, gateways = site.rack.trex, site.rack.gateways
     if not settings:
         raise UnavailableError("this testbed has no TRex. Give it one in the lab file, or use tcpreplay.")
+    if not site.layout.levels[-1].is_ours:
+        raise UnavailableError(
+            "this scenario runs between the hosts' own addresses, so TRex would be handed their other "
+            "traffic too. Use tcpreplay, or a testbed with no host_a and host_b."
+        )
     rpc = trex_server.reach(site, settings, record)
     handlers = site.undo.enter_context(acquired(rpc, settings.ports, force=settings.force))
     interfaces = settings.interfaces or [str(gateway.inward) for gateway in gateways]
@@ -67,13 +72,13 @@ def _trex(site: Site, record: Record) -> Rig:
 
 def _divert(changes: Changes, family: str, interface: str, port: Port, far_host: str) -> None:
     """Only what comes from the far host, so that the near one stays within everyone else's reach."""
-    ip, hop, device = ["ip", "-4" if family == "ipv4" else "-6"], _NEXT_HOPS[family], ["dev", interface]
+    hop, device = _NEXT_HOPS[family], ["dev", interface]
     for what, words in [
         ("neighbour", [hop, "lladdr", port.mac, *device]),
-        ("route", [port.address, "via", hop, *device, "onlink", "table", _TABLE]),
-        ("rule", ["priority", _TABLE, "from", far_host, "to", port.address, "table", _TABLE]),
+        ("route", [port.address, "via", hop, *device, "onlink", "table", wiring.FIRST]),
+        ("rule", ["priority", wiring.FIRST, "from", far_host, "to", port.address, "table", wiring.FIRST]),
     ]:
-        changes.make([*ip, what, "add", *words], [*ip, what, "delete", *words])
+        wiring.add(changes, family, what, words)
 
 
 def _mac(node: Node, interface: str | None) -> str:

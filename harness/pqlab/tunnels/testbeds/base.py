@@ -2,7 +2,7 @@
 
     host A ---- gateway A ==== the link ==== gateway B ---- host B
 
-While it is open, host A reaches host B in the clear, and nothing of IPsec is set up.
+While it is open, each reaches its neighbours, and nothing of ours is set up for IPsec.
 """
 
 from abc import ABC, abstractmethod
@@ -26,6 +26,8 @@ class Node:
     next_hops: Mapping[str, str] = field(default_factory=dict)  # towards the far side, by family
     inward: str | None = None  # a gateway's interface towards its host
     ike_obstacle: str | None = None  # why our strongSwan must not start here, with the remedy
+    shared: bool = False  # whether it is someone's machine, whose addresses other traffic may use
+    lent: frozenset[str] = frozenset()  # those of its addresses that it has only while the testbed is open
 
     @property
     def name(self) -> str:
@@ -61,6 +63,13 @@ class Rack:
     @property
     def nodes(self) -> list[Node]:
         return list(dict.fromkeys([self.hosts[0], *self.gateways, self.hosts[1]]))
+
+    def has_router(self, family: str) -> bool:
+        """Between the gateways. It knows no way to an address that we make up."""
+        a, b = self.gateways
+        return any(
+            one.next_hops.get(family) != other.addresses.get(family) for one, other in [(a, b), (b, a)]
+        )
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """A testbed of the lab file's machines. Each runs our own strongSwan and tools, and is left as found."""
 
 import contextlib
+import itertools
 import logging
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -141,20 +142,21 @@ class Machines(Testbed):
         ahead = seats[f"gateway_{side}"].inward if role == "host" else far_gateway.outward
         assert ahead
         interface = seat.outward.interface
-        shared = {f: a for f, a in self._addresses(key, seat).items() if f in ahead.addresses}
+        common = {f: a for f, a in self._addresses(key, seat).items() if f in ahead.addresses}
         wiring.keep_setting(changes, "core/xfrm_acq_expires")  # strongSwan sets it, and leaves it so.
         if seat.inward and self._forwards(key):
-            for port in (interface, seat.inward.interface, "default"):  # A tunnel may add one of its own.
-                wiring.keep_setting(changes, f"ipv4/conf/{port}/forwarding", "1")
+            wiring.forward(changes, [interface, seat.inward.interface])
         obstacle = _ike_obstacle(key, seats)
         return Node(
             host=seat.host,
             tools=tools,
             interface=interface,
-            addresses=shared,
-            next_hops={f: wiring.next_hop(changes, interface, ahead.addresses[f]) for f in shared},
+            addresses=common,
+            next_hops={f: wiring.next_hop(changes, interface, ahead.addresses[f]) for f in common},
             inward=seat.inward.interface if seat.inward else None,
             ike_obstacle=self._explain(key, obstacle) if obstacle else None,
+            shared=True,
+            lent=frozenset(str(address.ip) for address in seat.outward.lacking.values()),
         )
 
 
@@ -175,16 +177,19 @@ def _bring_root(host: Host, machine: str, key: str) -> str:
 
 
 def _join(rack: Rack, nodes: Mapping[str, Node], changes: Mapping[str, Changes]) -> None:
-    """Route each side to the far host, and see that the row carries a packet."""
+    """Claim our routing table, which stays empty between trials, and see that each cable carries a packet."""
     families = [family for family in wiring.FAMILIES if all(family in n.addresses for n in nodes.values())]
     if not families:
         raise UnavailableError("the testbed's machines have neither IPv4 nor IPv6 in common.")
-    for key, node in nodes.items():
-        far = rack.hosts[key.endswith("_a")]
-        for family in families:
-            wiring.route(changes[key], family, far.addresses[family], node.way_out(family))
-    for one, other in dict.fromkeys([rack.gateways, rack.hosts]):
-        a, b = (Endpoint(node.tools, node.addresses[families[0]]) for node in (one, other))
+    for key, family in itertools.product(nodes, families):
+        wiring.add(changes[key], family, "rule", ["priority", wiring.OURS, "table", wiring.OURS])
+    family = families[0]
+    cables = [(*rack.gateways, rack.gateways[1].addresses[family])]
+    cables += [
+        (h, g, h.next_hops[family]) for h, g in zip(rack.hosts, rack.gateways, strict=True) if h is not g
+    ]
+    for one, other, address in cables:
+        a, b = Endpoint(one.tools, one.addresses[family]), Endpoint(other.tools, address)
         if not ping.answers(a, b, _LINK_SECONDS):
             raise PqlabError(
                 f"{one.name} gets no answer from {other.name} at {b.address}, on {one.interface}. "

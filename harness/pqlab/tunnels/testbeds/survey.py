@@ -12,7 +12,7 @@ from pqlab.tunnels.testbeds.base import Finding
 
 Address = ipaddress.IPv4Interface | ipaddress.IPv6Interface
 
-OUR_TABLES = ("217", "218", "219")  # the testbed's, a trial's, and our strongSwan's
+OUR_TABLES = ("217", "218", "219")  # the last is our strongSwan's
 _IKE_PORTS = (500, 4500)
 _PROGRAMS = {"ip": "iproute2", "unshare": "util-linux", "nsenter": "util-linux", "tar": "tar", "gzip": "gzip"}
 
@@ -27,6 +27,7 @@ for program; do command -v "$program" >/dev/null || echo "lacks $program"; done
 tell link ip -oneline link show
 tell address ip -oneline address show scope global
 for family in -4 -6; do tell rule ip $family rule show; done
+for family in 4 6; do tell route$family ip -$family -oneline route show table all; done
 tell policy ip -oneline xfrm policy list
 tell socket cat /proc/net/udp /proc/net/udp6
 tell owner ss -uanp
@@ -63,6 +64,20 @@ class Survey:
         kind = ["inet" if family == "ipv4" else "inet6"]
         rows = (line.split() for line in self.told("address"))
         return [ipaddress.ip_interface(row[3]) for row in rows if row[1:3] == [interface, *kind]]
+
+    def route_displaced_by(self, address: Address, interface: str) -> str | None:
+        """A route elsewhere to a part of the address's network. A default by a router does not count."""
+        for route in self.told(f"route{address.version}"):
+            words = route.split()
+            target = words[1] if words[0] in ("blackhole", "unreachable", "prohibit") else words[0]
+            if "table local" in route or f" dev {interface} " in f"{route} ":
+                continue
+            if target == "default":
+                if words[:2] == ["default", "dev"]:
+                    return " ".join(words)
+            elif re.search("[.:]", target) and ipaddress.ip_network(target).overlaps(address.network):
+                return " ".join(words)
+        return None
 
     def obstacles(self) -> Iterator[Finding]:
         """Those that keep pqlab off the machine altogether."""

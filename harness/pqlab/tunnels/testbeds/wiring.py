@@ -1,6 +1,6 @@
-"""Joins a testbed's machines into a row: the addresses, links and routes that they lack, while it is open."""
+"""Joins a testbed's machines into a row: the addresses, links and forwarding that they lack."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from pqlab.config.testbed import End, Gateway, Place
@@ -10,7 +10,8 @@ from pqlab.tunnels.testbeds.base import Finding
 from pqlab.tunnels.testbeds.survey import OUR_TABLES, Address, Survey
 
 FAMILIES = {"ipv4": "-4", "ipv6": "-6"}
-_TABLE, _PRIORITY = OUR_TABLES[0], OUR_TABLES[-1]  # after a trial's routes, before the machine's own
+FIRST, OURS, _FENCE = OUR_TABLES  # tables, and the priorities of rules: `tunnels.routes` has the plan
+PAST_FENCE = str(int(_FENCE) + 1)
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,15 @@ class Port:
         }
         return {family: str(address.ip) for family, address in found.items() if address}
 
+    @property
+    def lacking(self) -> dict[str, Address]:
+        """The lab file's addresses that the interface does not have."""
+        return {
+            family: address
+            for family, address in self.given.items()
+            if address and address.ip not in [own.ip for own in self.survey.addresses(self.interface, family)]
+        }
+
     def obstacles(self, *, needs_address: bool) -> Iterator[Finding]:
         if self.interface not in self.survey.links:
             state = f'it has no interface "{self.interface}"'
@@ -47,16 +57,19 @@ class Port:
         elif needs_address and not self.addresses:
             remedy = "Give it one, on the machine or in the lab file."
             yield Finding("Interface", f"{self.interface} has no address", remedy)
+        for address in self.lacking.values():
+            if route := self.survey.route_displaced_by(address, self.interface):
+                state = f"{address} on {self.interface} would take traffic from the route `{route}`"
+                yield Finding("Address", state, "Choose another network, or add the address yourself.")
 
     def raise_up(self, changes: Changes) -> None:
         if not self.survey.links[self.interface]:
             link = ["ip", "link", "set", "dev", self.interface]
             changes.make([*link, "up"], [*link, "down"])
-        for family, address in self.given.items():
-            if address and address.ip not in [a.ip for a in self.survey.addresses(self.interface, family)]:
-                words = [str(address), "dev", self.interface]
-                flags = ["nodad"] if family == "ipv6" else []
-                changes.make(["ip", "address", "add", *words, *flags], ["ip", "address", "delete", *words])
+        for family, address in self.lacking.items():
+            words = [str(address), "dev", self.interface]
+            flags = ["nodad"] if family == "ipv6" else []
+            changes.make(["ip", "address", "add", *words, *flags], ["ip", "address", "delete", *words])
 
 
 def keep_setting(changes: Changes, name: str, value: str | None = None) -> None:
@@ -72,9 +85,17 @@ def next_hop(changes: Changes, interface: str, neighbour: str) -> str:
     return words[words.index("via") + 1] if "via" in words else neighbour
 
 
-def route(changes: Changes, family: str, destination: str, way: list[str]) -> None:
-    """In a table of our own, so that none of the machine's routes is replaced."""
-    ip = ["ip", FAMILIES[family]]
-    for what, words in [("route", [destination, *way]), ("rule", ["priority", _PRIORITY])]:
-        words += ["table", _TABLE]
-        changes.make([*ip, what, "add", *words], [*ip, what, "delete", *words])
+def forward(changes: Changes, interfaces: Iterable[str]) -> None:
+    """Forward our own IPv4 from these, and from a tunnel's new device. What they dropped, they still drop."""
+    for interface in interfaces:
+        setting = f"ipv4/conf/{interface}/forwarding"
+        if changes.make(["cat", f"/proc/sys/net/{setting}"]) == "0":
+            add(changes, "ipv4", "rule", ["priority", _FENCE, "iif", interface, "blackhole"])
+            keep_setting(changes, setting, "1")
+    keep_setting(changes, "ipv4/conf/default/forwarding", "1")
+
+
+def add(changes: Changes, family: str, what: str, words: Sequence[str]) -> None:
+    """An address, a neighbour, a route or a rule."""
+    ip = ["ip", FAMILIES[family], what]
+    changes.make([*ip, "add", *words], [*ip, "delete", *words])
