@@ -2,17 +2,17 @@
 
 import json
 import re
-from dataclasses import replace
 
 from pqlab.records import Point, Sample
 from pqlab.report import html, tunnel_rows
 from pqlab.report.terminal import figure
+from pqlab.stats.intervals import with_samples
 from report.made_up import run, tunnel
 
 
 def in_rounds(subject, *values, **more):
     samples = tuple(Sample(value, f"round-{number}") for number, value in enumerate(values))
-    return replace(tunnel(subject, **more), samples=samples)
+    return with_samples(tunnel(subject, **more), samples)
 
 
 def plots(page):

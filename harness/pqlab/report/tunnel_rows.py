@@ -34,12 +34,13 @@ def settings(result: Result) -> str:
 def against(result: Result, others: Sequence[Result]) -> str:
     """`-4.7% (-4.8% to -4.6%) against plain`, from their trials in the same rounds.
 
-    A goodput stands against that of the first scenario on its testbed. That one stands against its own on
-    the first testbed, unless only one of the two is emulated.
+    A goodput or a cost per byte stands against that of the first scenario on its testbed. That one stands
+    against its own on the first testbed, unless only one of the two is emulated.
     """
-    if result.metric != "goodput" or result.status != "ok":
+    if result.metric not in ("goodput", "cpu_per_byte") or result.status != "ok":
         return ""
-    alike = [o for o in others if o.status == "ok" and _kind(o) == _kind(result) and ratios.pairs(result, o)]
+    others = [other for other in others if other.status == "ok" and other.value]
+    alike = [o for o in others if _kind(o) == _kind(result) and ratios.pairs(result, o)]
     first = next((other for other in alike if other.testbed == result.testbed), result)
     name = first.subject
     if first is result:
@@ -47,7 +48,7 @@ def against(result: Result, others: Sequence[Result]) -> str:
         name = f"{first.subject} on {first.testbed}"
     if first is result:
         return ""
-    return f"{ratio_text(ratios.paired_ratio(ratios.pairs(result, first)))} against {name}"
+    return f"{ratio_text(ratios.of_results(result, first))} against {name}"
 
 
 def _kind(result: Result) -> object:

@@ -12,6 +12,11 @@ from pqlab.records import Facts
 Direction = Literal["forward", "reverse"]  # forward is from host A to host B
 
 PATTERN = b"0123456789"  # Every payload repeats it, so that a capture can tell clear text.
+TICK = 0.01  # of the CPU times in /proc: USER_HZ is 100 on every architecture that we build for
+
+# Is given the pids of a generator's client on host A, which has stopped itself before its start, and of its
+# server on host B. It lets them run as it sees fit, and returns when the client has ended.
+Pace = Callable[[int, int], None]
 
 
 class LoadError(PqlabError):
@@ -51,6 +56,8 @@ class Flow:
     loss: float | None = None
     jitter: float | None = None
     details: Facts
+    arrivals: tuple[tuple[float, int], ...] = ()  # the length of each interval, and the bytes that came in it
+    busy: tuple[float, float] = (0, 0)  # the generator's CPU seconds on host A and on host B, for all flows
 
     @property
     def goodput(self) -> float:
@@ -59,5 +66,18 @@ class Flow:
 
 class Generator(ABC):
     @abstractmethod
-    def run(self, a: Endpoint, b: Endpoint, load: Load, keep: Callable[[str, bytes], None]) -> list[Flow]:
+    def run(
+        self,
+        a: Endpoint,
+        b: Endpoint,
+        load: Load,
+        keep: Callable[[str, bytes], None],
+        pace: Pace | None = None,
+    ) -> list[Flow]:
         """One trial. It hands its raw output to `keep` under a file name, also when the trial fails."""
+
+
+def cpu_seconds(stat: str) -> float:
+    """Of a process and its children that have ended, from its line in /proc/PID/stat."""
+    after_name = stat.rpartition(")")[2].split()
+    return sum(map(int, after_name[11:15])) * TICK

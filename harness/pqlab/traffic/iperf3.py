@@ -2,20 +2,31 @@
 
 import contextlib
 from collections.abc import Callable
+from dataclasses import replace
 
 from pqlab.hosts.process import CommandError, CommandTimeoutError
 from pqlab.hosts.service import Service
 from pqlab.traffic import iperf3_json
-from pqlab.traffic.base import Endpoint, Flow, Generator, Load, LoadError
+from pqlab.traffic.base import Endpoint, Flow, Generator, Load, LoadError, Pace, cpu_seconds
 
 _PORT = "15201"  # not iperf3's own, where a machine may have a server of its user's
 _SPARE_SECONDS = 30
 _LISTENING = 'until ss -Hltnp | grep -q "pid=$1,"; do sleep 0.005; done'
 _UDP_BUFFER = 4 << 20
+# It prints the client's pid, then its CPU time, then its report, which must not wait on a full pipe.
+_CLIENT = '"$@" > /tmp/iperf3.json & echo $!; wait; cat /proc/$$/stat /tmp/iperf3.json'
+_STOPPED = ["sh", "-c", 'kill -STOP $$; exec "$@"', "sh"]
 
 
 class Iperf3(Generator):
-    def run(self, a: Endpoint, b: Endpoint, load: Load, keep: Callable[[str, bytes], None]) -> list[Flow]:
+    def run(
+        self,
+        a: Endpoint,
+        b: Endpoint,
+        load: Load,
+        keep: Callable[[str, bytes], None],
+        pace: Pace | None = None,
+    ) -> list[Flow]:
         # A server for each trial, since one that lost its client can stay busy for good.
         common = ["iperf3", "--json", "--port", _PORT]
         with Service(b.host, [*common, "--server", "--one-off", "--bind", b.address]) as server:
@@ -26,14 +37,22 @@ class Iperf3(Generator):
             client = [*common, "--client", b.address, "--bind", a.address, *_options(load)]
             client += _buffer(a, b) if load.protocol == "udp" else []
             deadline = (load.seconds + load.omit) * 1.1 + _SPARE_SECONDS
+            argv = ["sh", "-c", _CLIENT, "sh", *(_STOPPED if pace else []), *client]
             try:
-                done = a.host.run(client, timeout=deadline, check=False)
+                with a.host.start(argv).shown_as(a.host.name, client) as running:
+                    pid = int(running.read_line(_SPARE_SECONDS))
+                    if pace:
+                        pace(pid, server.pid)
+                    done = running.finish(_SPARE_SECONDS if pace else deadline, check=False)
             except CommandTimeoutError:
                 raise LoadError(f"iperf3 hung for {deadline:.0f} s: the path stopped carrying it.") from None
-        keep("iperf3.json", done.stdout)
-        if not done.stdout.strip():
+            server_stat = b.host.run(["cat", f"/proc/{server.pid}/stat"], timeout=30, check=False).text
+        client_stat, _, report = done.text.partition("\n")
+        keep("iperf3.json", report.encode())
+        if not report.strip():
             raise LoadError(f"iperf3 failed: {done.stderr.decode(errors='replace').strip():.300}")
-        return iperf3_json.read(done.text)[0]
+        busy = cpu_seconds(client_stat), cpu_seconds(server_stat)
+        return [replace(flow, busy=busy) for flow in iperf3_json.read(report)[0]]
 
 
 def _options(load: Load) -> list[str]:

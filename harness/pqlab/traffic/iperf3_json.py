@@ -121,6 +121,7 @@ def _flow(run: Any, direction: Direction, suffix: str) -> Flow:
         received=count,
         seconds=seconds,
         series=_series(intervals, asked),
+        arrivals=tuple((each["seconds"], each["bytes"]) for each in intervals),
         sent_rate=sent["bits_per_second"] or None,
         loss=_loss(sent, received, asked) if udp else None,
         jitter=received["jitter_ms"] / 1000 if udp else None,

@@ -1,7 +1,12 @@
-"""Measures scenarios on testbeds in rounds. Each has one trial a round, in an order drawn from the seed."""
+"""Measures scenarios on testbeds in rounds. Each has one trial a round, in an order drawn from the seed.
+
+Where the CPU sets the pace, the trials of a round run together and take short turns: see `turns`.
+"""
 
 import contextlib
+import functools
 import logging
+import math
 import random
 import secrets
 from collections.abc import Generator, Iterator, Sequence
@@ -11,7 +16,7 @@ from pqlab import units
 from pqlab.config.scenario import Link, Scenario
 from pqlab.errors import InputError, PqlabError, UnavailableError
 from pqlab.records import Interim, Notice, Provenance, RawOutput, Record, Result, Status
-from pqlab.tunnels import measures
+from pqlab.tunnels import measures, turns
 from pqlab.tunnels.bench import Bench, Setup
 from pqlab.tunnels.measures.base import Measure
 from pqlab.tunnels.options import Options
@@ -19,8 +24,11 @@ from pqlab.tunnels.outcome import DisprovenError, Outcome
 from pqlab.tunnels.sweeps import hosts
 from pqlab.tunnels.tally import Tally
 from pqlab.tunnels.testbeds.base import Testbed
+from pqlab.tunnels.turns import Turns
 
 log = logging.getLogger(__name__)
+
+_MOST_SECONDS, _MOST_OMITTED = 86_400, 600  # that iperf3 takes
 
 
 @dataclass(frozen=True)
@@ -35,6 +43,26 @@ class Job:
     def measures_of(self, scenario: Scenario) -> list[Measure]:
         return [m for m in measures.chosen(self.options) if scenario.file.layers or not m.needs_layers]
 
+    def takes_turns(self, testbed: Testbed) -> bool:
+        """All the scenarios do or none, so that each ratio is of two figures that were taken in one way."""
+        count, options = len(self.scenarios), self.options
+        if count < 2 or not any(measure.can_take_turns for measure in measures.chosen(options)):
+            return False
+        if options.seconds * count > _MOST_SECONDS or options.omit * count > _MOST_OMITTED:
+            return False
+        can_stop = all(self._can_stop(scenario) for scenario in self.scenarios)
+        return can_stop and testbed.has_copies and turns.are_possible()
+
+    def _can_stop(self, scenario: Scenario) -> bool:
+        """A shaper, a rotation and a user's own daemon all keep to the clock."""
+        link = self.link_of(scenario)
+        if link.rate or link.delay or link.loss:
+            return False
+        seconds = self.options.seconds + self.options.omit
+        layers = scenario.file.layers
+        rotates = any(layer.ppk and (layer.ppk.rotate or math.inf) <= seconds for layer in layers)
+        return not rotates and all(layer.keying == "ike" for layer in layers)
+
 
 @dataclass
 class _Entry:
@@ -44,6 +72,7 @@ class _Entry:
     measure: Measure
     tally: Tally
     setup: Setup | None = None
+    turns_on: str | None = None  # the testbed on which it takes turns with the other scenarios
 
 
 def measure(job: Job, seed: int) -> Generator[Record, None, None]:
@@ -54,11 +83,13 @@ def measure(job: Job, seed: int) -> Generator[Record, None, None]:
     with contextlib.ExitStack() as lasting:
         for testbed in job.testbeds:
             yield from _open(job, testbed, entries, lasting)
-        order = random.Random(seed)
+        chance, order = random.Random(seed), entries
         for number in range(1, job.options.trials + 1):
-            for entry in order.sample(entries, len(entries)):
-                if entry.setup and entry.tally.status == "ok":
-                    yield from _trial(entry, entry.setup, alternation, number, job.options.trials)
+            # Every second round has the last one's order backwards, so that no entry is early more often.
+            order = chance.sample(entries, len(entries)) if number % 2 else order[::-1]
+            for together in _together(order):
+                for entry, outcome in _try(together, chance):
+                    yield from _record(entry, outcome, alternation, number, job.options.trials)
     # Once more in the order asked for, which is the order in which they are shown.
     for entry in entries:
         yield (last := _interim(entry, alternation))
@@ -89,8 +120,11 @@ def _open(
         _end(every, error)
         return
     yield Provenance("testbed", testbed.name, {"origin": testbed.origin, **facts})
+    takes_turns = job.takes_turns(testbed)
     for scenario in job.scenarios:
         try:
+            if takes_turns and scenario is not job.scenarios[0]:
+                bench = Bench.on(lasting.enter_context(testbed.open()))
             setup = bench.set_up(scenario, job.link_of(scenario), lasting)
         except PqlabError as error:
             _end(own[scenario.name], error)
@@ -104,6 +138,7 @@ def _open(
                 entry.tally.blank, data_plane=bench.data_plane(scenario), details=details
             )
             entry.setup = setup
+            entry.turns_on = testbed.name if takes_turns and entry.measure.can_take_turns else None
 
 
 def _entry(job: Job, testbed: Testbed, scenario: Scenario, measure: Measure) -> _Entry:
@@ -141,14 +176,35 @@ def _interim(entry: _Entry, alternation: str) -> Interim:
     return Interim(f"{alternation}/{id(entry)}", tuple(entry.tally.results()))
 
 
-def _trial(entry: _Entry, setup: Setup, alternation: str, number: int, trials: int) -> Iterator[Record]:
-    outcome = Outcome()
+def _together(order: Sequence[_Entry]) -> list[list[_Entry]]:
+    """Those that can still be tried. Each is alone, or with those that it takes turns with."""
+    groups: dict[object, list[_Entry]] = {}
+    for entry in order:
+        if entry.setup and entry.tally.status == "ok":
+            groups.setdefault(entry.turns_on or id(entry), []).append(entry)
+    return list(groups.values())
+
+
+def _try(together: Sequence[_Entry], chance: random.Random) -> list[tuple[_Entry, Outcome]]:
+    tried = [(entry, Outcome()) for entry in together]
+    if len(tried) > 1:
+        Turns([functools.partial(_trial, *each) for each in tried], chance).run()
+    else:
+        _trial(*tried[0], None)
+    return tried
+
+
+def _trial(entry: _Entry, outcome: Outcome, shared: Turns | None) -> None:
+    assert entry.setup
     try:
-        setup.trial(entry.measure, outcome)
+        entry.setup.trial(entry.measure, outcome, shared)
     except DisprovenError as error:
         outcome.checks.append(error.check)
     except PqlabError as error:
         _end([entry], error)
+
+
+def _record(entry: _Entry, outcome: Outcome, alternation: str, number: int, trials: int) -> Iterator[Record]:
     tally = entry.tally
     tally.add(f"{alternation}-{number}", outcome)
     prefix = f"{entry.name}/{alternation}/trial-{number}."

@@ -18,6 +18,7 @@ from pqlab.tunnels.planes.kernel import Kernel
 from pqlab.tunnels.site import Site
 from pqlab.tunnels.stack import Stack
 from pqlab.tunnels.testbeds.base import Node, Rack
+from pqlab.tunnels.turns import Turns
 
 _DESCRIBE = """
 uname -r; uname -m; nproc
@@ -92,10 +93,11 @@ class Setup:
     layout: Layout
     keyings: Sequence[Keying]
 
-    def trial(self, measure: Measure, outcome: Outcome) -> None:
+    def trial(self, measure: Measure, outcome: Outcome, turns: Turns | None = None) -> None:
         """From nothing, and back to nothing: so trials are independent, and scenarios can take turns."""
         with contextlib.ExitStack() as undo:
-            stack = Stack(Site(self.bench.rack, self.layout, self.bench.planes, outcome, undo), self.keyings)
+            site = Site(self.bench.rack, self.layout, self.bench.planes, outcome, undo, turns)
+            stack = Stack(site, self.keyings)
             measure.begin(stack.site)
             stack.prepare(measure.options.seconds)
             measure.trial(stack)

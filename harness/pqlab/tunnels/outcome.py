@@ -37,6 +37,7 @@ class Outcome:
     raw: dict[str, bytes] = field(default_factory=dict)
     evidence: Evidence = "none"
     stolen: float = 0  # the share of CPU time that a hypervisor kept back during the load
+    other_work: float = 0  # and the least share that other programs took, on the machine where they took most
 
 
 def judged(name: str, faults: Sequence[str], otherwise: str) -> Check:

@@ -14,6 +14,7 @@ from pqlab.tunnels.layout import Layout, Level, Span
 from pqlab.tunnels.outcome import Outcome
 from pqlab.tunnels.planes.base import DataPlane, Entrance
 from pqlab.tunnels.testbeds.base import Node, Rack
+from pqlab.tunnels.turns import Turns
 
 _PING_SECONDS = 5
 _PING_SECONDS_ON_A_POOR_LINK = 40  # A tunnel that is mostly out of sync returns one ping in fifty.
@@ -27,6 +28,7 @@ class Site:
     planes: Mapping[Node, DataPlane]
     outcome: Outcome
     undo: contextlib.ExitStack
+    turns: Turns | None = None  # if its load takes turns with those of other tunnels
     daemons: dict[Node, Charon] = field(default_factory=dict)
     _changes: dict[Node, Changes] = field(default_factory=dict)
 

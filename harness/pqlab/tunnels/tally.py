@@ -1,6 +1,7 @@
 """Gathers the trials of one measure of one scenario on one testbed into results. Pure."""
 
 import json
+import math
 import statistics
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,7 +10,7 @@ from pqlab.records import Check, Evidence, Notice, Point, Result, Sample, Status
 from pqlab.stats.intervals import with_samples
 from pqlab.tunnels.outcome import Outcome, Reading
 
-_SHORT, _STOLEN = 0.98, 0.02
+_SHORT, _STOLEN, _OTHER_WORK = 0.98, 0.02, 0.05
 _WEAKEST_FIRST: tuple[Evidence, ...] = ("none", "partial", "full")
 
 
@@ -47,21 +48,39 @@ class Tally:
             checks=tuple(self._merged_checks()),
             evidence=min(levels, key=_WEAKEST_FIRST.index, default="none"),
         )
-        for result in [_result(common, readings) for readings in groups.values()] or [common]:
+        results = [_result(common, readings) for readings in groups.values()] or [common]
+        if self._other_work(results[0]):
+            results = [replace(r, details={**r.details, "disturbed": True}) for r in results]
+        for result in results:
             if self.status == "ok":
                 yield replace(result, status="ok", reason=None)
             else:
                 yield replace(result, status=self.status, value=None, ci_low=None, ci_high=None, bound=None)
 
     def notices(self) -> Iterator[Notice]:
-        """Say why a result that fell short of its model may have, where the machine knows."""
-        stolen = max((outcome.stolen for _, outcome in self.trials), default=0)
+        """Say what held a result back, where the machine knows."""
         main = next(self.results(), self.blank)
-        if main.value and main.expected and main.value < _SHORT * main.expected and stolen > _STOLEN:
+        stolen = max((outcome.stolen for _, outcome in self.trials), default=0)
+        other_work = self._other_work(main)
+        causes = []
+        if other_work:
+            causes.append(f"other work on the machine took at least {other_work:.0%}")
+        if _wanted_more(main) and stolen > max(_STOLEN, other_work / 2):
+            causes.append(f"a hypervisor kept back up to {stolen:.0%}")
+        if causes:
+            what = "fell short of its model" if main.expected else "was held back"
+            remedy = "Stop that work" if other_work else "Use a quieter machine"
             yield Notice(
-                f"{main.subject} fell short of its model while a hypervisor kept back up to {stolen:.0%} "
-                "of the CPU time. Measure again on a quieter machine, or at a lower rate."
+                f"{main.subject} {what} while {' and '.join(causes)} of the CPU time. "
+                f"{remedy} and measure again, or give the link a lower rate."
             )
+
+    def _other_work(self, main: Result) -> float:
+        """The share of the CPU time that other programs took in the mean trial, if that held it back."""
+        if not _wanted_more(main):
+            return 0.0
+        share = statistics.fmean(outcome.other_work for _, outcome in self.trials)
+        return share if share > _OTHER_WORK and main.bound == "cpu" else 0.0
 
     def _merged_checks(self) -> Iterator[Check]:
         for name in dict.fromkeys(check.name for check in self.checks):
@@ -81,6 +100,13 @@ class Tally:
             )
 
 
+def _wanted_more(main: Result) -> bool:
+    """Whether it fell short of its model, or has none and so takes all the CPU time that it gets."""
+    if not main.value:
+        return False
+    return main.value < _SHORT * main.expected if main.expected else main.bound == "cpu"
+
+
 def _result(common: Result, readings: Sequence[tuple[str, Reading]]) -> Result:
     last = readings[-1][1]
     result = replace(
@@ -97,4 +123,10 @@ def _result(common: Result, readings: Sequence[tuple[str, Reading]]) -> Result:
         details={**common.details, **last.details},
     )
     result = with_samples(result, [Sample(reading.value, pair_id) for pair_id, reading in readings])
-    return replace(result, ci_low=result.ci_low and max(result.ci_low, 0.0))  # None of them can be negative.
+    if result.ci_low is None or result.ci_high is None:
+        return result
+    # A quantity that was 0 in some trial has no log scale. None can be negative, nor a share more than all.
+    is_share = result.unit == "ratio" and all(reading.value <= 1 for _, reading in readings)
+    return replace(
+        result, ci_low=max(result.ci_low, 0.0), ci_high=min(result.ci_high, 1 if is_share else math.inf)
+    )

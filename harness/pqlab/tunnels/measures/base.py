@@ -35,6 +35,11 @@ class Measure(ABC):
         """What tells its results from others of the same scenario. Defaults are left out."""
         return {}
 
+    @property
+    def can_take_turns(self) -> bool:
+        """Whether its load may be stopped and resumed, which nothing that keeps to a clock can be."""
+        return False
+
     def generator_on(self, testbed: Testbed) -> str | None:
         """Asked once, before the first trial."""
         return self.generator

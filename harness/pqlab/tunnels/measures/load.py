@@ -7,12 +7,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Literal
 
+import numpy as np
+
 from pqlab.errors import InputError
 from pqlab.records import Bound, Facts
 from pqlab.traffic import GENERATORS
 from pqlab.traffic.base import Flow, Load
 from pqlab.traffic.ping import Echo, Pinger
 from pqlab.tunnels import evidence, model, usage
+from pqlab.tunnels.cpu import CpuTime
 from pqlab.tunnels.layout import Layout
 from pqlab.tunnels.measures import resources
 from pqlab.tunnels.measures.base import Measure
@@ -22,6 +25,7 @@ from pqlab.tunnels.rotation import Rotator
 from pqlab.tunnels.site import Site
 from pqlab.tunnels.stack import Stack
 from pqlab.tunnels.testbeds.base import Node
+from pqlab.tunnels.turns import Player
 from pqlab.tunnels.usage import Usage
 
 _NEAR = 0.97  # A result this near to a limit was held by it.
@@ -63,20 +67,32 @@ class _Loaded(Measure):
             counters = stack.counters()
             with stack.observed(load.seconds + load.omit) as of_keys:
                 before = usage.read(site)
-                flows, echoes = self._offer(site, load, rotators, rate)
+                if site.turns:
+                    (flows, in_turns), echoes = _in_turns(site, load, str(self.generator)), list[Echo]()
+                else:
+                    (flows, echoes), in_turns = self._offer(site, load, rotators, rate), None
                 after = usage.read(site)
             delivered = {flow.direction: flow.received for flow in flows}
             stack.account_for(delivered, counters)
             for rotator in rotators:
                 rotator.judge(outcome)
+        generator = {end.host: busy for end, busy in zip(site.layout.endpoints, flows[0].busy, strict=True)}
+        machines = resources.machines(before, after, generator, in_turns)
+        is_cpu_bound = resources.is_cpu_bound((m.spent for m in machines), has_link_limit=bool(rate))
+        overflows = sum(after[node].overflows - before[node].overflows for node in after)
         for flow in flows:
-            outcome.readings += self._readings(site, load, flow, rate, before, after)
-        outcome.stolen = max(usage.stolen_share(before[node], after[node]) for node in after)
+            outcome.readings += self._readings(site, load, flow, overflows, is_cpu_bound=is_cpu_bound)
+        outcome.stolen = max(machine.spent.stolen_share for machine in machines)
+        # On a user's machines, what looks like other work may be their own tunnel.
+        if not any(span.layer.commands and span.nodes[0].shared for span in site.layout.spans):
+            outcome.other_work = max(machine.other_work for machine in machines)
         self._fragments(site, load, flows, sum(after[n].fragments - before[n].fragments for n in after))
         if "latency" in self.options.measures:
             outcome.readings += self._latency(echoes)
         if "resources" in self.options.measures:
-            outcome.readings += resources.readings(self.operation, before, after, sum(delivered.values()))
+            # The CPU time is also that of the seconds which the receiver's count omits.
+            payload = sum(delivered.values()) * (1 + load.omit / load.seconds)
+            self._resources(site, machines, before, after, payload)
         of_keys += [reading for rotator in rotators for reading in rotator.readings(echoes)]
         outcome.readings += [replace(r, params={**r.params, "under": self.operation}) for r in of_keys]
 
@@ -110,14 +126,9 @@ class _Loaded(Measure):
         return flows, echoes
 
     def _readings(
-        self,
-        site: Site,
-        load: Load,
-        flow: Flow,
-        rate: float | None,
-        before: Mapping[Node, Usage],
-        after: Mapping[Node, Usage],
+        self, site: Site, load: Load, flow: Flow, overflows: int, *, is_cpu_bound: bool
     ) -> list[Reading]:
+        rate = load.line_rate
         wire, capacity = site.layout.model, None
         if wire and rate and load.datagram:
             capacity = wire.udp_goodput(rate, load.datagram)
@@ -131,7 +142,7 @@ class _Loaded(Measure):
             bound = "link"
         elif load.offered and flow.goodput >= _NEAR * load.offered:
             bound = "generator"
-        elif resources.is_cpu_bound(before, after, has_link_limit=bool(rate)):
+        elif is_cpu_bound:
             bound = "cpu"
         params = {"flow": flow.direction} if len(load.directions) > 1 else {}
         details = {
@@ -141,7 +152,8 @@ class _Loaded(Measure):
             "mtus": [level.mtu for level in site.layout.levels],
             "offered": load.offered,
             "datagram": load.datagram,
-            "socket_overflows": sum(after[node].overflows - before[node].overflows for node in after),
+            "socket_overflows": overflows,
+            "in_turns": site.turns and site.turns.count,
         }
         details = {name: value for name, value in details.items() if value is not None}
         others = [("loss", "ratio", flow.loss), ("jitter", "s", flow.jitter)]
@@ -163,6 +175,23 @@ class _Loaded(Measure):
                 if value is not None
             ),
         ]
+
+    def _resources(
+        self,
+        site: Site,
+        machines: Sequence[resources.Machine],
+        before: Mapping[Node, Usage],
+        after: Mapping[Node, Usage],
+        payload: float,
+    ) -> None:
+        costs = resources.Costs(self.operation, payload, site.outcome)
+        is_ours = not any(span.layer.commands for span in site.layout.spans)
+        for machine in machines:
+            in_processes = is_ours and not any(site.planes[node].in_kernel for node in machine.nodes)
+            costs.of_machine(machine, after[machine.nodes[0]].memory, esp_in_processes=in_processes)
+        for machine in machines:
+            for node in machine.nodes:
+                costs.of_daemon(node, before[node], after[node], machine.spent.seconds)
 
     def _fragments(self, site: Site, load: Load, flows: Sequence[Flow], fragments: int) -> None:
         wire = site.layout.model
@@ -194,6 +223,10 @@ class _Loaded(Measure):
 
 class Tcp(_Loaded):
     operation = "tcp"
+
+    @property
+    def can_take_turns(self) -> bool:
+        return not self.options.load and "latency" not in self.options.measures
 
     def _load(self, layout: Layout, rate: float | None) -> Load:
         options = self.options
@@ -228,6 +261,36 @@ class Udp(_Loaded):
                 )
         offered = self.options.load or (rate / 2 if rate else _UNSHAPED_LOAD)
         return replace(super()._load(layout, rate), datagram=datagram, offered=offered)
+
+
+def _in_turns(site: Site, load: Load, generator: str) -> tuple[list[Flow], CpuTime | None]:
+    """The flows by the time that was their own, and what the machine did in that time."""
+    assert site.turns
+    turns, count = site.turns, site.turns.count
+    stretched = replace(load, seconds=load.seconds * count, omit=load.omit * count)
+    in_kernel = not site.daemons or any(site.planes[node].in_kernel for node in site.daemons)
+    players = []
+
+    def pace(client: int, server: int) -> None:
+        a, b = site.rack.hosts
+        daemons = [(node, daemon.service.pid) for node, daemon in site.daemons.items()]
+        players.append(
+            Player((a, client), [(b, server), *daemons], site.rack.gateways[0] if in_kernel else None)
+        )
+        turns.play(players[0], stretched.seconds + stretched.omit)
+        site.keep("turns.csv", players[0].table())
+
+    flows = GENERATORS[generator]().run(*site.layout.endpoints, stretched, site.keep, pace)
+    return [_by_own_time(flow, players[0].share, load.seconds) for flow in flows], players[0].spent
+
+
+def _by_own_time(flow: Flow, share: float, seconds: int) -> Flow:
+    """A generator that is stopped now and then reports at uneven times, so its series is cut anew."""
+    ends, totals = np.cumsum([(0, 0), *flow.arrivals], axis=0).T
+    marks, step = np.linspace(0, ends[-1], seconds + 1, retstep=True)
+    arrived = np.diff(np.interp(marks, ends, totals)).tolist() if step else []
+    series = tuple((float(n), float(count * 8 / step / share)) for n, count in enumerate(arrived, start=1))
+    return replace(flow, seconds=flow.seconds * share, series=series)
 
 
 def _one_in(load: Load, rate: float | None) -> int:

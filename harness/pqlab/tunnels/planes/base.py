@@ -26,6 +26,7 @@ class DataPlane(ABC):
     plugins: tuple[str, ...]  # strongSwan's, in the order of loading
     launcher: tuple[str, ...] = ()  # the words that go before strongSwan's command
     version: str | None = None  # if it is neither the kernel's nor strongSwan's
+    in_kernel = False  # whether the kernel does the ESP, and no process
     always_udp = False
     device_mtu: int | None = None  # the MTU inside a tunnel, if it is fixed and not learned from the path
 

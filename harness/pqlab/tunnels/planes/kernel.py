@@ -17,6 +17,7 @@ _PROBE = "ip xfrm state add src 198.19.255.1 dst 198.19.255.2 proto esp spi 256 
 class Kernel(DataPlane):
     name = "kernel"
     plugins = ("kernel-netlink",)
+    in_kernel = True
 
     def obstacle(self, tools: Host) -> str | None:
         # A kernel that has XFRM may still lack ESP, and only adding an SA tells.

@@ -86,15 +86,16 @@ class Session:
                 rotator.judge(site.outcome)
         pieces = sum(after[node].fragments - before[node].fragments for node in after)
         checks.append(evidence.fragmented(pieces, self._sent, predicted=self._path.may_fragment))
-        site.outcome.stolen = max(usage.stolen_share(before[node], after[node]) for node in after)
+        site.outcome.stolen = max((after[node].cpu - before[node].cpu).stolen_share for node in after)
 
     def run(self, trial: Trial) -> Count:
         before = usage.read(self._site)
         count = self._run(trial)
+        after = usage.read(self._site)
         # The drain is idle, and must not thin the share of the time that a core was busy.
-        after = {n: replace(u, at=before[n].at + count.seconds) for n, u in usage.read(self._site).items()}
+        spent = [replace(after[node].cpu - before[node].cpu, seconds=count.seconds) for node in after]
         overflowed = any(after[node].overflows > before[node].overflows for node in self._site.rack.gateways)
-        if overflowed or resources.is_cpu_bound(before, after, has_link_limit=bool(self._path.rate)):
+        if overflowed or resources.is_cpu_bound(spent, has_link_limit=bool(self._path.rate)):
             self._busy.append(count)
         payload = min(frames.sizes(trial.frame)) - frames.headers(self._site.layout.family)
         self._delivered.update({way: arrived * payload for way, arrived in count.arrived.items()})

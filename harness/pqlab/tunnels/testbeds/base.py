@@ -91,6 +91,7 @@ class Testbed(ABC):
     origin: Origin = "measured"
     trex: Trex | None = None
     locks: tuple[str, ...] = ("local",)  # the hardware that a measurement must have to itself
+    has_copies = False  # whether each `open` makes new hosts, whose processes are this machine's
 
     @abstractmethod
     def diagnose(self) -> list[Finding]:

@@ -24,6 +24,7 @@ _LINK, _LAN_A, _LAN_B = 0, 1, 2
 class Namespaces(Testbed):
     def __init__(self, name: str = "namespaces", trex: Trex | None = None, vpp: Vpp | None = None) -> None:
         self.name, self.trex, self._vpp = name, trex, vpp
+        self.has_copies = not vpp  # VPP polls, so one that waits would slow another's start.
 
     def diagnose(self) -> list[Finding]:
         return [_obstacle() or Finding("Network namespaces", "can be made"), *set_up_findings(NEEDS)]

@@ -1,0 +1,82 @@
+"""Tunnels on an unshaped link take short turns, and each is charged its own processes' time."""
+
+import contextlib
+import os
+import statistics
+
+import pytest
+
+from pqlab.hosts.local import LocalHost
+from pqlab.records import Notice, Result
+from pqlab.tunnels.outcome import Outcome, Reading
+from pqlab.tunnels.tally import Tally
+
+
+def test_tunnels_are_up_together_and_each_is_rated_by_its_own_turns(measure):
+    measured = measure("plain", "classical", "nested-ppk", rate=None, measure="tcp,resources")
+    assert {(result.status, result.evidence) for result in measured.results} == {("ok", "full")}
+    for name in ("plain", "classical", "nested-ppk"):
+        result = measured.one(subject=name)
+        assert result.details["in_turns"] == 3
+        assert [point.x for point in result.series] == [1]
+        assert result.series[0].value == pytest.approx(result.value, rel=0.2)
+        assert measured.one("cpu_per_byte", subject=name, params={"host": "all"}).value > 0
+    lengths = [float(end) - float(start) for start, end in rows(measured.raw("turns.csv"))]
+    assert len(lengths) > 3 and 0.1 < sum(lengths) / float(rows(measured.raw("turns.csv"))[-1][1]) < 0.6
+
+
+def rows(table):
+    return [line.split(",") for line in table.decode().split()[1:]]
+
+
+def test_a_shaped_link_takes_no_turns(measure):
+    assert "in_turns" not in measure("plain", "classical").one(subject="classical").details
+
+
+def test_other_work_is_named_and_not_charged_to_the_tunnel(measure):
+    with contextlib.ExitStack() as hogs:
+        for _ in range(2 * len(os.sched_getaffinity(0))):
+            hogs.enter_context(LocalHost().start(["timeout", "120", "sh", "-c", "while :; do :; done"]))
+        measured = measure("classical", rate=None, measure="tcp,resources")
+    goodput, whole = measured.one(), {"host": "all"}
+    assert goodput.is_disturbed
+    assert any("other work on the machine" in r.text for r in measured.records if isinstance(r, Notice))
+    if goodput.data_plane == "kernel":
+        assert measured.check("cpu-per-byte").verdict == "skip"
+    else:
+        own_cores = measured.one("cpu_per_byte", params=whole).value * goodput.value / 8
+        assert own_cores < 0.9 * measured.one("cpu", params=whole).value
+
+
+def tally_of(values, metric="goodput", unit="bit/s", bound=None, **outcome):
+    blank = Result(
+        platform="local",
+        origin="measured",
+        kind="tunnel",
+        subject="s",
+        operation="tcp",
+        metric=metric,
+        unit=unit,
+        status="skipped",
+        reason="it was not reached.",
+    )
+    tally = Tally(blank)
+    for number, value in enumerate(values):
+        tally.add(
+            str(number), Outcome(readings=[Reading("tcp", metric, unit, value, bound=bound)], **outcome)
+        )
+    return tally
+
+
+def test_a_hypervisor_is_blamed_only_for_what_it_took():
+    (by_others,) = tally_of([1e8], bound="cpu", other_work=0.5, stolen=0.03).notices()
+    (by_hypervisor,) = tally_of([1e8], bound="cpu", stolen=0.2).notices()
+    assert "other work" in by_others.text and "hypervisor" not in by_others.text
+    assert "hypervisor" in by_hypervisor.text and "other work" not in by_hypervisor.text
+
+
+def test_an_interval_keeps_to_what_its_quantity_can_be():
+    (rate,) = tally_of([230, 298], "set_up_rate", "tunnel/s").results()
+    (loss,) = tally_of([0, 0.9], "loss", "ratio").results()
+    assert 0 < rate.ci_low < statistics.fmean([230, 298]) < rate.ci_high
+    assert (loss.ci_low, loss.ci_high) == (0, 1)
