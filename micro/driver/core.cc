@@ -27,7 +27,8 @@ namespace {
 // instructions, which fill a whole number of cycles on a core of any usual width.
 constexpr int kSteps = 239;
 constexpr uint64_t kChainLoops = 6, kBurstLoops = 50;
-constexpr double kCounterStepsInAProbe = 60;  // So that one step more or less is within the tolerance.
+// So that one step more or less, or a slow read, is within the tolerance.
+constexpr double kTimerStepsInAProbe = 60, kTimerReadsInAProbe = 20;
 constexpr double kAloneTolerance = 1.04;
 constexpr uint64_t kMoveOnNanoseconds =
     1'000'000;  // A move leaves the caches behind, so wait a little first.
@@ -45,38 +46,15 @@ PQLAB_ROUTINE(Multiply, PQLAB_MULTIPLY)
 PQLAB_ROUTINE(Add, PQLAB_ADD)
 PQLAB_ROUTINE(DoNothing, PQLAB_NO_OP)
 
-// What the counter moves by at a time. Reads that are a varying time apart differ by multiples of it, give or
-// take one tick of rounding.
-double Step(const Counter& counter) {
-  std::vector<uint64_t> gaps{0};
-  for (int pause = 0; pause < 48; ++pause) {
-    const uint64_t first = counter.Read();
-    for (volatile int spin = 0; spin < pause; spin = spin + 1) {
-    }
-    uint64_t next = counter.Read();
-    while (next == first) next = counter.Read();
-    gaps.push_back(next - first);
-  }
-  std::sort(gaps.begin(), gaps.end());
-  uint64_t least = gaps[1];
-  for (size_t i = 2; i < gaps.size(); ++i) {
-    if (gaps[i] - gaps[i - 1] > 2) least = std::min(least, gaps[i] - gaps[i - 1]);
-  }
-  return least;
-}
-
 }  // namespace
 
-Core::Core(const Counter& counter, int cpu, const Request& setup)
-    : counter_(counter),
-      cpus_{cpu},
-      latency_(setup.Number("latency", 1)),
-      alone_(setup.Number("alone", 0) / 1e6),
-      counter_step_(Step(counter)) {
+Core::Core(int cpu, const Request& setup)
+    : cpus_{cpu}, latency_(setup.Number("latency", 1000) / 1e3), alone_(setup.Number("alone", 0) / 1e6) {
   std::istringstream others(setup.Has("other_cpus") ? setup.Word("other_cpus") : "");
   for (std::string other; std::getline(others, other, ',');) cpus_.push_back(std::stoi(other));
-  // A board's timer may move in steps of a microsecond.
-  const double shortest = kCounterStepsInAProbe * counter_step_;
+  // A board's timer may move in steps of a microsecond, or take as long to read.
+  const double shortest =
+      std::max(kTimerStepsInAProbe * timer_.step(), kTimerReadsInAProbe * timer_.overhead());
   const auto enough = [&](auto routine, uint64_t loops) {
     while (std::min(TicksPerStep(routine, loops), TicksPerStep(routine, loops)) * loops * kSteps < shortest) {
       loops += loops / 4;
@@ -90,9 +68,9 @@ Core::Core(const Counter& counter, int cpu, const Request& setup)
 template <typename Routine>
 double Core::TicksPerStep(Routine routine, uint64_t loops) const {
   routine(1);  // The timed code may have pushed it out of the caches.
-  const uint64_t start = counter_.Read();
+  const uint64_t start = timer_.Read();
   routine(loops);
-  return std::max(counter_.Read() - start - counter_.overhead(), 1.0) / (loops * kSteps);
+  return std::max(timer_.Read() - start - timer_.overhead(), 1.0) / (loops * kSteps);
 }
 
 Probe Core::Look() const {
@@ -123,13 +101,13 @@ void Core::MoveOn() {
 }
 
 // While the core works, since a PMU counts nothing else. An interruption spoils a try, so the median counts.
-double Core::NanosecondsPerTick() const {
+double Core::NanosecondsPerTick(const Counter& counter) const {
   double tries[5];
   for (double& each : tries) {
-    const uint64_t start = Nanoseconds(CLOCK_MONOTONIC), first = counter_.Read();
+    const uint64_t start = Nanoseconds(CLOCK_MONOTONIC), first = counter.Read();
     Multiply(32 * chain_loops_);
     const double elapsed = Nanoseconds(CLOCK_MONOTONIC) - start;
-    each = elapsed / (counter_.Read() - first);
+    each = elapsed / (counter.Read() - first);
   }
   std::sort(std::begin(tries), std::end(tries));
   return tries[std::size(tries) / 2];

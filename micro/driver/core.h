@@ -13,15 +13,16 @@
 namespace pqlab {
 
 struct Probe {
-  double multiply;  // The counter's ticks for one multiply, and for one no-op.
+  double multiply;  // The timer's ticks for one multiply, and for one no-op.
   double no_op;
 };
 
 class Core {
  public:
-  // `setup` gives the `other_cpus` that may be tried, the `latency` of a multiply in cycles, and the cost of
-  // a million no-ops on a core that is `alone`, in multiplies. Without that level, nothing is probed.
-  Core(const Counter& counter, int cpu, const Request& setup);
+  // `setup` gives the `other_cpus` that may be tried, the `latency` of a thousand multiplies in cycles, and
+  // the cost of a million no-ops on a core that is `alone`, in multiplies. Without that level, nothing is
+  // probed.
+  Core(int cpu, const Request& setup);
 
   bool is_probed() const { return alone_ > 0; }
 
@@ -35,18 +36,20 @@ class Core {
 
   int cpu() const { return cpus_[current_]; }
 
-  double counter_step() const { return counter_step_; }
-  double NanosecondsPerTick() const;
+  // The probes read this, whatever counts the operation: a perf event takes as long to read as a probe to
+  // run.
+  const Counter& timer() const { return timer_; }
+  double NanosecondsPerTick(const Counter& counter) const;
   double TicksPerAddition() const;  // A dependent addition takes one cycle.
 
  private:
   template <typename Routine>
   double TicksPerStep(Routine routine, uint64_t loops) const;
 
-  const Counter& counter_;
+  const Counter timer_{"calibrated"};
   std::vector<int> cpus_;
   size_t current_ = 0;
-  const double latency_, alone_, counter_step_;
+  const double latency_, alone_;
   uint64_t chain_loops_, burst_loops_;
 };
 

@@ -52,6 +52,26 @@ Counter::Counter(const std::string& wanted) {
   std::sort(gaps.begin(), gaps.end());
   const size_t quarter = gaps.size() / 4;
   overhead_ = std::accumulate(gaps.begin() + quarter, gaps.end() - quarter, 0.0) / (2 * quarter);
+  if (event_ < 0) step_ = MeasureStep();
+}
+
+// Reads that are a varying time apart differ by multiples of the step, give or take one tick of rounding.
+double Counter::MeasureStep() const {
+  std::vector<uint64_t> gaps{0};
+  for (int pause = 0; pause < 48; ++pause) {
+    const uint64_t first = Read();
+    for (volatile int spin = 0; spin < pause; spin = spin + 1) {
+    }
+    uint64_t next = Read();
+    while (next == first) next = Read();
+    gaps.push_back(next - first);
+  }
+  std::sort(gaps.begin(), gaps.end());
+  uint64_t least = gaps[1];
+  for (size_t i = 2; i < gaps.size(); ++i) {
+    if (gaps[i] - gaps[i - 1] > 2) least = std::min(least, gaps[i] - gaps[i - 1]);
+  }
+  return least;
 }
 
 Counter::~Counter() {

@@ -28,17 +28,20 @@ class Counter {
   const std::string& name() const { return name_; }
   const std::string& why_no_pmu() const { return why_no_pmu_; }
   double overhead() const { return overhead_; }  // what two reads in a row differ by
+  double step() const { return step_; }          // what it moves by at a time
   bool counts_while_descheduled() const { return event_ < 0; }
   bool is_calibrated() const { return name_ == "calibrated"; }
+  bool gives_core_cycles() const { return is_calibrated() || name_ == "pmu"; }
 
  private:
   bool Open(const std::string& name);
+  double MeasureStep() const;
   bool OpenEvent(uint32_t type, uint64_t config);
 
   std::string name_, why_no_pmu_;
   int event_ = -1;
   bool tsc_ = false;
-  double overhead_ = 0;
+  double overhead_ = 0, step_ = 1;
 };
 
 }  // namespace pqlab

@@ -34,9 +34,10 @@ Reply Time(State& state, const Request& request) {
   Workload& workload = state.workload();
   const Counter& counter = state.counter();
   Stopwatch& stopwatch = state.stopwatch();
-  const double nanoseconds_per_read = state.core().NanosecondsPerTick();
+  const Core& core = state.core();
+  const double nanoseconds_per_timer_tick = core.NanosecondsPerTick(core.timer());
   std::vector<double> ticks, shared;
-  double nanoseconds_per_tick = nanoseconds_per_read, nanoseconds_per_cycle = 0;
+  double nanoseconds_per_tick = core.NanosecondsPerTick(counter), nanoseconds_per_cycle = 0;
   std::exception_ptr failure;
 
   const auto measure = [&] {
@@ -44,9 +45,9 @@ Reply Time(State& state, const Request& request) {
     for (const Timing& timing : TimeInPasses(stopwatch, workload.size(), request.Number("passes"))) {
       ticks.push_back(timing.ticks);
       shared.push_back(timing.shared);
-      nanoseconds_per_cycle += timing.cycle * nanoseconds_per_read / workload.size();
+      nanoseconds_per_cycle += timing.cycle * nanoseconds_per_timer_tick / workload.size();
     }
-    if (counter.is_calibrated()) nanoseconds_per_tick = nanoseconds_per_cycle;
+    if (counter.gives_core_cycles() && core.is_probed()) nanoseconds_per_tick = nanoseconds_per_cycle;
     return std::accumulate(ticks.begin(), ticks.end(), 0.0) / ticks.size();
   };
   const auto body = [&](benchmark::State& benchmark) {

@@ -36,7 +36,7 @@ void Stopwatch::SetPatience(uint64_t microseconds) {
 }
 
 double Stopwatch::resolution() const {
-  return counter_.is_calibrated() ? core_.counter_step() / timing_.cycle : core_.counter_step();
+  return counter_.is_calibrated() ? counter_.step() / timing_.cycle : counter_.step();
 }
 
 void Stopwatch::MakeTimer() {

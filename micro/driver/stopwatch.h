@@ -16,7 +16,7 @@ namespace pqlab {
 struct Timing {
   double ticks = 0;   // Core cycles, if the counter is calibrated. The counter's own cost is taken out.
   double shared = 0;  // The part of them that is not known to have had the core alone.
-  double cycle = 0;   // How long a cycle was, as the counter reads. Zero if the core is not probed.
+  double cycle = 0;   // How long a cycle was, by the core's timer. Zero if the core is not probed.
 };
 
 // A short operation is one stretch between two probes. A long one would seldom stay alone to its end, so a

@@ -28,7 +28,7 @@ Reply Setup(State& state, const Request& request) {
   const int cpu = Pin(request.Has("cpu") ? int(request.Number("cpu")) : -1);
   const Counter& counter =
       state.opened_counter.emplace(request.Has("counter") ? request.Word("counter") : "auto");
-  state.probed_core.emplace(counter, cpu, request);
+  state.probed_core.emplace(cpu, request);
   return Reply()
       .Number("cpu", cpu)
       .Text("counter", counter.name())

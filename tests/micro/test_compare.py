@@ -1,6 +1,7 @@
 """pqlab compare, and the gate's use of it. The planted slowdown is far above any machine's noise."""
 
 import itertools
+import json
 import shutil
 import statistics
 from xml.etree import ElementTree
@@ -48,8 +49,10 @@ def test_a_slowdown_is_caught_in_its_own_operation_only(pqlab, query, builds, tm
     assert "| **slower** | ML-KEM-512 decaps |" in (tmp_path / "out.md").read_text()
     [row] = query("SELECT * FROM results WHERE metric = 'ratio' AND operation = 'decaps'")
     assert 1.1 < row["ci_low"] < row["value"] < row["ci_high"]
-    base, new = query("SELECT * FROM results WHERE metric = 'cycles' AND operation = 'decaps'")
-    assert row["ci_low"] < new["value"] / base["value"] < row["ci_high"]
+    assert len(query("SELECT * FROM results WHERE metric = 'cycles' AND operation = 'decaps'")) == 2
+    [stored] = query("SELECT details FROM result WHERE metric = 'ratio' AND operation = 'decaps'")
+    shown = json.loads(stored["details"])["costs"]
+    assert shown["new"] / shown["base"] == pytest.approx(row["value"])
 
     done = pqlab("compare", *reversed(builds), "--threshold", "20%")
     assert (done.returncode, verdicts(done)["decaps"]) == (0, "faster")

@@ -19,6 +19,7 @@ from pqlab.micro.figures import Figures
 from pqlab.micro.sampling import Effort, Sampler
 from pqlab.micro.tasks import Task
 from pqlab.records import Interim, Notice, Result
+from pqlab.stats import ratios
 
 ALONE = 1 / 18  # six no-ops a cycle, and three cycles a multiply
 
@@ -79,14 +80,19 @@ def test_a_damaged_memory_is_learnt_again(calibrated, tmp_path, damage):
     assert json.loads((tmp_path / "levels.json").read_text())["levels"]
 
 
+def test_an_unknown_cpu_whose_probes_never_agree_is_never_taken_to_be_alone(calibrated):
+    scattered = {"counter": "pmu", "no_ops": list(ALONE * np.geomspace(1, 4, 1024)), "latencies": [3] * 1024}
+    assert calibrated("Cortex-A78", scattered).alone < ALONE / 2
+
+
 def test_a_cpu_that_keeps_no_real_time_gives_no_cycles(calibrated):
-    assert calibrated("QEMU", survey(1, latency=1.4)) == Calibration("clock")
+    assert calibrated("QEMU", survey(1, latency=1.4)).counter == "clock"
     assert calibrated("Cortex-A57", survey(1), origin="emulated") == Calibration("clock")
 
 
 def cell(*exposures, slowdown=1.5):
     """Each launch has 100 inputs that cost 1,000, and this share of them ran on a shared core."""
-    found = Cell(None, Task("decaps"), "calibrated", keeps_every_launch=False)
+    found = Cell(None, Task("decaps"), Calibration("calibrated"), keeps_every_launch=False)
     for number, exposure in enumerate(exposures):
         shared = [1000 * slowdown * (index < 100 * exposure) for index in range(100)]
         timed = {"ticks": [each or 1000 for each in shared], "shared": shared, "nanoseconds_per_cycle": 0.3}
@@ -106,6 +112,17 @@ def test_a_core_that_is_never_alone_gives_an_interval_that_covers_the_truth(slow
     shared = cell(*[exposure] * 20, slowdown=slowdown)
     assert shared.is_disturbed
     assert shared.interval.low < 1000 < shared.interval.high
+
+
+def test_a_time_has_the_margin_of_a_clock_that_roams_and_a_ratio_of_two_does_not(built):
+    here, entrant = platform.local(), built("liboqs")["ML-KEM-768"]
+    steady = replace(cell(*[0] * 20), subject=Subject(here, entrant, examine(here, entrant)), stopped="count")
+    steady.launches = [replace(each, timed={**each.timed, "repeatable": True}) for each in steady.launches]
+    roaming = replace(steady, calibration=Calibration("clock", clock_roams=True))
+    assert replace(roaming, calibration=Calibration("pmu", clock_roams=True)).interval.relative_margin < 0.01
+    time = Figures("clock", "rounds", 1).cost(roaming)
+    assert time.ci_high > 1.1 * time.value
+    assert ratios.of_results(time, time).relative_margin < 0.01
 
 
 @pytest.fixture

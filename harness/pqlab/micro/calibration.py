@@ -28,23 +28,25 @@ _MOST_SURVEYS = 50
 _SHARP, _SHARP_PROBES = 1.02, 40  # A core that is alone gives many probes that agree this closely.
 _ALONE_TOLERANCE = 1.04  # as in the driver
 _NARROWEST_SHARE = 0.9  # of its known width, that a core shows when it is alone
+_WIDER_THAN_ANY = 16  # Where no level can be found, nothing counts as alone.
 _WHOLE_CYCLES = 0.15  # A multiply's latency is this near a whole number, unless the CPU is emulated.
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """How a platform's launches are set up. Without a level, the core is not probed."""
+    """How a platform's launches are set up. An emulated core has no level, and is not probed."""
 
     counter: str
-    latency: int | None = None  # of a multiply, in cycles
+    latency: float | None = None  # of a multiply, in cycles
     alone: float | None = None  # what a no-op costs on a core that is alone, in multiplies
+    clock_roams: bool = False  # A hypervisor, a governor or turbo boost may give the next run another clock.
 
     @property
     def facts(self) -> Facts:
         if not (self.alone and self.latency):
             return {"counter": self.counter}
         width = round(1 / (self.alone * self.latency), 1)
-        return {"counter": self.counter, "multiply_cycles": self.latency, "no_ops_a_cycle": width}
+        return {"counter": self.counter, "multiply_cycles": round(self.latency), "no_ops_a_cycle": width}
 
     def timer(self, platform: Platform) -> str:
         """The counter that it reads. Two timings that are a moment apart need no probes for their ratio."""
@@ -58,7 +60,7 @@ class Calibration:
             platform,
             self.counter,
             seed,
-            latency=self.latency,
+            latency=round(self.latency * 1e3) if self.latency else None,
             alone=round(self.alone * 1e6) if self.alone else None,
             other_cpus=_other_cpus(platform),
         )
@@ -86,7 +88,8 @@ def calibrate(platform: Platform, build: Build) -> Calibration:
             f"{platform.name} does not keep time as a real core does, so the counter calibrated would be"
             " wrong there. Is it emulated? Use the counter clock."
         )
-    return Calibration("clock" if counter == "calibrated" else counter)
+    counter = "clock" if counter == "calibrated" else counter
+    return Calibration(counter, level.latency, level.no_op) if level else Calibration(counter)
 
 
 def memory_of(platform: Platform) -> Path:
@@ -114,7 +117,7 @@ def known_width(platform: Platform) -> int | None:
     return 4 if re.search(r"Intel|cpu family 2[34]\b", platform.model) else None
 
 
-def _level(platform: Platform, driver: Driver) -> Level | None:
+def _level(platform: Platform, driver: Driver) -> Level:
     remembered, width = _remembered(platform), known_width(platform)
     seen: list[Level] = []
     for surveys in range(1, _MOST_SURVEYS + 1):
@@ -130,8 +133,8 @@ def _level(platform: Platform, driver: Driver) -> Level | None:
         outputs.write(memory_of(platform), json.dumps({"cpu": platform.model, "levels": levels}))
     if lowest:  # The lowest ever may be a freak, and then nothing would count as alone again.
         return min([lowest[:2][-1], *seen])
-    latency = round(float(np.median(reply["latencies"])))
-    return Level(1 / (width * latency), latency) if width and latency else None
+    latency = max(round(float(np.median(reply["latencies"]))), 1)
+    return Level(1 / ((width or _WIDER_THAN_ANY) * latency), latency)
 
 
 def _remembered(platform: Platform) -> list[Level]:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from pqlab.errors import PqlabError
 from pqlab.micro import sharing
 from pqlab.micro.admission import Subject
+from pqlab.micro.calibration import Calibration
 from pqlab.micro.tasks import Task
 from pqlab.stats.intervals import Interval, mean_interval
 
@@ -51,7 +52,7 @@ class Launch:
 class Cell:
     subject: Subject
     task: Task
-    counter: str
+    calibration: Calibration
     keeps_every_launch: bool
     seconds: float = 0.0  # of one run, and of one keygen, by the pilot
     keygen_seconds: float = 0.0
@@ -114,17 +115,22 @@ class Cell:
     def interval(self) -> Interval:
         return mean_interval([launch.mean for launch in self.samples], unseen=self.unseen_margin())
 
-    def unseen_margin(self, *, of_time: bool = False) -> float:
-        """The part that the samples cannot show, since it would move them all."""
-        clocks = [launch.timed["nanoseconds_per_cycle"] for launch in self.samples]
-        follows_the_clock = of_time or self.counter not in CORE_CYCLES
+    @property
+    def own_margin(self) -> float:
+        """The part that its samples cannot show, and that the other cells of its rounds do not share."""
         is_learnt = self.is_retried and len(self.samples[0].costs) < _FEWEST_UNLEARNT_INPUTS
         return math.hypot(
-            _LEARNT_MARGIN if is_learnt else 0,
             sharing.margin(self.exposure, retried=self.is_retried),
             self.retry_bias,
-            sharing.clock_margin(clocks) if follows_the_clock else 0,
+            _LEARNT_MARGIN if is_learnt else 0,
         )
+
+    def unseen_margin(self, *, of_time: bool = False) -> float:
+        """All that its samples cannot show, since it would move every one of them."""
+        if not of_time and self.calibration.counter in CORE_CYCLES:
+            return self.own_margin
+        clocks = [launch.timed["nanoseconds_per_cycle"] for launch in self.samples]
+        return math.hypot(self.own_margin, sharing.clock_margin(clocks, roams=self.calibration.clock_roams))
 
     def keys_for(self, inputs: int) -> int:
         """A key for every input, unless making keys would take too large a share of the time."""

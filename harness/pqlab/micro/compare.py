@@ -4,6 +4,7 @@ import json
 import logging
 import math
 import secrets
+import statistics
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -15,17 +16,17 @@ from pqlab.errors import PqlabError
 from pqlab.micro import counting, machine, throttling
 from pqlab.micro.admission import Subject, admit, refusal
 from pqlab.micro.duel import SIDES, Duel, Terms, WrongSideError
-from pqlab.micro.figures import Figures, Scale, doubts, is_hedged
+from pqlab.micro.figures import Figures, Scale
 from pqlab.micro.sampling import Effort, Sampler
 from pqlab.micro.tasks import DEFAULT_MESSAGE_BYTES, Task, basic_tasks, derive_seed
 from pqlab.records import Facts, RawOutput, Record, Result, Sample, Status
-from pqlab.stats.intervals import Interval, unseen_margin, with_samples
+from pqlab.stats.intervals import Interval
 from pqlab.stats.paired import Judgement
 
 log = logging.getLogger(__name__)
 
 METRIC = "ratio"
-_SHARE_FOR_THE_COST = 0.2  # of the time limit, and on top of it
+_SHARE_FOR_A_COST = 0.1  # of the time limit, and on top of it
 Lineup = Mapping[str, Entrant | Gap]
 
 
@@ -128,31 +129,25 @@ def _ratios(duel: Duel, token: str) -> tuple[Sample, ...]:
 
 
 def _costs(duel: Duel, before: Subject, after: Subject, ratio: Interval) -> Generator[Record, None, Facts]:
-    """The new build's cost, as `bench` gives it, and the base's from that and the ratio.
+    """Yields each build's cost, as `bench` gives it. Returns them as the row shows them: its ratio apart.
 
     The duel's own timings would be too low: its few inputs come so often that the CPU learns them.
     """
-    effort = Effort(time_limit=duel.terms.time_limit * _SHARE_FOR_THE_COST)
-    [cell] = Sampler([after], duel.calibration, effort, duel.seed, only=duel.task).run()
-    new = Figures(duel.calibration.counter, secrets.token_hex(4), duel.seed).cost(cell)
-    if isinstance(cell.error, WrongAnswerError):
-        yield after.wrong_answer(str(cell.error))
-    if new.value is None:
-        yield new
+    effort = Effort(time_limit=duel.terms.time_limit * _SHARE_FOR_A_COST)
+    sides = [before, after] if str(before.entrant.build) != str(after.entrant.build) else [after]
+    figures, costs = Figures(duel.calibration.counter, secrets.token_hex(4), duel.seed), []
+    for cell in Sampler(sides, duel.calibration, effort, duel.seed, only=duel.task).run():
+        if isinstance(cell.error, WrongAnswerError):
+            yield cell.subject.wrong_answer(str(cell.error))
+        costs.append(figures.cost(cell))
+    yield from costs
+    values = [cost.value for cost in costs if cost.value]
+    if len(values) < len(costs):
         return {}
-    params = duel.task.params | Scale(duel.calibration.counter).params
-    if duel.task.operation == "sign":
-        witness = duel.witnesses[0]
-        params["hedged"] = is_hedged(new.subject, witness.reply["draws_randomness"], witness.is_repeatable)
-    details = doubts([new]) | {"unseen_margin": math.hypot(unseen_margin(new), ratio.relative_margin)}
-    base = before.result(
-        new.operation, new.metric, new.unit, counter=new.counter, params=params, details=details, value=0
-    )
-    base = with_samples(base, [Sample(sample.value / ratio.value) for sample in new.samples])
-    yield from [base, new] if base.build != new.build else [new]
+    middle, half = statistics.geometric_mean(values), math.sqrt(ratio.value)
     return {
-        "costs": {"base": base.value, "new": new.value, "unit": new.unit},
-        "costs_are_disturbed": new.is_disturbed,
+        "costs": {"base": middle / half, "new": middle * half, "unit": costs[0].unit},
+        "costs_are_disturbed": any(cost.is_disturbed for cost in costs),
     }
 
 

@@ -15,7 +15,14 @@ from pqlab.micro.cells import CORE_CYCLES, Cell
 from pqlab.micro.tasks import derive_seed
 from pqlab.records import COST_METRICS, Result, Sample
 from pqlab.stats import comparable, ratios
-from pqlab.stats.intervals import pooled_percentiles, unseen_margin, widened, with_interval, with_samples
+from pqlab.stats.intervals import (
+    paired_margin,
+    pooled_percentiles,
+    unseen_margin,
+    widened,
+    with_interval,
+    with_samples,
+)
 
 PERCENTILES = (50, 90, 99)
 _INPUTS_PAST_A_PERCENTILE = 5  # With fewer above it, it would be little more than the largest seen.
@@ -60,7 +67,10 @@ def is_set_against(entrant: Entrant, reference: Entrant) -> bool:
 
 def doubts(parts: Sequence[Result]) -> dict[str, Any]:
     """The details that a figure inherits from the timings that it is made of."""
-    found: dict[str, Any] = {"unseen_margin": max(map(unseen_margin, parts))}
+    found: dict[str, Any] = {
+        "unseen_margin": max(map(unseen_margin, parts)),
+        "paired_margin": max(map(paired_margin, parts)),
+    }
     return found | ({"disturbed": True} if any(part.is_disturbed for part in parts) else {})
 
 
@@ -152,6 +162,7 @@ class Figures:
             "repeatable": repeatable,
             "shared": cell.exposure,
             "unseen_margin": cell.unseen_margin(),
+            "paired_margin": cell.own_margin,
             **({"disturbed": True} if cell.is_disturbed else {}),
         }
         return with_samples(

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Generator, Iterator
+from dataclasses import replace
 from typing import Any
 
 from pqlab.builds import emulator
@@ -21,7 +22,7 @@ def introduce(platform: Platform, build: Build | None) -> Generator[Record, None
     """Yields what the platform is and what is amiss with it, and returns how to time on it."""
     facts = probe(platform, build)
     if build and platform.counter != COUNTED:
-        calibration = calibrate(platform, build)
+        calibration = replace(calibrate(platform, build), clock_roams=_clock_roams(facts))
         facts |= calibration.facts
     else:
         calibration = Calibration("pmu" if platform.counter == "auto" else platform.counter)
@@ -87,10 +88,19 @@ def allow_counting(facts: Facts) -> str:
     return f"Run there: sudo sysctl kernel.perf_event_paranoid={most_paranoid(facts)}"
 
 
+def _governor_moves(facts: Facts) -> bool:
+    has_range = facts.get("lowest_khz") != facts.get("highest_khz")
+    return has_range and facts.get("governor", "performance") != "performance"
+
+
+def _clock_roams(facts: Facts) -> bool:
+    return "hypervisor" in facts["features"].split() or bool(facts.get("boost")) or _governor_moves(facts)
+
+
 def troubles(facts: Facts) -> Iterator[tuple[str, str]]:
     """What makes its figures worse than they need be, each with the remedy."""
     low, high = (int(facts.get(key, 0)) // 1000 for key in ("lowest_khz", "highest_khz"))
-    if facts.get("governor", "performance") != "performance" and low != high:
+    if _governor_moves(facts):
         command = facts.get("tuning", "cpupower frequency-set -g performance")
         yield (
             f"the {facts['governor']} governor moves the clock between {low} and {high} MHz,"

@@ -57,7 +57,7 @@ class Sampler:
         only: Task | None = None,
     ) -> None:
         self.cells = [
-            Cell(subject, task, calibration.counter, keeps_every_launch=bool(effort.count))
+            Cell(subject, task, calibration, keeps_every_launch=bool(effort.count))
             for subject in subjects
             for task in ([only] if only else tasks_of(subject.entrant, effort.message_bytes))
         ]
@@ -222,7 +222,9 @@ class Sampler:
             return None
         if cell.interval.relative_margin <= self._effort.precision:
             return "precision"
-        return "noise floor" if cell.seen_margin <= cell.unseen_margin() / 3 else None
+        # What is left then is the clock's margin, or one that is wider than the precision by itself.
+        is_narrow = math.hypot(cell.seen_margin, cell.own_margin) <= self._effort.precision
+        return "noise floor" if is_narrow or cell.seen_margin <= cell.own_margin / 3 else None
 
     def _fail(self, subject: Subject, error: PqlabError) -> None:
         """A wrong answer taints all of the algorithm's figures. After another error, finished ones stand."""

@@ -77,6 +77,11 @@ def unseen_margin(result: Result) -> float:
     return float(result.details.get("unseen_margin", 0.0))
 
 
+def paired_margin(result: Result) -> float:
+    """The part of that which does not cancel against a result from the same rounds, as the clock's does."""
+    return float(result.details.get("paired_margin", unseen_margin(result)))
+
+
 def widened(interval: Interval, unseen: float) -> Interval:
     """A positive interval, with a margin added to each side for what its samples cannot show."""
     if not unseen or not interval.low or not interval.high or interval.low < 0:

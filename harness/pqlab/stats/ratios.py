@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from pqlab.records import Result
-from pqlab.stats.intervals import Interval, around, ratio_interval, t_quantile, unseen_margin, widened
+from pqlab.stats.intervals import Interval, around, paired_margin, ratio_interval, t_quantile, widened
 
 _NORMAL_QUANTILE = statistics.NormalDist().inv_cdf(0.975)
 # Settling a claim four times in five, rather than one in two, takes a narrower interval, by these factors:
@@ -35,7 +35,7 @@ def of_results(top: Result, bottom: Result) -> Interval:
     margin = math.hypot(
         math.log(paired.high / paired.value), *(_unshared_margin(side, len(shared)) for side in (top, bottom))
     )
-    return widened(around(top.value / bottom.value, margin), max(unseen_margin(top), unseen_margin(bottom)))
+    return widened(around(top.value / bottom.value, margin), max(paired_margin(top), paired_margin(bottom)))
 
 
 def paired_ratio(values: Sequence[tuple[float, float]]) -> Interval:
