@@ -33,7 +33,10 @@ PHASES = {
     "writing": ("", 0),
 }
 _PATIENCE = 300
-_KEPT = """SELECT run_id, subject, operation, metric, n, iif(kind = 'micro', value, NULL) FROM results
+# A cost that is still being measured must stay, but its samples and its value may change.
+_KEPT = """SELECT run_id, subject, operation, metric,
+        iif(is_interim, 0, n), iif(kind = 'micro' AND NOT is_interim, value, NULL)
+    FROM (SELECT *, json_extract(details, '$.stopped') IS 'interruption' AS is_interim FROM result)
     WHERE status = 'ok'"""
 _BROKEN = {
     "the file is damaged": "SELECT * FROM pragma_integrity_check WHERE integrity_check != 'ok'",
@@ -114,7 +117,11 @@ class Lab:
                 pass
         found += [f"{fault}: {rows}" for fault, query in _BROKEN.items() if (rows := self.rows(query))]
         now = {row[:4]: row[4:] for row in self.rows(_KEPT)}
-        lost = [r for r in finished if r[:4] not in now or now[r[:4]][0] < r[4] or now[r[:4]][1] != r[5]]
+        lost = [
+            r
+            for r in finished
+            if r[:4] not in now or now[r[:4]][0] < r[4] or r[5] not in (None, now[r[:4]][1])
+        ]
         return found + [f"lost: {lost}"] * bool(lost)
 
     def processes(self) -> dict[int, str]:
