@@ -1,6 +1,6 @@
 """How often each gate says "slower" of ML-KEM-768 decapsulation, with and without a planted slowdown.
 
-Trials go round 20 pairs of binaries that differ as a pull request's do. Every method gets the same time.
+Trials go round several pairs of binaries that differ as a pull request's do. Every method gets the same time.
 It needs x86 with AVX2.
 """
 
@@ -23,19 +23,17 @@ from pqlab.micro.duel import Duel, Terms
 from pqlab.micro.tasks import Task
 from pqlab.stats.paired import MOST_LAUNCHES
 
-PAIRS = 20
-
 
 def cell(history: list[revisions.Revision], planted: float, given: argparse.Namespace) -> Counter[str]:
     counts: Counter[str] = Counter()
     seconds, ratios = [], []
     iterations = rivals.iterations_for(history[0].usual, given.seconds) if given.rivals else 0
+    calibration = calibrate(rig.HERE, history[0].entrant.build)
     for trial in range(given.trials):
-        base, new = history[trial % PAIRS : trial % PAIRS + 2]
+        base, new = history[trial % given.pairs :][:2]
         os.environ["PLANTED"] = f"{new.number} {planted}"
         terms = Terms(threshold=given.size, time_limit=given.seconds)
         started = time.monotonic()
-        calibration = calibrate(rig.HERE, new.entrant.build)
         duel = Duel(
             rig.HERE, (base.entrant, new.entrant), Task("decaps"), calibration, terms, given.seed + trial
         )
@@ -62,12 +60,13 @@ def main() -> None:
     parser.add_argument("--size", type=lambda text: units.parse_quantity(text, "ratio"), default="1%")
     parser.add_argument("--seconds", type=float, default=1.0, help="for one trial of one method")
     parser.add_argument("--trials", type=int, default=100)
+    parser.add_argument("--pairs", type=int, default=20)
     parser.add_argument("--load", choices=["idle", "hog"], nargs="+", default=["idle", "hog"])
     parser.add_argument("--rivals", action=argparse.BooleanOptionalAction, default=True)
     parser.add_argument("--seed", type=int, default=0)
     given = parser.parse_args()
     with ThreadPoolExecutor(2) as pool:
-        history = list(pool.map(revisions.revision, range(min(PAIRS, given.trials) + 1)))
+        history = list(pool.map(revisions.revision, range(min(given.pairs, given.trials) + 1)))
     for revision in history:  # Linking is part of building, and is not timed.
         Layouts(revision.entrant.build).executables(range(MOST_LAUNCHES + 16))  # Retries may run over.
 

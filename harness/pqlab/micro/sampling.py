@@ -132,7 +132,8 @@ class Sampler:
                 [cell.task.prepare(name, seed=seed, inputs=inputs, keys=1), timing]
             )
         pilot = Launch(0, seed, 1, prepared, timed)
-        cell.seconds = max(pilot.mean, 1) * timed["nanoseconds_per_tick"] / 1e9
+        uninterrupted = np.minimum(pilot.costs, np.percentile(pilot.costs, 90))
+        cell.seconds = max(float(uninterrupted.mean()), 1) * timed["nanoseconds_per_tick"] / 1e9
         cell.keygen_seconds = max(min(first["keygen_nanoseconds"], prepared["keygen_nanoseconds"]), 1) / 1e9
         # Too few inputs to tell are taken to differ as much as signing's do.
         low, middle, high = np.percentile(pilot.costs, [10, 50, 90]) if inputs >= 8 else (0.4, 1, 2)

@@ -12,7 +12,7 @@ _LOST, _DOUBT = 0.3, 0.3
 # Work that can be timed again is nearly all caught alone. Work that is timed once has the ends of its quiet
 # spells in it, and its interruptions.
 _USUAL_EXPOSURE = {True: 0.05, False: 0.25}
-_LEAST_MARGIN = {True: 0.005, False: 0.02}
+_LEAST_MARGIN = {True: 0.007, False: 0.02}
 _ROAMING_CLOCK = 0.1  # A virtual machine's clock moves over a range of about 20%.
 
 
