@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 
 from pqlab.records import Point, Sample
 from pqlab.report import html, tunnel_rows
@@ -35,6 +36,14 @@ def test_the_terminal_has_a_table_for_each_setting_and_names_each_part():
     first, second = tunnel_rows.tables([tunnel(), memory, tunnel(params={"rotate": 0.2})], figure)
     assert "rate 100 Mbit/s" in first[0] and "rotate 200 ms" in second[0]
     assert [row[1] for row in first[2]] == ["tcp goodput", "tcp memory, gateway A, charon"]
+
+
+def test_rows_that_differ_in_their_load_or_their_generator_are_told_apart():
+    rotations = [tunnel(params={"under": load}) for load in ("tcp", "udp")]
+    generators = [replace(tunnel(params={}), generator=name) for name in ("iperf3", "trex")]
+    for results in (rotations, generators):
+        ((_, _, rows),) = tunnel_rows.tables(results, figure)
+        assert rows[0] != rows[1]
 
 
 def test_testbeds_share_a_figure_unless_one_is_emulated():

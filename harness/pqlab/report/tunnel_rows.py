@@ -17,7 +17,7 @@ _PARTS = {
     "layer": "layer {}",
     "host": "{}",
     "process": "{}",
-    "under": "",
+    "under": "under {}",
 }
 
 
@@ -52,7 +52,7 @@ def against(result: Result, others: Sequence[Result]) -> str:
 
 
 def _kind(result: Result) -> object:
-    return result.operation, result.metric, result.origin, result.params
+    return result.operation, result.metric, result.origin, result.generator, result.params
 
 
 def tables(results: Sequence[Result], figure: Callable[[Result], str]) -> Iterator[Table]:
@@ -67,12 +67,15 @@ def _table(shared: str, results: Sequence[Result], figure: Callable[[Result], st
         "Scenario": [result.subject for result in results],
         "Testbed": [result.testbed or "" for result in results],
         "Measure": [joined(f"{result.operation} {result.metric}", part(result)) for result in results],
+        "Generator": [result.generator or "" for result in results],
         "Measured": [figure(result) for result in results],
         "Model (unexplained)": [_model(result) for result in results],
         "Limit": [result.bound or "" for result in results],
         "Change": [against(result, results) for result in results],
         "Data plane": [result.data_plane or "" for result in results],
     }
+    if len(set(columns["Generator"]) - {""}) == 1:
+        del columns["Generator"]
     title = "Tunnels"
     for heading, words in [("Testbed", " on {}"), ("Data plane", " (data plane {})")]:
         if len(values := set(columns[heading]) - {""}) == 1:
