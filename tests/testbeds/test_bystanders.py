@@ -13,12 +13,14 @@ import pytest
 import sshd
 from pqlab.builds import strongswan
 from pqlab.config import lab as lab_file
+from pqlab.errors import UnavailableError
 from pqlab.hosts.local import LocalHost
 from pqlab.hosts.namespace import open_namespace
 from pqlab.hosts.service import Service
 from pqlab.lab import tunnels
 from pqlab.records import RawOutput, Result
 from pqlab.tunnels import alternation
+from pqlab.tunnels.sweeps import search
 from pqlab.tunnels.testbeds.machines import Machines
 from testbeds import row
 
@@ -266,6 +268,17 @@ def test_ipv6_runs_between_addresses_of_our_own(lab):
         lab.servers[machine].run("sh", "-c", "echo 1 > /proc/sys/net/ipv6/conf/all/forwarding")
         lab.servers[machine].run("ip", "address", "add", f"{address}/64", "dev", port, "nodad")
     assert lab.measure("plain", "nested", family="ipv6") == {"plain": ("ok", None), "nested": ("ok", None)}
+
+
+def test_frames_are_calibrated_and_sent_between_addresses_of_our_own(lab, monkeypatch):
+    def only_calibrate(*given, real=search.calibrate):
+        raise UnavailableError(f"calibrated: {real(*given) > 0}")  # The search itself takes a minute.
+
+    monkeypatch.setattr(search, "calibrate", only_calibrate)
+    assert lab.measure("classical", frames="1024") == {"classical": ("skipped", "calibrated: True")}
+    assert lab.measure("classical", frames="1024", generator="tcpreplay", load="1Mbit/s") == {
+        "classical": ("ok", None)
+    }
 
 
 def test_an_address_that_would_displace_a_route_is_not_added(lab):

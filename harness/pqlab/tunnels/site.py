@@ -2,8 +2,8 @@
 
 import contextlib
 import functools
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 
 from pqlab.errors import UnavailableError
 from pqlab.hosts.changes import Changes
@@ -40,6 +40,15 @@ class Site:
         routes.lay(self.rack, self.layout, self.changes)
         for gateway in self.rack.gateways:
             self.planes[gateway].start(self)
+
+    @contextlib.contextmanager
+    def plain_path(self) -> Iterator[None]:
+        """Before `prepare`: the load's own addresses reach each other with no layer and no shaper."""
+        plain = replace(self.layout, levels=(replace(self.layout.levels[-1], fitted=False),), spans=())
+        with contextlib.ExitStack() as undo:
+            changes = functools.cache(lambda node: undo.enter_context(Changes(node.tools)))
+            routes.lay(self.rack, plain, changes)
+            yield
 
     def changes(self, node: Node) -> Changes:
         return self._changes[node]

@@ -36,8 +36,12 @@ def _behind(rack: Rack, end: int, lasting: contextlib.ExitStack) -> Node:
     here.make(["ip", "link", "add", _PORT, "up", *pair], ["ip", "link", "delete", _PORT])
     here.make(["ip", "address", "add", f"{_address(end, _GATEWAY)}/24", "dev", _PORT])
     to_trex = [rack.trex.interfaces[end]] if rack.trex and rack.trex.interfaces else []
-    wiring.forward(here, dict.fromkeys([gateway.interface, *to_trex]))
     wiring.keep_setting(here, f"ipv4/conf/{_PORT}/forwarding", "1")
+    for way in ("from", "to"):  # The new host's traffic is all ours, so it passes the rules that follow.
+        own = [way, _address(end, _HOST)]
+        wiring.add(here, "ipv4", "rule", ["priority", wiring.PAST_FENCE, *own, "nop"])
+        wiring.add(here, "ipv4", "rule", ["priority", wiring.FENCE, *own, "goto", wiring.PAST_FENCE])
+    wiring.forward(here, dict.fromkeys([gateway.interface, *to_trex]))
     via = far.next_hops.get("ipv4") or gateway.addresses["ipv4"]
     wiring.add(there, "ipv4", "route", [_address(end, _HOST), "via", via, "dev", far.interface])
     for words in [

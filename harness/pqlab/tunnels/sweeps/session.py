@@ -60,7 +60,7 @@ class Session:
         self.rig = RIGS[generator](site, self._output.write)
 
     def calibrate(self, trial: Trial) -> float:
-        with self.rig.receiving():
+        with self._site.plain_path(), self.rig.receiving():
             self._warm_up(trial)
             return search.calibrate(self._run, trial)
 

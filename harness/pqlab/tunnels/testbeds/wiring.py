@@ -10,8 +10,8 @@ from pqlab.tunnels.testbeds.base import Finding
 from pqlab.tunnels.testbeds.survey import OUR_TABLES, Address, Survey
 
 FAMILIES = {"ipv4": "-4", "ipv6": "-6"}
-FIRST, OURS, _FENCE = OUR_TABLES  # tables, and the priorities of rules: `tunnels.routes` has the plan
-PAST_FENCE = str(int(_FENCE) + 1)
+FIRST, OURS, FENCE = OUR_TABLES  # tables, and the priorities of rules: `tunnels.routes` has the plan
+PAST_FENCE = str(int(FENCE) + 1)
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ def forward(changes: Changes, interfaces: Iterable[str]) -> None:
     for interface in interfaces:
         setting = f"ipv4/conf/{interface}/forwarding"
         if changes.make(["cat", f"/proc/sys/net/{setting}"]) == "0":
-            add(changes, "ipv4", "rule", ["priority", _FENCE, "iif", interface, "blackhole"])
+            add(changes, "ipv4", "rule", ["priority", FENCE, "iif", interface, "blackhole"])
             keep_setting(changes, setting, "1")
     keep_setting(changes, "ipv4/conf/default/forwarding", "1")
 
