@@ -36,7 +36,7 @@ def test_a_shaped_link_takes_no_turns(measure):
 def test_other_work_is_named_and_not_charged_to_the_tunnel(measure):
     with contextlib.ExitStack() as hogs:
         for _ in range(2 * len(os.sched_getaffinity(0))):
-            hogs.enter_context(LocalHost().start(["timeout", "120", "sh", "-c", "while :; do :; done"]))
+            hogs.enter_context(LocalHost().start(["sh", "-c", "while :; do :; done"]))
         measured = measure("classical", rate=None, measure="tcp,resources")
     goodput, whole = measured.one(), {"host": "all"}
     assert goodput.is_disturbed
