@@ -10,11 +10,13 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+import undisturbed
 from pqlab import metrics
 from pqlab.builds import lineup, packages, platform, sources, spec, toolchain
 from pqlab.builds.guest import UserModeLinux
 from pqlab.config import algorithms
 from pqlab.errors import UnavailableError
+from pqlab.micro import calibration
 from pqlab.tunnels.testbeds.guest import Guest
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -28,6 +30,7 @@ def own_locks(tmp_path_factory):
     """No test depends on a speed, so one worker need not wait for another's measurement."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PQLAB_LOCKS", str(tmp_path_factory.mktemp("locks")))
+        patch.setattr(calibration, "_level", undisturbed.lax_level)
         yield
 
 
@@ -107,8 +110,9 @@ def pqlab(tmp_path):
     """Runs the real command in the test's own folder."""
 
     def run(*args, env=None, timeout=1200):
+        may_time = args and args[0] in ("bench", "compare", "gate", "run", "verify")
         return subprocess.run(
-            [sys.executable, "-m", "pqlab", *map(str, args)],
+            [sys.executable, *([undisturbed.__file__] if may_time else ["-m", "pqlab"]), *map(str, args)],
             cwd=tmp_path,
             env={**os.environ, "PYTHONPATH": str(ROOT / "harness"), **(env or {})},
             stdin=subprocess.DEVNULL,

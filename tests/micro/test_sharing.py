@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+import undisturbed
 from pqlab.builds import platform
 from pqlab.builds.cores import Cluster
 from pqlab.builds.driver import Driver, request
@@ -37,6 +38,7 @@ def survey(share_alone, shared=(1.5, 2.0), latency=3.0):
 def calibrated(monkeypatch, tmp_path, built):
     """Calibrates a CPU of that name, whose every survey is the one given."""
     build = built("liboqs")["ML-KEM-768"].build
+    monkeypatch.setattr(calibration, "_level", undisturbed.REAL_LEVEL)
     monkeypatch.setattr(calibration, "memory_of", lambda _: tmp_path / "levels.json")
 
     def calibrate(model, reply, **changes):
@@ -88,6 +90,15 @@ def test_an_unknown_cpu_whose_probes_never_agree_is_never_taken_to_be_alone(cali
 def test_a_cpu_that_keeps_no_real_time_gives_no_cycles(calibrated):
     assert calibrated("QEMU", survey(1, latency=1.4)).counter == "clock"
     assert calibrated("Cortex-A57", survey(1), origin="emulated") == Calibration("clock")
+
+
+def test_a_real_survey_gives_a_level_and_a_whole_latency(built, monkeypatch, tmp_path):
+    monkeypatch.setattr(calibration, "_level", undisturbed.REAL_LEVEL)
+    monkeypatch.setattr(calibration, "memory_of", lambda _: tmp_path / "levels.json")
+    found = calibration.calibrate(platform.local(), built("liboqs")["ML-KEM-768"].build)
+    assert found.counter in ("pmu", "calibrated")
+    assert found.latency in range(2, 7)
+    assert 1 <= found.facts["no_ops_a_cycle"] <= 16
 
 
 def cell(*exposures, slowdown=1.5):
