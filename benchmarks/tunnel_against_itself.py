@@ -28,8 +28,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scenario", nargs="?", default="classical")
     parser.add_argument("--runs", type=int, default=RUNS, help="how many to take now")
-    parser.add_argument("--trials", type=int, default=10)
-    parser.add_argument("--seconds", type=int, default=3)
+    parser.add_argument("--trials", type=int, default=30)
+    parser.add_argument("--seconds", type=int, default=1)
     parser.add_argument("--db", type=Path, help="where the runs are kept")
     args = parser.parse_args()
     label = f"{Path(args.scenario).stem}-{args.trials}x{args.seconds}s"
