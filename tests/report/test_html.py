@@ -8,7 +8,7 @@ import pytest
 
 from pqlab.errors import InputError
 from pqlab.records import Check
-from pqlab.report import figures
+from pqlab.report import figures, terminal
 from pqlab.report.html import render, write_report
 from pqlab.report.interval_figures import interval_plot
 from pqlab.report.page import Page
@@ -173,3 +173,11 @@ def test_a_place_that_cannot_be_written_is_bad_input_and_leaves_nothing(tmp_path
     with pytest.raises(InputError, match=r"taken\.html: cannot write"):
         write_report([run()], tmp_path / "taken.html")
     assert [path.name for path in tmp_path.iterdir()] == ["taken.html"]
+
+
+def test_a_frames_result_with_no_packet_rate_is_shown_all_the_same(capsys):
+    fields = {"generator": "trex", "operation": "pdr", "metric": "l1_rate", "params": {"frame": 64}}
+    records = run(tunnel(value=777e6, origin="imported", **fields))
+    terminal.print_run(records)
+    assert "777" in capsys.readouterr().out
+    assert "777" in read(records)[1]

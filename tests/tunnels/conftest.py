@@ -37,7 +37,7 @@ def scenario(tmp_path):
 
         tables = [f"[[layer]]\n{usual(layer)}{layer}\n" for layer in layers]
         path = tmp_path / f"{name}.toml"
-        path.write_text("\n".join([top, *tables]))
+        path.write_text("\n".join([top, *tables] if layers else ["layer = []", top]))
         return str(path)
 
     return write

@@ -16,7 +16,15 @@ LATENCIES = {"latency": "Median", "latency_p90": "90%", "latency_p99": "99%"}
 Table = tuple[str, Sequence[str], Sequence[Sequence[str]]]  # a title, the headings and the rows
 
 
-def is_of_frames(result: Result) -> bool:
+def in_rows(results: Sequence[Result]) -> Callable[[Result], bool]:
+    """Tells which of these have a place in a row. A row needs a packet rate, which an import may lack."""
+    placed = {
+        id(result) for row in rows(list(filter(_is_of_frames, results))) for result in row.metrics.values()
+    }
+    return lambda result: id(result) in placed
+
+
+def _is_of_frames(result: Result) -> bool:
     return result.generator in FRAME_GENERATORS and result.operation in NAMES and "frame" in result.params
 
 

@@ -48,9 +48,10 @@ def print_run(records: RunRecords, *, everything: bool = False) -> None:
     if everything:
         print_table(*counts.by_function(records.results))
     tunnels = [r for r in records.results if r.kind == "tunnel" and not rekeying_rows.is_simulated(r)]
-    for table in tunnel_rows.tables([r for r in tunnels if not frame_rows.is_of_frames(r)], figure):
+    is_of_frames = frame_rows.in_rows(tunnels)
+    for table in tunnel_rows.tables([r for r in tunnels if not is_of_frames(r)], figure):
         print_table(*table)
-    for table in frame_rows.as_text(list(filter(frame_rows.is_of_frames, tunnels)), figure):
+    for table in frame_rows.as_text(list(filter(is_of_frames, tunnels)), figure):
         print_table(*table)
     simulated = list(filter(rekeying_rows.is_simulated, records.results))
     for table in rekeying_rows.sweep_tables(simulated, figure):

@@ -17,7 +17,8 @@ _COLUMNS = {"packet_rate": "Packets", "l1_rate": "Layer 1", "l2_rate": "Layer 2"
 
 
 def build(page: Page) -> Section | None:
-    entries = [entry for entry in page.ok("tunnel") if frame_rows.is_of_frames(entry.result)]
+    is_of_frames = frame_rows.in_rows([entry.result for entry in page.ok("tunnel")])
+    entries = [entry for entry in page.ok("tunnel") if is_of_frames(entry.result)]
     if not entries:
         return None
     sweeps = [_sweep(title, some) for title, some in grouped(entries, _title).items()]

@@ -13,7 +13,8 @@ _BOUNDS = {"link": "the link", "cpu": "the CPU", "generator": "the generator"}
 
 
 def build(page: Page) -> Section | None:
-    entries = [entry for entry in page.ok("tunnel") if not frame_rows.is_of_frames(entry.result)]
+    is_of_frames = frame_rows.in_rows([entry.result for entry in page.ok("tunnel")])
+    entries = [entry for entry in page.ok("tunnel") if not is_of_frames(entry.result)]
     entries = [entry for entry in entries if not rekeying_rows.is_of_rekeying(entry.result)]
     if not entries:
         return None
