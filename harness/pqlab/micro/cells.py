@@ -118,7 +118,8 @@ class Cell:
     @property
     def own_margin(self) -> float:
         """The part that its samples cannot show, and that the other cells of its rounds do not share."""
-        is_learnt = self.is_retried and len(self.samples[0].costs) < _FEWEST_UNLEARNT_INPUTS
+        inputs = statistics.median(len(launch.costs) for launch in self.samples)
+        is_learnt = self.is_retried and inputs < _FEWEST_UNLEARNT_INPUTS
         return math.hypot(
             sharing.margin(self.exposure, retried=self.is_retried),
             self.retry_bias,
