@@ -39,7 +39,7 @@ def main() -> None:
         use_newer_python()
     sys.path.insert(0, str(ROOT / "harness"))
     sys.dont_write_bytecode = True
-    from pqlab import paths
+    from pqlab.files import paths
 
     if "SUDO_UID" in os.environ:  # Root's bytecode would be in the way in the user's checkout.
         os.environ["PYTHONPYCACHEPREFIX"] = str(paths.cache() / "bytecode")
@@ -74,7 +74,7 @@ def use_newer_python() -> NoReturn:
 
 def environment(lock_name: str) -> Path:
     """The programs folder of a virtual environment that has just what the lock file says."""
-    from pqlab import outputs, paths
+    from pqlab.files import outputs, paths
 
     lock = ROOT / lock_name
     identity = hashlib.sha256(lock.read_bytes() + f"{sys.base_prefix} {sys.version}".encode())

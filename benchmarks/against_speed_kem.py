@@ -15,8 +15,8 @@ from pqlab.builds.libraries.base import Recipe
 from pqlab.builds.libraries.liboqs import Liboqs
 from pqlab.builds.toolchain import Settings
 from pqlab.hosts.local import LocalHost
-from pqlab.micro.admission import Subject
-from pqlab.micro.sampling import Effort
+from pqlab.microbench.precheck import Subject
+from pqlab.microbench.sampling import Effort
 from pqlab.stats.intervals import ratio_interval
 
 ALGORITHM = "ML-KEM-768"

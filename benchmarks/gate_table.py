@@ -16,11 +16,11 @@ from pathlib import Path
 
 import rig
 from gates import revisions, rivals
-from pqlab import units
 from pqlab.builds.layouts import Layouts
-from pqlab.micro.calibration import calibrate
-from pqlab.micro.duel import Duel, Terms
-from pqlab.micro.tasks import Task
+from pqlab.measurements.compare.alternation import Duel, Terms
+from pqlab.microbench.calibration import calibrate
+from pqlab.microbench.tasks import Task
+from pqlab.model import units
 from pqlab.stats.paired import MOST_LAUNCHES
 
 

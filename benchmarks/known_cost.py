@@ -15,8 +15,8 @@ from pqlab.builds import cache, sources
 from pqlab.builds.lineup import Entrant, line_up
 from pqlab.builds.spec import parse
 from pqlab.conformance.verdict import examine
-from pqlab.micro.admission import Subject
-from pqlab.micro.sampling import Effort
+from pqlab.microbench.precheck import Subject
+from pqlab.microbench.sampling import Effort
 
 SHORT_CYCLES, LONG_CYCLES = 100_000, 20_000_000
 ROUTINES = {

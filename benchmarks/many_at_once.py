@@ -16,12 +16,12 @@ TARGET = 1.5
 LIBRARY = """
 import time
 from pqlab.keywords import current
-from pqlab.lab import platforms
+from pqlab.microbench import platforms
 
 def sleep_on_platform(seconds: float):
     current.session()
     [name] = current.listed("PLATFORMS")
-    with platforms.open_platform(name):
+    with platforms.find(name, current.lab()).open():
         time.sleep(seconds)
 """
 SUITE = """*** Settings ***

@@ -35,10 +35,10 @@ def clock(owner, name: str, title: str) -> None:
 def main() -> int:
     from pqlab import cli
     from pqlab.builds import build
-    from pqlab.lab.session import Session
-    from pqlab.report import html
+    from pqlab.ipsec.bench import Bench
+    from pqlab.runner.session import Session
     from pqlab.store.database import Database
-    from pqlab.tunnels.bench import Bench
+    from pqlab.views import html
 
     clock(Session, "record", "measuring and checking")  # It draws the records from what measures.
     clock(Database, "add", "storing")

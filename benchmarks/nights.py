@@ -8,7 +8,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from pqlab.records import Check, Provenance, Record, Result, Sample
+from pqlab.model.records import Check, Provenance, Record, Result, Sample
 from pqlab.stats.intervals import with_samples
 from pqlab.store.database import Database
 

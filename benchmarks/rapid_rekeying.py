@@ -6,14 +6,14 @@ import statistics
 import sys
 from functools import partial
 
-from pqlab import paths
+from pqlab import measurements
 from pqlab.config.scenario import Link
-from pqlab.lab import tunnels
-from pqlab.records import Result
+from pqlab.files import paths
+from pqlab.ipsec import alternation
+from pqlab.ipsec.rapid.gateway.settings import Settings
+from pqlab.measurements.rekeying.simulation import simulate
+from pqlab.model.records import Result
 from pqlab.stats import ratios
-from pqlab.tunnels import alternation
-from pqlab.tunnels.rapid.gateway.settings import Settings
-from pqlab.tunnels.rapid.simulation import simulate
 
 # Window, period, delay, jitter and loss, on a link of 2 Mbit/s. The first two have the paper's channel.
 SETTINGS = [
@@ -28,7 +28,7 @@ PINGS = 200 * 8 * 1418  # bit/s that have the simulation send as many packets a 
 
 
 def measure(testbed, *scenarios, **options):
-    job = tunnels.plan(scenarios, [testbed], **{"trials": 1, **options})
+    job = measurements.plan("tunnel", scenarios=scenarios, testbeds=[testbed], **{"trials": 1, **options})
     with contextlib.closing(alternation.measure(job, seed=1)) as records:
         results = [record for record in records if isinstance(record, Result)]
     for result in results:

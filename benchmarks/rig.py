@@ -11,11 +11,11 @@ from pqlab.builds.lineup import Entrant, line_up
 from pqlab.builds.spec import parse
 from pqlab.conformance.verdict import examine
 from pqlab.hosts.local import LocalHost
-from pqlab.micro.admission import Subject
-from pqlab.micro.calibration import calibrate
-from pqlab.micro.cells import Cell
-from pqlab.micro.machine import probe
-from pqlab.micro.sampling import Effort, Sampler
+from pqlab.microbench.calibration import calibrate
+from pqlab.microbench.cells import Cell
+from pqlab.microbench.machine import probe
+from pqlab.microbench.precheck import Subject
+from pqlab.microbench.sampling import Effort, Sampler
 
 HERE = platform.local()
 

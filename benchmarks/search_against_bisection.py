@@ -13,13 +13,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import rig
-from pqlab.lab import locks, tunnels
+from pqlab import measurements
+from pqlab.hosts import locks
+from pqlab.ipsec.bench import Bench
+from pqlab.ipsec.outcome import Outcome
+from pqlab.ipsec.stack import Stack
+from pqlab.measurements.frames.search import LOSS, PRESETS, WIDTH, Run, Search
+from pqlab.measurements.frames.trials import Sweep
 from pqlab.traffic.frames import Count, Trial
-from pqlab.tunnels.bench import Bench
-from pqlab.tunnels.measures.frames import Sweep
-from pqlab.tunnels.outcome import Outcome
-from pqlab.tunnels.stack import Stack
-from pqlab.tunnels.sweeps.search import LOSS, PRESETS, WIDTH, Run, Search
 
 QUICK = PRESETS["quick"]
 DEVICES = 200
@@ -85,7 +86,7 @@ def real(scenario: str, frame: int, rate: str) -> Race:
             with self._session.loading(stack, self._trial):
                 races.append(race(self._session.run, self._trial))
 
-    job = tunnels.plan([scenario], frames=str(frame), rate=rate)
+    job = measurements.plan("tunnel", scenarios=[scenario], frames=str(frame), rate=rate)
     (testbed,), (loaded,) = job.testbeds, job.scenarios
     measure = Racing(job.options, frame)
     measure.generator_on(testbed)

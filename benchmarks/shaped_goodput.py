@@ -1,14 +1,13 @@
 """Shaped goodput against the wire model, on each kind of testbed. `row` is real sshds in namespaces."""
 
 import argparse
-import os
 import sys
 import tempfile
 from pathlib import Path
 
+from pqlab import measurements
 from pqlab.config import lab
-from pqlab.lab import tunnels
-from pqlab.lab.session import open_session
+from pqlab.runner.session import open_session
 
 TARGET = 0.02
 
@@ -23,10 +22,17 @@ def main() -> int:
     from testbeds import row
 
     with tempfile.TemporaryDirectory() as folder, row.serve(Path(folder, "lab.toml")):
-        os.environ[lab.VARIABLE] = str(Path(folder, "lab.toml"))
-        job = tunnels.plan(["classical", "ppk", "nested"], args.testbeds, rate=args.rate, trials=args.trials)
+        machines = lab.load(Path(folder, "lab.toml"))
+        job = measurements.plan(
+            "tunnel",
+            machines,
+            scenarios=["classical", "ppk", "nested"],
+            testbeds=args.testbeds,
+            rate=args.rate,
+            trials=args.trials,
+        )
         with open_session(Path(folder, "results.db"), label=None, seed=None) as session:
-            results = [result for result in tunnels.run(session, job) if result.metric == "goodput"]
+            results = [result for result in session.measure(job).results if result.metric == "goodput"]
     met = True
     for result in results:
         where = f"{result.testbed:<11} {result.subject:<10}"

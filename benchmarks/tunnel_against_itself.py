@@ -15,7 +15,7 @@ from pathlib import Path
 
 import rig
 from pqlab.config import scenario
-from pqlab.records import Result
+from pqlab.model.records import Result
 from pqlab.stats import ratios
 from pqlab.stats.intervals import Interval
 from pqlab.store import queries

@@ -27,7 +27,8 @@ def commands() -> str:
 
 
 def _leaves(group, prefix=""):
-    for name, command in group.commands.items():
+    for name in group.commands:
+        _, command, _ = group.resolve_command(group.context_class(group), [name])
         if hasattr(command, "commands"):
             yield from _leaves(command, f"{prefix}{name} ")
         else:

@@ -11,13 +11,13 @@ import pytest
 from hypothesis import settings
 
 import undisturbed
-from pqlab import metrics
 from pqlab.builds import lineup, packages, platform, sources, spec, toolchain
 from pqlab.builds.guest import UserModeLinux
 from pqlab.config import algorithms
-from pqlab.errors import UnavailableError
-from pqlab.micro import calibration
-from pqlab.tunnels.testbeds.guest import Guest
+from pqlab.ipsec.testbeds.guest import Guest
+from pqlab.microbench import calibration
+from pqlab.model import metrics
+from pqlab.model.errors import UnavailableError
 
 ROOT = Path(__file__).resolve().parents[1]
 

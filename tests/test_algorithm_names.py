@@ -1,7 +1,7 @@
 import pytest
 
 from pqlab.config import algorithms
-from pqlab.errors import InputError
+from pqlab.model.errors import InputError
 
 
 @pytest.mark.parametrize(

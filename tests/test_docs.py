@@ -17,10 +17,11 @@ from typer.testing import CliRunner
 from pqlab.builds import sources
 from pqlab.cli import app
 from pqlab.config import claims, files, lab, library, profile, scenario
-from pqlab.errors import InputError
-from pqlab.lab import doctor, importing, session, suite_plan
-from pqlab.lab.importing.marking import Options
-from pqlab.report.bundle import publishing, verifying
+from pqlab.exchange import importing
+from pqlab.exchange.bundle import publishing, verifying
+from pqlab.exchange.importing.marking import Options
+from pqlab.model.errors import InputError
+from pqlab.runner import doctor, session, suite_plan
 from report import made_up
 
 ROOT = Path(__file__).resolve().parents[1]

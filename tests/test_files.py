@@ -2,10 +2,11 @@
 
 import pytest
 
-from pqlab import paths
 from pqlab.config import files
-from pqlab.errors import InputError
-from pqlab.lab import platforms
+from pqlab.config.lab import Lab
+from pqlab.files import paths
+from pqlab.microbench import platforms
+from pqlab.model.errors import InputError
 
 
 def test_toml_that_was_pasted_from_a_web_page_is_read(tmp_path):
@@ -18,4 +19,4 @@ def test_toml_that_was_pasted_from_a_web_page_is_read(tmp_path):
 def test_an_empty_profile_does_not_stand_for_this_machine(tmp_path, text):
     (path := tmp_path / "board.toml").write_text(text)
     with pytest.raises(InputError, match=r"board\.toml: the file is empty"):
-        platforms.find(str(path))
+        platforms.find(str(path), Lab())

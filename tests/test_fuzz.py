@@ -8,11 +8,12 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from pqlab import paths, units
 from pqlab.config import claims, files, lab, profile, scenario, study
-from pqlab.conformance.vectors import finding
-from pqlab.errors import InputError
-from pqlab.tunnels import capture
+from pqlab.files import paths
+from pqlab.ipsec import capture
+from pqlab.model import units
+from pqlab.model.errors import InputError
+from pqlab.vectors import finding
 
 fuzzed = settings(max_examples=200, suppress_health_check=[HealthCheck.function_scoped_fixture])
 VALUES = st.sampled_from([None, True, -1, 10**30, 1.5, "", "0", "zz", "AB" * 32, [], [1], [{}], {}, {"a": 1}])

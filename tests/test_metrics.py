@@ -5,13 +5,15 @@ from pathlib import Path
 
 import pqlab
 from gate.planted import goodput
-from pqlab import metrics
+from pqlab.model import metrics
 
 
 def named_in_the_source():
     """The metric and unit of each `Reading(operation, metric, unit, ...)` and `f(metric=..., unit=...)`."""
     root = Path(pqlab.__file__).parent
-    for path in [*root.glob("micro/**/*.py"), *root.glob("tunnels/**/*.py")]:
+    for path in (
+        path for part in ("microbench", "ipsec", "measurements") for path in (root / part).rglob("*.py")
+    ):
         for call in (node for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.Call)):
             named = {keyword.arg: keyword.value for keyword in call.keywords}
             pair = [named.get("metric"), named.get("unit")]

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pqlab.spreadsheet import csv_text, unguarded
+from pqlab.files.spreadsheet import csv_text, unguarded
 
 
 def read(text):

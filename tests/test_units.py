@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pqlab import units
-from pqlab.errors import InputError
+from pqlab.model import units
+from pqlab.model.errors import InputError
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ that noise, but a disturbed result would give no verdict. micro/test_sharing.py 
 import statistics
 
 from pqlab.cli import main
-from pqlab.micro import calibration
+from pqlab.microbench import calibration
 
 REAL_LEVEL = calibration._level
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import rig
-from pqlab import paths
 from pqlab.builds import cache, sources, toolchain
 from pqlab.builds.lineup import Entrant
+from pqlab.files import paths
 
 ALGORITHM = "ML-KEM-768"
 _HERE = Path(__file__).resolve().parent

@@ -7,14 +7,15 @@ from collections import Counter
 
 import pytest
 
-from pqlab import paths
 from pqlab.builds import emulator
 from pqlab.builds.driver import Driver
 from pqlab.builds.lineup import line_up
 from pqlab.builds.spec import parse
-from pqlab.lab import platforms
-from pqlab.micro import parts
-from pqlab.micro.tracing import Trace
+from pqlab.config.lab import Lab
+from pqlab.files import paths
+from pqlab.measurements.counts import parts
+from pqlab.measurements.counts.tracing import Trace
+from pqlab.microbench import platforms
 
 RISCV = ["--platform", "qemu-riscv64"]
 # M.-J. O. Saarinen, "PQC Transition in Hardware", AusQRC 2024: Kyber-768's keygen, encaps and decaps.
@@ -113,7 +114,7 @@ def test_a_compiler_for_another_machine_is_refused(pqlab):
 
 def test_a_qemu_without_plugins_says_so(pqlab, query, tmp_path):
     stripped = tmp_path / "qemu"
-    with platforms.find("qemu-riscv64").reach() as real:
+    with platforms.find("qemu-riscv64", Lab()).reach() as real:
         command = shlex.join(emulator.command(real.profile.emulator))
     stripped.write_text(f'#!/bin/sh\n[ "$1" = -h ] || exec {command} "$@"\n')
     stripped.chmod(0o755)
@@ -148,7 +149,7 @@ def test_there_is_no_what_if_where_the_permutation_is_not_found():
 @pytest.mark.parametrize("name", ["qemu-aarch64", "qemu-riscv64"])
 def test_the_probes_run_on_each_architecture(name):
     """An emulator shows that they assemble and run, and nothing of what they would read on a real core."""
-    with platforms.open_platform(name) as emulated:
+    with platforms.find(name, Lab()).open() as emulated:
         entrant = line_up(parse("pqclean:portable"), emulated, ["Kyber768"])["Kyber768"]
         with Driver(emulated, entrant.build.executable) as driver:
             assert driver.ask("setup", counter="calibrated")["counter"] == "calibrated"

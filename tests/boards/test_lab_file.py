@@ -1,12 +1,12 @@
 import pytest
 
-from pqlab import paths
 from pqlab.builds import cores
 from pqlab.builds.platform import Platform
 from pqlab.config import lab, profile
-from pqlab.errors import InputError
+from pqlab.files import paths
 from pqlab.hosts.sysfs import Files
-from pqlab.lab import platforms
+from pqlab.microbench import platforms
+from pqlab.model.errors import InputError
 
 
 @pytest.fixture
@@ -20,23 +20,27 @@ def written(tmp_path, monkeypatch):
 
 def test_the_example_rack_has_every_real_profile(written):
     written((paths.shipped("platforms") / "example/lab.toml").read_text())
-    targets = [platforms.find(name) for name in lab.current().machine]
+    targets = [platforms.find(name, lab.find()) for name in lab.find().machine]
     assert {t.machine.profile for t in targets} == set(profile.shipped()) - {
         "local",
         "qemu-aarch64",
         "qemu-riscv64",
     }
     assert all(target.machine.ssh.endswith(".invalid") for target in targets)
-    assert set(platforms.find("xeon-a").locks) & set(platforms.find("bluefield-a").locks)
-    assert not set(platforms.find("xeon-a").locks) & set(platforms.find("bluefield-b").locks)
-    assert platforms.resolve(["JETSON", "nano"]) == ["nano"]
+    assert set(platforms.find("xeon-a", lab.find()).locks) & set(
+        platforms.find("bluefield-a", lab.find()).locks
+    )
+    assert not set(platforms.find("xeon-a", lab.find()).locks) & set(
+        platforms.find("bluefield-b", lab.find()).locks
+    )
+    assert [target.name for target in platforms.resolve(["JETSON", "nano"], lab.find())] == ["nano"]
     with pytest.raises(InputError, match="Name one: xeon-a, xeon-b"):
-        platforms.find("xeon")
+        platforms.find("xeon", lab.find())
 
 
 def test_one_machine_under_two_names_has_one_lock(written):
     written('[machine.a]\nssh = "me@Board.invalid"\n[machine.b]\nssh = "root@board.invalid"\n[machine.c]')
-    a, b, c, local = (set(platforms.find(name).locks) for name in ("a", "b", "c", "local"))
+    a, b, c, local = (set(platforms.find(name, lab.find()).locks) for name in ("a", "b", "c", "local"))
     assert a & b and c & local and not a & c
 
 
@@ -58,7 +62,7 @@ def test_one_machine_under_two_names_has_one_lock(written):
 def test_a_mistake_is_named(written, text, message):
     written(text)
     with pytest.raises(InputError, match=message):
-        platforms.find("a")
+        platforms.find("a", lab.find())
 
 
 def cpuinfo(*kinds):

@@ -10,12 +10,12 @@ LIBRARY = '''
 import time
 from pathlib import Path
 from pqlab.keywords import current
-from pqlab.lab import platforms
+from pqlab.microbench import platforms
 
 def meet(*others):
     """Holds its platform until these are held too. It ends only if they run at once."""
     [name] = current.listed("PLATFORMS")
-    with platforms.open_platform(name):
+    with platforms.find(name, current.lab()).open():
         Path(name).touch()
         try:
             for _ in range(1200):

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 import sshd
-from pqlab.errors import PqlabError
 from pqlab.hosts.process import CommandError, CommandTimeoutError, HostLostError
 from pqlab.hosts.ssh import open_ssh
+from pqlab.model.errors import PqlabError
 
 KINDS = {
     "root": (False, "root", False),

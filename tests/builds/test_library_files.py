@@ -7,7 +7,7 @@ import pytest
 
 from pqlab.builds import lineup, platform, sources, spec
 from pqlab.builds.driver import Driver
-from pqlab.errors import InputError
+from pqlab.model.errors import InputError
 
 HERE = Path(__file__).parent
 EXAMPLE = HERE.parents[1] / "docs/examples/vendor.toml"

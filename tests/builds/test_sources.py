@@ -6,8 +6,8 @@ import pytest
 
 from pqlab.builds import build, cache, lineup, platform, sources, spec
 from pqlab.builds.toolchain import Settings
-from pqlab.errors import InputError, PqlabError
-from pqlab.lab import tidy
+from pqlab.model.errors import InputError, PqlabError
+from pqlab.runner import tidy
 
 
 @pytest.fixture

@@ -10,13 +10,15 @@ from xml.etree import ElementTree
 
 import pytest
 
+from pqlab import measurements
 from pqlab.builds.contents import file_hash
-from pqlab.errors import InputError, PqlabError, UnavailableError
-from pqlab.lab import bench, importing
-from pqlab.lab.importing.marking import Options
-from pqlab.lab.session import open_session
-from pqlab.records import Notice, Provenance, RawOutput, Sample
-from pqlab.report.bundle import drawing, latex, manifest, publishing, verifying
+from pqlab.config.lab import Lab
+from pqlab.exchange import importing
+from pqlab.exchange.bundle import drawing, latex, manifest, publishing, verifying
+from pqlab.exchange.importing.marking import Options
+from pqlab.model.errors import InputError, PqlabError, UnavailableError
+from pqlab.model.records import Notice, Provenance, RawOutput, Sample
+from pqlab.runner.session import open_session
 from pqlab.stats.intervals import with_samples
 from pqlab.store import queries
 from pqlab.store.database import Database
@@ -28,7 +30,7 @@ HOSTILE = r"=1+1 </script><b> \input{x} 50% $a_b$"
 
 def publish(db, folder):
     with Database(db) as database:
-        publishing.publish(database, [queries.find_run(database)], folder)
+        publishing.publish(database, [queries.find_run(database)], folder, Lab())
     return folder
 
 
@@ -41,7 +43,11 @@ def original(tmp_path_factory, built):
     built("liboqs"), built("liboqs:portable")
     folder = tmp_path_factory.mktemp("published")
     with open_session(folder / "results.db") as session:
-        bench.plan(["ML-KEM-768"], builds=["liboqs", "liboqs:portable"], time_limit="0.2s").run(session)
+        session.measure(
+            measurements.plan(
+                "bench", algorithms=["ML-KEM-768"], builds=["liboqs", "liboqs:portable"], time_limit="0.2s"
+            )
+        )
         session.record(
             [
                 with_samples(made_up.tunnel(HOSTILE), [Sample(v, f"a-{v}") for v in (1e7, 1.1e7, 1.2e7)]),

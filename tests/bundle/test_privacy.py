@@ -8,10 +8,11 @@ from dataclasses import replace
 
 import pytest
 
-from pqlab.lab.session import open_session
-from pqlab.records import Check, Notice, Provenance, RawOutput
-from pqlab.report.bundle import drawing, publishing, verifying
-from pqlab.report.bundle.privacy import Redactor
+from pqlab.config import lab
+from pqlab.exchange.bundle import drawing, publishing, verifying
+from pqlab.exchange.bundle.privacy import Redactor
+from pqlab.model.records import Check, Notice, Provenance, RawOutput
+from pqlab.runner.session import open_session
 from pqlab.store import queries
 from pqlab.store.database import Database
 from report import made_up
@@ -34,7 +35,7 @@ def publish(tmp_path, monkeypatch):
 
     def run():
         with Database(tmp_path / "results.db") as db:
-            publishing.publish(db, [queries.find_run(db, "1")], tmp_path / "bundle")
+            publishing.publish(db, [queries.find_run(db, "1")], tmp_path / "bundle", lab.find())
         return tmp_path / "bundle"
 
     return run

@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import pytest
 
-from pqlab.gate.replication import Replication
-from pqlab.lab import bench, repeats, replication
-from pqlab.lab.session import open_session
-from pqlab.records import Provenance, Sample
+from pqlab import measurements
+from pqlab.analysis.replication import Replication
+from pqlab.model.records import Provenance, Sample
+from pqlab.runner import replication
+from pqlab.runner.session import open_session
 from pqlab.stats.intervals import with_samples
 from report.made_up import micro, run
 
@@ -41,7 +42,7 @@ def test_counts_are_exact_where_the_toolchain_is_the_same(count, compiler, verdi
 def test_a_real_run_is_measured_again_but_no_strangers_source_is_built(built, tmp_path):
     built("liboqs")
     with open_session(tmp_path / "theirs.db") as session:
-        bench.plan(["ML-KEM-768"], count=20).run(session)
+        session.measure(measurements.plan("bench", algorithms=["ML-KEM-768"], count=20))
         published = session.records()
     with open_session(tmp_path / "ours.db") as session:
         rows = replication.remeasure(session, published, [], tolerance=0.9)
@@ -51,5 +52,5 @@ def test_a_real_run_is_measured_again_but_no_strangers_source_is_built(built, tm
         replace(part, facts={**part.facts, "sources": [{"sha256": "0" * 64}]})
         for part in published.provenance
     ]
-    [repeat] = repeats.plan(replace(published, provenance=tuple(foreign)), [])
-    assert "no code is built on a bundle's word" in repeat.work
+    [repeat] = replication.plan(replace(published, provenance=tuple(foreign)), [])
+    assert "no code is built on a bundle's word" in repeat.jobs

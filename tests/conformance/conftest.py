@@ -4,11 +4,11 @@ from pathlib import Path
 
 import pytest
 
+from pqlab import measurements
 from pqlab.builds import lineup, platform, sources, spec
 from pqlab.builds.driver import Driver
 from pqlab.conformance.candidate import Candidate
-from pqlab.lab import conform
-from pqlab.lab.session import open_session
+from pqlab.runner.session import open_session
 
 
 @pytest.fixture(scope="session")
@@ -67,9 +67,11 @@ def check(tmp_path, built):
         for build in builds:
             if not build.endswith(".toml"):
                 built(build)
-        job = conform.plan(algorithms, builds=builds, **options)
+        job = measurements.plan(
+            "conform", algorithms=algorithms, builds=builds, out=tmp_path / "out", **options
+        )
         with open_session(tmp_path / "results.db") as session:
-            findings = job.run(session, tmp_path / "out")
+            findings = session.measure(job)
         return [check for check in findings.checks if check.name == name]
 
     return run

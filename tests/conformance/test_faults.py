@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from pqlab.builds import platform
-from pqlab.conformance import leak
 from pqlab.conformance.verdict import examine, examine_candidate
+from pqlab.measurements.conformance import leak
 
 KEM, SIGNATURE = "ML-KEM-768", "ML-DSA-44"
 

@@ -8,9 +8,9 @@ import pytest
 
 from pqlab.builds import platform
 from pqlab.config import algorithms
-from pqlab.conformance import kat, versions
-from pqlab.conformance.vectors import finding
+from pqlab.conformance import kat
 from pqlab.conformance.verdict import examine
+from pqlab.vectors import finding, versions
 
 
 @pytest.mark.parametrize(("build", "passed"), [("openssl", 794), ("liboqs", 390), ("pqclean", 390)])

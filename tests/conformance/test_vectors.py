@@ -8,9 +8,9 @@ import pytest
 
 from pqlab.config import reading
 from pqlab.conformance import kat, replay
-from pqlab.conformance.rsp import _signed_deterministically
-from pqlab.conformance.vectors import finding
-from pqlab.errors import InputError
+from pqlab.measurements.conformance.rsp import _signed_deterministically
+from pqlab.model.errors import InputError
+from pqlab.vectors import finding
 
 ANSWERS = {"keyGen": ("ek", "dk"), "sigVer": ("testPassed",), "sigGen": ("signature",)}
 

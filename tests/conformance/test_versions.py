@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import pytest
 
-from pqlab.records import Result
-from pqlab.stats import comparable
+from pqlab.model import comparable
+from pqlab.model.records import Result
 
 ROUND_3, DRAFT = "Kyber768 (round 3)", "Kyber768 (the 2023 draft of FIPS 203)"
 BUILDS = ("--build", "liboqs", "--build", "pqclean")

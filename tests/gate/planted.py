@@ -4,9 +4,10 @@ import contextlib
 from dataclasses import replace
 
 from pqlab.config import claims
-from pqlab.lab import gate
-from pqlab.lab.session import open_session
-from pqlab.records import Provenance, Result, Sample
+from pqlab.config.lab import Lab
+from pqlab.model.records import Provenance, Result, Sample
+from pqlab.runner import gate
+from pqlab.runner.session import open_session
 from pqlab.stats.intervals import with_samples
 from pqlab.store import queries
 from pqlab.store.database import Database
@@ -43,7 +44,7 @@ def store(path, *records, label=None, killed=False):
 def judge(path, baseline=None, **claim):
     with Database(path) as db:
         stated = [claims.make(name="claim", **claim)]
-        judgements = gate.judge(db, queries.find_run(db), stated, baseline=baseline)
+        judgements = gate.judge(db, queries.find_run(db), stated, baseline=baseline, lab=Lab())
         gate.keep(db, queries.find_run(db), judgements)
         return judgements[0]
 

@@ -7,10 +7,10 @@ from xml.etree import ElementTree
 import pytest
 
 from gate.planted import accept, broken, cycles, goodput, judge, store
-from pqlab.errors import InputError
-from pqlab.gate import baselines
-from pqlab.gate.history import History
-from pqlab.records import Provenance
+from pqlab.analysis import baselines
+from pqlab.analysis.history import History
+from pqlab.model.errors import InputError
+from pqlab.model.records import Provenance
 from pqlab.store.database import Database
 
 SLOWER = {"of": {"metric": "cycles"}, "against": "baseline", "at_most": 1.05}

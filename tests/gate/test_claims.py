@@ -5,10 +5,10 @@ from dataclasses import replace
 import pytest
 
 from gate.planted import broken, cycles, goodput, judge, store
+from pqlab.analysis.replication import Replication
 from pqlab.config import claims
-from pqlab.errors import InputError
-from pqlab.gate.replication import Replication
-from pqlab.records import Sample
+from pqlab.model.errors import InputError
+from pqlab.model.records import Sample
 from pqlab.stats import ratios
 from report import made_up
 

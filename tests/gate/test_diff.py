@@ -3,7 +3,7 @@ import json
 import pytest
 
 from gate.planted import broken, cycles, goodput, machine, store
-from pqlab.records import Provenance
+from pqlab.model.records import Provenance
 
 
 def build(name, flags):

@@ -7,8 +7,9 @@ from xml.etree import ElementTree
 import pytest
 
 from gate.planted import cycles, goodput, store
-from pqlab.lab.session import open_session
-from pqlab.report import verdicts
+from pqlab.model.verdicts import VerdictRow
+from pqlab.runner.session import open_session
+from pqlab.views import verdicts
 
 WILD = (goodput("classical", [90, 20, 150], "a"), goodput("ppk", [30, 140, 95], "a"))
 SHAPED = [
@@ -42,7 +43,7 @@ def test_the_drift_command(db, pqlab):
 
 
 def test_users_text_stays_text_in_junit_and_markdown(tmp_path):
-    rows = [verdicts.Row("a|b <b>[x](y)\x1b", "inconclusive", "one\n*two*"), verdicts.Row("c", "same", "")]
+    rows = [VerdictRow("a|b <b>[x](y)\x1b", "inconclusive", "one\n*two*"), VerdictRow("c", "same", "")]
     for allowed, counts in ((False, ("1", "0")), (True, ("0", "1"))):
         verdicts.write_junit(rows, tmp_path / "j.xml", title="t", allow_inconclusive=allowed)
         suite = ElementTree.parse(tmp_path / "j.xml").find("testsuite")
@@ -60,11 +61,13 @@ def run_suite(db, records, *calls):
     suite.write_text(f"*** Settings ***\nLibrary    pqlab.keywords\n\n*** Test Cases ***\n{tests}")
     script = f"""
 import pathlib, sys
-from pqlab.lab import suite_plan, suites
-from pqlab.lab.session import Session
+from pqlab.config.lab import Lab
+from pqlab.runner import suite_plan, suites
+from pqlab.runner.session import Session
 from pqlab.store.database import Database
 db = pathlib.Path(sys.argv[1])
-sys.exit(suites.run(Session(Database(db), int(sys.argv[2]), db.parent), suite_plan.plan([{str(suite)!r}])))"""
+plan = suite_plan.plan([{str(suite)!r}], Lab())
+sys.exit(suites.run(Session(Database(db), int(sys.argv[2]), db.parent), plan))"""
     with open_session(db) as session:
         session.record(records)
         env = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}

@@ -6,7 +6,8 @@ import pytest
 
 from pqlab.builds import driver
 from pqlab.config import claims
-from pqlab.lab import gate
+from pqlab.config.lab import Lab
+from pqlab.runner import gate
 from pqlab.store import queries
 from pqlab.store.database import Database
 
@@ -57,10 +58,10 @@ def test_a_slow_commit_fails_until_it_is_accepted(night, pqlab, pqclean_copy, qu
     assert [row["verdict"] for row in query("SELECT * FROM runs")] == ["inconclusive", "fails", "fails"]
 
     # A baseline's build that an upgrade has made useless leaves the stored figures to go by.
-    monkeypatch.setattr("pqlab.lab.remeasure.PROTOCOL_VERSION", driver.PROTOCOL_VERSION + 1)
+    monkeypatch.setattr("pqlab.runner.remeasure.PROTOCOL_VERSION", driver.PROTOCOL_VERSION + 1)
     with Database(db) as database:
         [judgement] = gate.judge(
-            database, queries.find_run(database), claims.load(db.with_name("claim.toml"))
+            database, queries.find_run(database), claims.load(db.with_name("claim.toml")), lab=Lab()
         )
     assert judgement.verdict == "fails" and "made by another version of pqlab" in judgement.text
 

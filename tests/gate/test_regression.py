@@ -3,8 +3,8 @@ import random
 import pytest
 
 from gate.planted import cycles, goodput, judge, machine, store
-from pqlab.lab import drift
-from pqlab.records import Provenance
+from pqlab.analysis import survey
+from pqlab.model.records import Provenance
 from pqlab.stats import steps
 from pqlab.store.database import Database
 
@@ -85,8 +85,8 @@ def test_drift_finds_the_step_and_names_what_changed_there(db):
         )
     store(db, cycles(500, build_id=compiler), build, machine("EPYC"))
     with Database(db) as database:
-        found = drift.survey(database, {}, last=60, smallest=0.01)
-        assert len(drift.survey(database, {}, last=60, smallest=0.05).steps) == 1
+        found = survey.survey(database, {}, last=60, smallest=0.01)
+        assert len(survey.survey(database, {}, last=60, smallest=0.05).steps) == 1
     assert found.examined == 2
     assert [(step.after[0].run_id, step.changed, step.comparable) for step in found.steps] == [
         (13, ["CPU from Xeon to EPYC"], False),
@@ -102,7 +102,7 @@ def test_drift_takes_no_step_from_a_noisy_disturbed_or_unlike_result(db):
     store(db, cycles(2000), machine(), Provenance("job", "compare a against b", {}))
     nights(db, [value / 2 for value in STEADY], counter="calibrated")
     with Database(db) as database:
-        found = drift.survey(database, {}, last=60, smallest=0.01)
+        found = survey.survey(database, {}, last=60, smallest=0.01)
     assert (found.examined, found.steps) == (2, [])
 
 

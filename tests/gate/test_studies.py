@@ -5,11 +5,11 @@ import io
 import pytest
 import robot
 
-from pqlab import paths
 from pqlab.config import study
-from pqlab.lab import studies
-from pqlab.lab.session import open_session
-from pqlab.report.html import render
+from pqlab.files import paths
+from pqlab.runner import studies
+from pqlab.runner.session import open_session
+from pqlab.views.html import render
 from report.made_up import tunnel
 
 FOLDER = paths.shipped("suites") / "studies"

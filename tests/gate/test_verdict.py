@@ -27,7 +27,7 @@ Measure
     [Arguments]    ${name}    ${value}
     IF    not $value    RETURN
     ${run} =    Evaluate    pqlab.keywords.current.session()    modules=pqlab.keywords.current
-    Evaluate    $run.record([pqlab.records.Result(kind='micro', platform='local', subject=$name, operation='o', metric='instructions', unit='instructions', value=${value}, ci_low=${value}, ci_high=${value})])
+    Evaluate    $run.record([pqlab.model.records.Result(kind='micro', platform='local', subject=$name, operation='o', metric='instructions', unit='instructions', value=${value}, ci_low=${value}, ci_high=${value})])
 """  # noqa: E501
 
 

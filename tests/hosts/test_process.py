@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from pqlab.errors import UnavailableError
 from pqlab.hosts.local import LocalHost
 from pqlab.hosts.process import CommandError, CommandTimeoutError
+from pqlab.model.errors import UnavailableError
 
 HARNESS = Path(__file__).parents[2] / "harness"
 WITH_A_GRANDCHILD = ["sh", "-c", "trap '' TERM; sleep 600 & echo $!; wait"]

@@ -1,7 +1,7 @@
 import pytest
 
-from pqlab.lab import importing
-from pqlab.lab.importing.marking import Options
+from pqlab.exchange import importing
+from pqlab.exchange.importing.marking import Options
 from pqlab.store import queries
 from pqlab.store.database import Database
 

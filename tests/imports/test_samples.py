@@ -7,8 +7,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from pqlab import imports
-from pqlab.errors import InputError
+from pqlab.exchange import formats
+from pqlab.model.errors import InputError
 
 ONE_OF_EACH = [
     "iperf3/udp_loss.json",
@@ -130,7 +130,7 @@ def test_a_mangled_file_is_read_or_refused(shared, tmp_path, name, data):
         words[data.draw(st.sampled_from(filled))] = data.draw(st.sampled_from(junk))
     (path := tmp_path / "mangled").write_text(" ".join(words))
     try:
-        _, batches = imports.read(path)
+        _, batches = formats.read(path)
     except InputError as error:
         assert str(path) in str(error)
     else:

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from pqlab import imports
-from pqlab.errors import InputError
-from pqlab.lab.session import open_session
+from pqlab.exchange import formats
+from pqlab.model.errors import InputError
+from pqlab.runner.session import open_session
 from report import made_up
 
 HEADER = "subject,operation,metric,unit,value\n"
@@ -101,7 +101,7 @@ def test_a_mangled_sheet_is_read_or_refused(tmp_path, edits):
         text = text[:at] + junk + text[at + 1 :]
     path.write_text(text)
     try:
-        _, [batch] = imports.read(path)
+        _, [batch] = formats.read(path)
     except InputError as error:
         assert str(path) in str(error)
     else:

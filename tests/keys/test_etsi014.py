@@ -5,11 +5,11 @@ import time
 
 import pytest
 
-from pqlab.errors import InputError
 from pqlab.keys import certificates, https, qkd_simulator
 from pqlab.keys.base import KeySourceError
 from pqlab.keys.https import Client, RefusedError, Request
 from pqlab.keys.qkd_simulator import QkdLink
+from pqlab.model.errors import InputError
 
 
 def ask(link, end, method, body=None, caller=None):

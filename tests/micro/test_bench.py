@@ -8,8 +8,7 @@ from dataclasses import replace
 
 import pytest
 
-from pqlab import units
-from pqlab.stats import comparable
+from pqlab.model import comparable, units
 from pqlab.store import queries
 from pqlab.store.database import Database
 

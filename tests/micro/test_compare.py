@@ -8,13 +8,13 @@ from xml.etree import ElementTree
 
 import pytest
 
-from pqlab import paths
 from pqlab.builds import platform
 from pqlab.builds.driver import Driver
 from pqlab.builds.layouts import Layouts
-from pqlab.micro.calibration import Calibration
-from pqlab.micro.duel import Duel, Terms
-from pqlab.micro.tasks import Task
+from pqlab.files import paths
+from pqlab.measurements.compare.alternation import Duel, Terms
+from pqlab.microbench.calibration import Calibration
+from pqlab.microbench.tasks import Task
 from pqlab.stats import paired
 
 SPIN = "for (volatile int i = 0; i < 200000; i++) {}\n    fail = PQCLEAN"

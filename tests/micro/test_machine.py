@@ -1,4 +1,4 @@
-from pqlab.micro.machine import warnings
+from pqlab.microbench.machine import warnings
 
 SCALING = {"governor": "schedutil", "lowest_khz": "800000", "highest_khz": "3500000"}
 

@@ -12,14 +12,15 @@ from pqlab.builds.cores import Cluster
 from pqlab.builds.driver import Driver, request
 from pqlab.builds.spec import parse
 from pqlab.conformance.verdict import examine
-from pqlab.micro import bench, calibration, machine
-from pqlab.micro.admission import Subject
-from pqlab.micro.calibration import Calibration
-from pqlab.micro.cells import Cell, Launch
-from pqlab.micro.figures import Figures
-from pqlab.micro.sampling import Effort, Sampler
-from pqlab.micro.tasks import Task
-from pqlab.records import Interim, Notice, Result
+from pqlab.measurements.timing import measure
+from pqlab.microbench import calibration, machine
+from pqlab.microbench.calibration import Calibration
+from pqlab.microbench.cells import Cell, Launch
+from pqlab.microbench.figures import Figures
+from pqlab.microbench.precheck import Subject
+from pqlab.microbench.sampling import Effort, Sampler
+from pqlab.microbench.tasks import Task
+from pqlab.model.records import Interim, Notice, Result
 from pqlab.stats import ratios
 
 ALONE = 1 / 18  # six no-ops a cycle, and three cycles a multiply
@@ -141,11 +142,11 @@ def never_alone(monkeypatch):
     """The real driver, held to a level that no core reaches."""
     level = Calibration("calibrated", 3, 0.001)
     monkeypatch.setattr(machine, "calibrate", lambda *_: level)
-    monkeypatch.setattr(bench, "calibrate", lambda *_: level)
+    monkeypatch.setattr(measure, "calibrate", lambda *_: level)
 
 
 def measured(*algorithms, **effort):
-    return list(bench.bench(platform.local(), [parse("liboqs")], algorithms, Effort(**effort), seed=1))
+    return list(measure.bench(platform.local(), [parse("liboqs")], algorithms, Effort(**effort), seed=1))
 
 
 def test_every_figure_from_a_core_that_is_never_alone_says_so(built, never_alone):
@@ -160,7 +161,7 @@ def test_every_figure_from_a_core_that_is_never_alone_says_so(built, never_alone
 def test_a_level_that_proves_too_lax_has_everything_timed_again(built, monkeypatch):
     built("liboqs")
     levels = iter([10.0, 0.001, 0.001, 0.001])
-    for module in (machine, bench):
+    for module in (machine, measure):
         monkeypatch.setattr(module, "calibrate", lambda *_: Calibration("calibrated", 3, next(levels)))
     costs = [
         r for r in measured("ML-KEM-768", time_limit=0.05) if isinstance(r, Result) and r.metric == "cycles"
@@ -171,7 +172,7 @@ def test_a_level_that_proves_too_lax_has_everything_timed_again(built, monkeypat
 
 def test_a_run_that_is_killed_keeps_its_costs_so_far(built, monkeypatch):
     built("liboqs")
-    monkeypatch.setattr(bench, "_INTERIM_SECONDS", 0)
+    monkeypatch.setattr(measure, "_INTERIM_SECONDS", 0)
     records = measured("ML-KEM-768", count=7)
     *saved, last = [record for record in records if isinstance(record, Interim)]
     assert [[cost.n for cost in each.results] for each in saved] == [[5] * 3, [6] * 3, [7] * 3]

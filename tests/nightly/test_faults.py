@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from conftest import ROOT
-from pqlab.lab.session import open_session
+from pqlab.runner.session import open_session
 from report import made_up
 
 kills = runpy.run_path(str(ROOT / "benchmarks/kills.py"))

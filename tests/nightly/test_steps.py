@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
-from pqlab.lab import schedule
-from pqlab.lab.schedule import Slot
-from pqlab.records import Step
+from pqlab.model.records import Step
+from pqlab.runner import schedule
+from pqlab.runner.schedule import Slot
 from pqlab.store import steps
 from pqlab.store.database import Database
 
@@ -34,7 +34,7 @@ Measure
     [Arguments]    ${name}
     Append To File    done    ${name} ${MARK},
     ${run} =    Evaluate    pqlab.keywords.current.session()    modules=pqlab.keywords.current
-    Evaluate    $run.record([pqlab.records.Result(kind='micro', platform='p', subject=$name, operation='o', metric='time', unit='s', value=1)])
+    Evaluate    $run.record([pqlab.model.records.Result(kind='micro', platform='p', subject=$name, operation='o', metric='time', unit='s', value=1)])
 """  # noqa: E501
 
 

@@ -11,8 +11,8 @@ import pytest
 from pqlab.builds import cache
 from pqlab.config.lab import Limits
 from pqlab.hosts import scratch
-from pqlab.lab import tidy
-from pqlab.lab.session import open_session
+from pqlab.runner import tidy
+from pqlab.runner.session import open_session
 from report import made_up
 
 

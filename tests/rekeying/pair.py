@@ -3,9 +3,9 @@
 import heapq
 import random
 
-from pqlab.tunnels.rapid.gateway.effects import Install, Remove, Send
-from pqlab.tunnels.rapid.gateway.peer import FIRSTS, Peer
-from pqlab.tunnels.rapid.gateway.settings import Settings
+from pqlab.ipsec.rapid.gateway.effects import Install, Remove, Send
+from pqlab.ipsec.rapid.gateway.peer import FIRSTS, Peer
+from pqlab.ipsec.rapid.gateway.settings import Settings
 
 
 class Pair:

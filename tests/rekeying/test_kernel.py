@@ -5,26 +5,29 @@ import secrets
 
 import pytest
 
-from pqlab import paths
+from pqlab import measurements
+from pqlab.config.lab import Lab
+from pqlab.files import paths
+from pqlab.ipsec import alternation, testbeds
+from pqlab.ipsec.keying.rapid import RapidKeying
+from pqlab.ipsec.rapid import ciphers
 from pqlab.keys.base import KeyPair
 from pqlab.keys.random import RandomKeys
-from pqlab.lab import tunnels
-from pqlab.records import Result
-from pqlab.tunnels import alternation, testbeds
-from pqlab.tunnels.keying.rapid import RapidKeying
-from pqlab.tunnels.rapid import ciphers
+from pqlab.model.records import Result
 
 
 @pytest.fixture(scope="module")
 def rack(guest_boots):
-    with testbeds.find("guest").open() as opened:
+    with testbeds.find("guest", Lab()).open() as opened:
         yield opened
 
 
 @pytest.fixture
 def measure(rack, monkeypatch):
     def run(name, **options):
-        job = tunnels.plan([str(name)], ["guest"], **{"seconds": 1, "trials": 1, **options})
+        job = measurements.plan(
+            "tunnel", scenarios=[str(name)], testbeds=["guest"], **{"seconds": 1, "trials": 1, **options}
+        )
         monkeypatch.setattr(job.testbeds[0], "open", lambda: contextlib.nullcontext(rack))
         run.records = list(alternation.measure(job, 1))
         assert not rack.gateways[1].tools.run(["sh", "-c", "ip xfrm state; ip xfrm policy"], timeout=30).text

@@ -5,15 +5,15 @@ from types import SimpleNamespace
 
 import pytest
 
+from pqlab import measurements
 from pqlab.config import scenario
 from pqlab.config.rapid import Rapid
-from pqlab.errors import InputError
+from pqlab.ipsec.outcome import DisprovenError
+from pqlab.ipsec.rapid import wire
+from pqlab.ipsec.rapid.readings import Observed
+from pqlab.ipsec.rapid.supply import KeyStream
 from pqlab.keys.base import KeyPair
-from pqlab.lab import tunnels
-from pqlab.tunnels.outcome import DisprovenError
-from pqlab.tunnels.rapid import wire
-from pqlab.tunnels.rapid.readings import Observed
-from pqlab.tunnels.rapid.supply import KeyStream
+from pqlab.model.errors import InputError
 
 GCM = 'esp = "aes256gcm16"\n'
 
@@ -38,12 +38,14 @@ def test_a_bad_layer_is_refused(tmp_path, layer, said):
 
 
 def test_options_take_the_place_of_its_settings():
-    (planned,) = tunnels.plan(["rapid-rekey"], rotate="5ms", window="8", key_source="etsi014").scenarios
+    (planned,) = measurements.plan(
+        "tunnel", scenarios=["rapid-rekey"], rotate="5ms", window="8", key_source="etsi014"
+    ).scenarios
     rapid = planned.file.layers[0].rapid
     assert (rapid.rotate, rapid.window, rapid.keys.source) == (0.005, 8, "etsi014")
     for given in ({"rotate": "5ms"}, {"window": "8"}):
         with pytest.raises(InputError, match="rapid"):
-            tunnels.plan(["ppk"], **given)
+            measurements.plan("tunnel", scenarios=["ppk"], **given)
 
 
 def test_a_key_agents_arguments_are_not_recorded(tmp_path):

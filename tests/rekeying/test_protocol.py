@@ -2,11 +2,11 @@ import pickle
 
 import pytest
 
-from pqlab.tunnels.rapid.gateway import messages
-from pqlab.tunnels.rapid.gateway.effects import Install, Use
-from pqlab.tunnels.rapid.gateway.messages import Kind
-from pqlab.tunnels.rapid.gateway.omission import Omission
-from pqlab.tunnels.rapid.gateway.store import KeyStore
+from pqlab.ipsec.rapid.gateway import messages
+from pqlab.ipsec.rapid.gateway.effects import Install, Use
+from pqlab.ipsec.rapid.gateway.messages import Kind
+from pqlab.ipsec.rapid.gateway.omission import Omission
+from pqlab.ipsec.rapid.gateway.store import KeyStore
 from rekeying.pair import Pair
 
 

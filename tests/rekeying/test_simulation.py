@@ -2,13 +2,13 @@ import json
 
 import pytest
 
+from pqlab import measurements
 from pqlab.config.scenario import Link
-from pqlab.errors import InputError
-from pqlab.lab import simulation as lab
-from pqlab.records import Result
-from pqlab.tunnels.rapid import sweep
-from pqlab.tunnels.rapid.gateway.settings import Settings
-from pqlab.tunnels.rapid.simulation import simulate
+from pqlab.ipsec.rapid.gateway.settings import Settings
+from pqlab.measurements.rekeying import sweep
+from pqlab.measurements.rekeying.simulation import simulate
+from pqlab.model.errors import InputError
+from pqlab.model.records import Result
 
 
 def outcome(window=50, load=1e6, seed=1, **link):
@@ -38,7 +38,8 @@ def test_jitter_beyond_the_window_loses_sync_alike_for_a_seed():
 
 def test_the_smallest_safe_window_is_found_or_said_to_be_missing():
     def safe(windows):
-        planned = lab.plan(
+        planned = measurements.plan(
+            "simulate",
             window=windows,
             rotate="20ms",
             load="40Mbit/s",
@@ -48,14 +49,14 @@ def test_the_smallest_safe_window_is_found_or_said_to_be_missing():
             runs=2,
             seconds=3,
         )
-        return [r for r in sweep.run(planned, 1) if isinstance(r, Result)][-1]
+        return [r for r in sweep.run(planned.options, 1) if isinstance(r, Result)][-1]
 
     assert safe("80,2,4,40").value == 40
     assert (safe("2,4").status, safe("2,4").value) == ("skipped", None)
 
 
 def test_the_presets():
-    paper = lab.plan(preset="Paper")
+    paper = measurements.plan("simulate", preset="Paper").options
     assert (paper.runs, paper.seconds, len(paper.window) * len(paper.rotate) * len(paper.load)) == (
         30,
         600,
@@ -66,7 +67,7 @@ def test_the_presets():
 @pytest.mark.parametrize(
     ("given", "said"),
     [
-        ({"window": "5,1"}, "window: input should be greater than or equal to 2"),
+        ({"window": "5,1"}, "window 2: input should be greater than or equal to 2"),
         ({"rotate": "20"}, "needs a unit"),
         ({"delay": "1ms", "jitter": "2ms"}, "the jitter cannot be more"),
         ({"load": "10Gbit/s", "seconds": "600"}, "a run has at most"),
@@ -76,7 +77,7 @@ def test_the_presets():
 )
 def test_bad_options_are_refused(given, said):
     with pytest.raises(InputError, match=said):
-        lab.plan(**given)
+        measurements.plan("simulate", **given)
 
 
 def test_it_is_marked_and_states_its_length_wherever_it_shows(pqlab, tmp_path):

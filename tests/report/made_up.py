@@ -3,7 +3,7 @@
 import random
 from dataclasses import replace
 
-from pqlab.records import Check, Notice, Provenance, Result, Run, RunRecords, Sample
+from pqlab.model.records import Check, Notice, Provenance, Result, Run, RunRecords, Sample
 
 KEM, SIGNATURE = ("keygen", "encaps", "decaps"), ("keygen", "sign", "verify")
 KAT = Check(name="kat", verdict="pass", passed=1, total=1, detail="the digest matches")

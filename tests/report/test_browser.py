@@ -6,13 +6,14 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
-from pqlab import paths
+from pqlab import measurements
 from pqlab.builds import packages
-from pqlab.errors import UnavailableError
-from pqlab.lab import simulation, studies
-from pqlab.lab.session import open_session
-from pqlab.records import Check, Notice, Provenance
-from pqlab.report.html import write_report
+from pqlab.files import paths
+from pqlab.model.errors import UnavailableError
+from pqlab.model.records import Check, Notice, Provenance
+from pqlab.runner import studies
+from pqlab.runner.session import open_session
+from pqlab.views.html import write_report
 from report.made_up import micro, night, run, tunnel
 
 PHONE = {"width": 360, "height": 740}
@@ -88,7 +89,9 @@ def test_last_night_a_study_and_a_sweep_are_drawn(visit, tmp_path):
                 untuned = {"params": {"inner_mtu": "default"}, "data_plane": "kernel"}
                 session.record([tunnel("plain", 94e6, **untuned), tunnel("single-ppk", **untuned)])
                 studies.review(session, paths.shipped("suites") / "studies/nested-tunnels.toml")
-                simulation.run(session, simulation.plan(window="5,40", rotate="50ms", runs=2, seconds=2))
+                session.measure(
+                    measurements.plan("simulate", window="5,40", rotate="50ms", runs=2, seconds=2)
+                )
             records = session.records()
     page = visit(records)
     for section in ("night", "studies", "tunnels", "rekeying"):

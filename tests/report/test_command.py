@@ -1,7 +1,7 @@
 import pytest
 
-from pqlab.lab.session import open_session
-from pqlab.report import terminal
+from pqlab.runner.session import open_session
+from pqlab.views import terminal
 from report.made_up import micro, run, tunnel
 
 

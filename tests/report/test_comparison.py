@@ -2,12 +2,12 @@
 
 import pytest
 
-from pqlab.errors import InputError
-from pqlab.lab import bench
-from pqlab.lab.session import open_session
-from pqlab.report import tradeoffs
-from pqlab.report.html import exhibits, render
-from pqlab.report.page import Page
+from pqlab import measurements
+from pqlab.model.errors import InputError
+from pqlab.runner.session import open_session
+from pqlab.views import tradeoffs
+from pqlab.views.html import exhibits, render
+from pqlab.views.page import Page
 from report.made_up import KEM, micro, run, tunnel
 from report.test_html import read
 
@@ -50,7 +50,11 @@ def test_unlike_work_is_said_at_the_top(theirs, why):
 def test_libraries_that_differ_in_checks_are_said_to_and_two_versions_have_no_ratio(built, tmp_path):
     built("liboqs"), built("pqclean")
     with open_session(tmp_path / "results.db") as session:
-        bench.plan(["ML-KEM-768", "Kyber768"], builds=["liboqs", "pqclean"], count=5).run(session)
+        session.measure(
+            measurements.plan(
+                "bench", algorithms=["ML-KEM-768", "Kyber768"], builds=["liboqs", "pqclean"], count=5
+            )
+        )
         answer, _, _ = read(session.records())
     assert "In 2 ratios, the sides may not have done the same work" in answer
     assert "leaves out ML-KEM's checks of the key" in answer

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import pytest
 
-from pqlab.records import Point
-from pqlab.report import terminal
+from pqlab.model.records import Point
+from pqlab.views import terminal
 from report.made_up import run, tunnel
 from report.test_html import read
 

@@ -6,12 +6,12 @@ import re
 
 import pytest
 
-from pqlab.errors import InputError
-from pqlab.records import Check
-from pqlab.report import figures, terminal
-from pqlab.report.html import render, write_report
-from pqlab.report.interval_figures import interval_plot
-from pqlab.report.page import Page
+from pqlab.model.errors import InputError
+from pqlab.model.records import Check
+from pqlab.views import figures, terminal
+from pqlab.views.html import render, write_report
+from pqlab.views.interval_figures import interval_plot
+from pqlab.views.page import Page
 from report.made_up import KEM, micro, night, run, tunnel
 
 

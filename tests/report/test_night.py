@@ -6,10 +6,10 @@ from dataclasses import replace
 import pytest
 
 from gate.planted import accept, judge
-from pqlab.gate import overnight
-from pqlab.gate.history import History
-from pqlab.lab.session import open_session
-from pqlab.records import Provenance
+from pqlab.analysis import overnight
+from pqlab.analysis.history import History
+from pqlab.model.records import Provenance
+from pqlab.runner.session import open_session
 from pqlab.store import queries
 from pqlab.store.database import Database
 from report.made_up import micro, tunnel

@@ -1,7 +1,7 @@
 """The terminal's tables hide no result, and put none under another's name."""
 
-from pqlab.records import Sample
-from pqlab.report import micro_rows, rekeying_rows
+from pqlab.model.records import Sample
+from pqlab.views import micro_rows, rekeying_rows
 from report.made_up import micro, tunnel
 
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from pqlab import units
-from pqlab.records import Result, Sample
+from pqlab.model import units
+from pqlab.model.records import Result, Sample
 from pqlab.stats import paired, ratios
 from pqlab.stats.intervals import (
     Interval,

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from pqlab.errors import InputError, PqlabError
-from pqlab.lab.session import open_session
-from pqlab.records import Check, Point, RawOutput, Result, Sample
+from pqlab.model.errors import InputError, PqlabError
+from pqlab.model.records import Check, Point, RawOutput, Result, Sample
+from pqlab.runner.session import open_session
 from pqlab.store import database, queries
 from pqlab.store.database import Database
 

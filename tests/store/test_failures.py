@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import pytest
 
-from pqlab.lab import importing
-from pqlab.lab.importing.marking import Options
-from pqlab.lab.session import open_session
-from pqlab.records import Check, Provenance, Result, Sample
+from pqlab.exchange import importing
+from pqlab.exchange.importing.marking import Options
+from pqlab.model.records import Check, Provenance, Result, Sample
+from pqlab.runner.session import open_session
 from pqlab.store import queries
 from pqlab.store.database import Database
 

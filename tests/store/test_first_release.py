@@ -22,8 +22,8 @@ from typer.testing import CliRunner
 
 from pqlab.builds.contents import file_hash
 from pqlab.cli import app
-from pqlab.errors import PqlabError
-from pqlab.report.bundle import manifest, verifying
+from pqlab.exchange.bundle import manifest, verifying
+from pqlab.model.errors import PqlabError
 from pqlab.store import queries
 from pqlab.store.database import Database
 

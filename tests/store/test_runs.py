@@ -8,9 +8,9 @@ import pytest
 from typer.testing import CliRunner
 
 from pqlab.cli import app
-from pqlab.errors import InputError
-from pqlab.lab.session import open_session
-from pqlab.records import Check, Step
+from pqlab.model.errors import InputError
+from pqlab.model.records import Check, Step
+from pqlab.runner.session import open_session
 from pqlab.store import queries, steps
 from pqlab.store.database import Database
 from report import made_up

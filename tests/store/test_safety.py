@@ -12,10 +12,10 @@ from typer.testing import CliRunner
 
 from pqlab.cli import app
 from pqlab.config.lab import Limits
-from pqlab.errors import InputError
-from pqlab.lab import tidy
-from pqlab.lab.session import open_session
-from pqlab.records import Provenance, RawOutput
+from pqlab.model.errors import InputError
+from pqlab.model.records import Provenance, RawOutput
+from pqlab.runner import tidy
+from pqlab.runner.session import open_session
 from pqlab.store.database import Database
 from report import made_up
 

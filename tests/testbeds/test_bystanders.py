@@ -11,17 +11,17 @@ from pathlib import Path
 import pytest
 
 import sshd
+from pqlab import measurements
 from pqlab.builds import strongswan
 from pqlab.config import lab as lab_file
-from pqlab.errors import UnavailableError
 from pqlab.hosts.local import LocalHost
 from pqlab.hosts.namespace import open_namespace
 from pqlab.hosts.service import Service
-from pqlab.lab import tunnels
-from pqlab.records import RawOutput, Result
-from pqlab.tunnels import alternation
-from pqlab.tunnels.sweeps import search
-from pqlab.tunnels.testbeds.machines import Machines
+from pqlab.ipsec import alternation
+from pqlab.ipsec.testbeds.machines import Machines
+from pqlab.measurements.frames import search
+from pqlab.model.errors import UnavailableError
+from pqlab.model.records import RawOutput, Result
 from testbeds import row
 
 HOSTS, GATEWAYS = ("198.18.11.2", "198.18.12.2"), ("198.18.10.1", "198.18.10.2")
@@ -81,9 +81,11 @@ class Lab:
         self.tools = {name: machine.rooted for name, machine in machines.items()}
 
     def records(self, *scenarios, testbed="row", **options):
-        job = tunnels.plan(list(map(str, scenarios)), seconds=1, trials=1, rate="10Mbit/s", **options)
+        job = measurements.plan(
+            "tunnel", scenarios=list(map(str, scenarios)), seconds=1, trials=1, rate="10Mbit/s", **options
+        )
         machines = Machines(
-            testbed, lab_file.current(), lambda name, _: contextlib.nullcontext(self.machines[name])
+            testbed, lab_file.find(), lambda name, _: contextlib.nullcontext(self.machines[name])
         )
         return list(alternation.measure(dataclasses.replace(job, testbeds=[machines]), seed=1))
 

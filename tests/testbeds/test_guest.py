@@ -12,14 +12,14 @@ from hosts.test_process import ends
 from pqlab.builds import guest
 from pqlab.config import scenario
 from pqlab.config.lab import Lab
-from pqlab.errors import UnavailableError
 from pqlab.hosts.guest import open_guest
-from pqlab.records import Result
-from pqlab.tunnels import alternation, options
-from pqlab.tunnels.planes.kernel import offload_of
-from pqlab.tunnels.testbeds.base import Rack, Testbed
-from pqlab.tunnels.testbeds.guest import Guest
-from pqlab.tunnels.testbeds.machines import Machines
+from pqlab.ipsec import alternation, options
+from pqlab.ipsec.planes.kernel import offload_of
+from pqlab.ipsec.testbeds.base import Rack, Testbed
+from pqlab.ipsec.testbeds.guest import Guest
+from pqlab.ipsec.testbeds.machines import Machines
+from pqlab.model.errors import UnavailableError
+from pqlab.model.records import Result
 from testbeds.observe import STATE
 
 KEY = "0x" + "5a" * 16

@@ -2,8 +2,9 @@
 
 import pytest
 
-from pqlab.errors import InputError
-from pqlab.tunnels import testbeds
+from pqlab.config import lab
+from pqlab.ipsec import testbeds
+from pqlab.model.errors import InputError
 
 MACHINES = '[machine.a]\nssh = "a.invalid"\nlock = "rack"\n[machine.b]\nssh = "b.invalid"\n'
 A = 'gateway_a = { machine = "a", interface = "eth1" }\n'
@@ -11,11 +12,10 @@ B = 'gateway_b = { machine = "b", interface = "eth1" }\n'
 
 
 @pytest.fixture
-def find(tmp_path, monkeypatch):
+def find(tmp_path):
     def read(table, name="mine"):
         (tmp_path / "lab.toml").write_text(f"{MACHINES}[testbed.{name}]\n{table}")
-        monkeypatch.setenv("PQLAB_LAB", str(tmp_path / "lab.toml"))
-        return testbeds.find(name.upper())
+        return testbeds.find(name.upper(), lab.load(tmp_path / "lab.toml"))
 
     return read
 

@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 import zmq
 
+from pqlab.measurements.frames import search
 from pqlab.traffic.frames import Count, Trial
 from pqlab.traffic.trex import latency, rpc
 from pqlab.traffic.trex.generator import Trex, acquired, arrivals
 from pqlab.traffic.trex.rpc import Rpc, SilentError, TrexError
-from pqlab.tunnels.sweeps import search
 
 
 def load(path):

@@ -2,11 +2,11 @@ import contextlib
 
 import pytest
 
-from pqlab.errors import UnavailableError
-from pqlab.lab import tunnels
-from pqlab.records import RawOutput, Result
-from pqlab.tunnels import alternation
-from pqlab.tunnels.testbeds.namespaces import Namespaces
+from pqlab import measurements
+from pqlab.ipsec import alternation
+from pqlab.ipsec.testbeds.namespaces import Namespaces
+from pqlab.model.errors import UnavailableError
+from pqlab.model.records import RawOutput, Result
 
 
 @pytest.fixture(scope="session")
@@ -68,7 +68,12 @@ def measure(namespaces):
     """One trial of a second on a slow link, which a busy machine can still fill."""
 
     def run(*names, testbeds=(), **options):
-        job = tunnels.plan(names, testbeds, **{"seconds": 1, "trials": 1, "rate": "10Mbit/s", **options})
+        job = measurements.plan(
+            "tunnel",
+            scenarios=names,
+            testbeds=testbeds,
+            **{"seconds": 1, "trials": 1, "rate": "10Mbit/s", **options},
+        )
         with contextlib.closing(alternation.measure(job, seed=1)) as records:
             return Measured(list(records))
 

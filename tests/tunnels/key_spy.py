@@ -4,9 +4,9 @@ import json
 import sys
 from pathlib import Path
 
+from pqlab.ipsec.charon import Vici
+from pqlab.ipsec.keying import tls, tls_exchange
 from pqlab.keys import broker
-from pqlab.tunnels.charon import Vici
-from pqlab.tunnels.keying import tls, tls_exchange
 
 
 def spy_into(folder):

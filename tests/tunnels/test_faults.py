@@ -2,11 +2,11 @@
 
 import pytest
 
-from pqlab.records import RawOutput
+from pqlab.ipsec.charon import Vici
+from pqlab.ipsec.stack import Stack
+from pqlab.ipsec.testbeds.wiring import OURS
+from pqlab.model.records import RawOutput
 from pqlab.traffic import iperf3, iperf3_json
-from pqlab.tunnels.charon import Vici
-from pqlab.tunnels.stack import Stack
-from pqlab.tunnels.testbeds.wiring import OURS
 
 
 def after_up(monkeypatch, plant):

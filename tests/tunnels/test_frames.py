@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import pytest
 
-from pqlab.errors import InputError
-from pqlab.lab import tunnels
-from pqlab.records import RawOutput
-from pqlab.tunnels import options, testbeds
-from pqlab.tunnels.sweeps import search, session
-from pqlab.tunnels.testbeds.namespaces import Namespaces
+from pqlab import measurements
+from pqlab.ipsec import options, testbeds
+from pqlab.ipsec.testbeds.namespaces import Namespaces
+from pqlab.measurements.frames import search, session
+from pqlab.model.errors import InputError
+from pqlab.model.records import RawOutput
 
 OFFER = {"generator": "tcpreplay", "load": "200kbit/s", "frames": "128", "seconds": 2}
 
@@ -138,7 +138,7 @@ def test_what_cannot_be_sent_is_skipped_with_the_remedy(measure, name, more, sai
 )
 def test_bad_options_are_refused(given, said):
     with pytest.raises(InputError, match=said):
-        tunnels.plan(["plain"], **given)
+        measurements.plan("tunnel", scenarios=["plain"], **given)
 
 
 def test_frames_are_read_as_people_write_them():

@@ -15,13 +15,13 @@ import pytest
 
 from pqlab.config.installations import Trex, Vpp
 from pqlab.hosts.local import LocalHost
-from pqlab.records import RawOutput
+from pqlab.ipsec import testbeds
+from pqlab.ipsec.planes import vpp
+from pqlab.ipsec.testbeds.namespaces import Namespaces
+from pqlab.measurements.frames import trex_server
+from pqlab.model.records import RawOutput
 from pqlab.traffic.trex.generator import acquired
 from pqlab.traffic.trex.rpc import Rpc, TrexError
-from pqlab.tunnels import testbeds
-from pqlab.tunnels.planes import vpp
-from pqlab.tunnels.sweeps import trex_server
-from pqlab.tunnels.testbeds.namespaces import Namespaces
 
 OFFER = {"load": "200kbit/s", "frames": "imix", "seconds": 2, "direction": "both", "streams": 3}
 

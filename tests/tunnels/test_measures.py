@@ -8,14 +8,14 @@ from dataclasses import replace
 
 import pytest
 
+from pqlab import measurements
 from pqlab.config import scenario as scenarios
-from pqlab.errors import PqlabError
-from pqlab.lab import tunnels
-from pqlab.records import Result
+from pqlab.ipsec import alternation, capture
+from pqlab.ipsec.stack import Stack
+from pqlab.ipsec.testbeds.namespaces import Namespaces
+from pqlab.model.errors import PqlabError
+from pqlab.model.records import Result
 from pqlab.stats import ratios
-from pqlab.tunnels import alternation, capture
-from pqlab.tunnels.stack import Stack
-from pqlab.tunnels.testbeds.namespaces import Namespaces
 
 IKE = [
     name for name in scenarios.shipped() if {x.keying for x in scenarios.load(name).file.layers} == {"ike"}
@@ -98,11 +98,11 @@ def test_ml_kem_makes_a_larger_handshake_that_a_small_mtu_fragments(measure):
 
 def test_without_root_a_tunnel_is_skipped_with_the_remedy(monkeypatch):
     monkeypatch.setattr(os, "geteuid", lambda: 1000)
-    job = tunnels.plan(["classical"])
+    job = measurements.plan("tunnel", scenarios=["classical"])
     *_, result = alternation.measure(job, seed=1)
     assert result.status == "skipped"
     assert "sudo" in result.reason
-    assert tunnels.fruitless(job, [result]) == ["classical"]
+    assert job.fruitless([result], []) == ["classical"]
 
 
 def test_testbeds_take_turns_and_one_that_is_lost_does_not_stop_the_others(namespaces, caplog):
@@ -115,7 +115,7 @@ def test_testbeds_take_turns_and_one_that_is_lost_does_not_stop_the_others(names
         def open(self):
             raise PqlabError("it does not answer.")
 
-    job = tunnels.plan(["plain"], rate="5Mbit/s", seconds=1, trials=2)
+    job = measurements.plan("tunnel", scenarios=["plain"], rate="5Mbit/s", seconds=1, trials=2)
     with caplog.at_level(logging.INFO, "pqlab"):
         *_, lost, one, other = (
             record

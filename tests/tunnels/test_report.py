@@ -4,10 +4,10 @@ import json
 import re
 from dataclasses import replace
 
-from pqlab.records import Point, Sample
-from pqlab.report import html, tunnel_rows
-from pqlab.report.terminal import figure
+from pqlab.model.records import Point, Sample
 from pqlab.stats.intervals import with_samples
+from pqlab.views import html, tunnel_rows
+from pqlab.views.terminal import figure
 from report.made_up import run, tunnel
 
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from pqlab.tunnels.charon import Vici
-from pqlab.tunnels.keying.ike import IkeKeying
+from pqlab.ipsec.charon import Vici
+from pqlab.ipsec.keying.ike import IkeKeying
 
 KEY = "echo $PQLAB_KEY_INDEX | sha256sum | cut -c1-64"
 

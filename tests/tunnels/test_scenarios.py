@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from pqlab import measurements
 from pqlab.config import scenario as scenarios
-from pqlab.errors import InputError
-from pqlab.lab import tunnels
+from pqlab.model.errors import InputError
 
 MANAGER = (
     '{ url = "https://kme.invalid", sae = "s", ca = "x.pem", certificate = "x.pem", private_key = "x.pem" }'
@@ -91,12 +91,17 @@ def test_a_key_managers_files_lie_beside_the_scenario(scenario, tmp_path):
 
 
 def test_options_take_the_place_of_a_scenarios_settings():
-    job = tunnels.plan(["nested-ppk", "tls-pqc", "classical"], key_source="etsi014", family="IPv6")
+    job = measurements.plan(
+        "tunnel", scenarios=["nested-ppk", "tls-pqc", "classical"], key_source="etsi014", family="IPv6"
+    )
     nested, tls, classical = (scenario.resolved() for scenario in job.scenarios)
     assert nested["layer"][1]["ppk"] == {"source": "etsi014", "rotate": 30, "timeout": 20, "key_rate": 12500}
     assert tls["family"] == "ipv6"
     assert "ppk" not in classical["layer"][0]
-    assert tunnels.plan(["tls-pqc"], rotate="2s").scenarios[0].file.layers[0].tls.rotate == 2
+    assert (
+        measurements.plan("tunnel", scenarios=["tls-pqc"], rotate="2s").scenarios[0].file.layers[0].tls.rotate
+        == 2
+    )
 
 
 @pytest.mark.parametrize(

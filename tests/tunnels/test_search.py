@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pqlab.measurements.frames import search
+from pqlab.measurements.frames.search import PRESETS, WIDTH, Search
 from pqlab.traffic.base import LoadError
 from pqlab.traffic.frames import Count, Trial
-from pqlab.tunnels.sweeps import search
-from pqlab.tunnels.sweeps.search import PRESETS, WIDTH, Search
 
 HIGHEST = Trial(frame=64, rate=100_000, seconds=5)
 

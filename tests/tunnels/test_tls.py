@@ -6,12 +6,12 @@ import pytest
 
 from pqlab.builds import platform
 from pqlab.config import scenario as scenarios
+from pqlab.ipsec import layout
+from pqlab.ipsec.bench import Bench
+from pqlab.ipsec.keying import tls_exchange
+from pqlab.ipsec.keying.xfrm import XfrmEnd
 from pqlab.keys.base import KeySourceError
 from pqlab.keys.pqc import Pqc
-from pqlab.tunnels import layout
-from pqlab.tunnels.bench import Bench
-from pqlab.tunnels.keying import tls_exchange
-from pqlab.tunnels.keying.xfrm import XfrmEnd
 
 
 @pytest.fixture

@@ -7,9 +7,9 @@ import statistics
 import pytest
 
 from pqlab.hosts.local import LocalHost
-from pqlab.records import Notice, Result
-from pqlab.tunnels.outcome import Outcome, Reading
-from pqlab.tunnels.tally import Tally
+from pqlab.ipsec.outcome import Outcome, Reading
+from pqlab.ipsec.tally import Tally
+from pqlab.model.records import Notice, Result
 
 
 def test_tunnels_are_up_together_and_each_is_rated_by_its_own_turns(measure):

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from pqlab.errors import PqlabError
-from pqlab.tunnels.planes import vpp_sas
+from pqlab.ipsec.planes import vpp_sas
+from pqlab.model.errors import PqlabError
 
 SHOWN = (Path(__file__).parent / "recordings/vpp-26.10-sa.txt").read_text()
 LISTING = """[0] sa 1 (0x1) spi 3447929403 (0xcd833a3b) protocol:esp flags:[anti-replay tunnel inbound ]\r

@@ -9,15 +9,15 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from pqlab import paths
 from pqlab.builds import cache, sources, toolchain
 from pqlab.builds.contents import file_hash
 from pqlab.builds.libraries.base import Compiled, Recipe
 from pqlab.builds.platform import Platform
 from pqlab.builds.spec import Spec
 from pqlab.builds.toolchain import Toolchain, Variant
-from pqlab.errors import PqlabError
-from pqlab.records import Facts, Provenance
+from pqlab.files import paths
+from pqlab.model.errors import PqlabError
+from pqlab.model.records import Facts, Provenance
 
 log = logging.getLogger(__name__)
 

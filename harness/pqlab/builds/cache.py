@@ -12,9 +12,9 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from pqlab import outputs, paths
 from pqlab.builds import contents
-from pqlab.errors import PqlabError, full_disk, is_full_disk
+from pqlab.files import outputs, paths
+from pqlab.model.errors import PqlabError, full_disk, is_full_disk
 
 log = logging.getLogger(__name__)
 

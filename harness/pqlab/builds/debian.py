@@ -4,8 +4,8 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from pqlab.errors import UnavailableError
 from pqlab.hosts.local import LocalHost
+from pqlab.model.errors import UnavailableError
 
 SUITE = "trixie"
 SECONDS = 1800

@@ -8,8 +8,8 @@ from typing import Any, Literal, Self
 
 from pqlab.builds.platform import Platform
 from pqlab.config.algorithms import AlgorithmKind
-from pqlab.errors import PqlabError
 from pqlab.hosts.process import CommandError, Process
+from pqlab.model.errors import PqlabError
 
 PROTOCOL_VERSION = 2
 DEFAULT_SECONDS = 120.0  # The slowest single operation, a hash-based signature under an emulator, takes tens.

@@ -7,12 +7,12 @@ import re
 import shutil
 from pathlib import Path
 
-from pqlab import paths
 from pqlab.builds import cache, debian, packages, toolchain
 from pqlab.builds.contents import file_hash
 from pqlab.config.profile import Emulator
-from pqlab.errors import UnavailableError
+from pqlab.files import paths
 from pqlab.hosts.local import LocalHost
+from pqlab.model.errors import UnavailableError
 
 log = logging.getLogger(__name__)
 

@@ -12,8 +12,8 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import ClassVar
 
-from pqlab import paths
 from pqlab.builds import cache, debian, packages
+from pqlab.files import paths
 from pqlab.hosts.local import LocalHost
 
 log = logging.getLogger(__name__)

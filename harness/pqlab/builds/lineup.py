@@ -11,7 +11,7 @@ from pqlab.builds.driver import Described, Driver
 from pqlab.builds.platform import Platform
 from pqlab.builds.spec import Spec
 from pqlab.builds.toolchain import Variant
-from pqlab.errors import InputError, PqlabError
+from pqlab.model.errors import InputError, PqlabError
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ import sys
 from collections.abc import Mapping
 
 from pqlab.builds import cache
-from pqlab.errors import UnavailableError
 from pqlab.hosts.local import LocalHost
+from pqlab.model.errors import UnavailableError
 
 log = logging.getLogger(__name__)
 

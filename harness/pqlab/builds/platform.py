@@ -8,11 +8,11 @@ from pqlab.builds.cores import Cluster
 from pqlab.builds.toolchain import VARIANTS, Variant
 from pqlab.config.lab import Machine
 from pqlab.config.profile import Profile
-from pqlab.errors import UnavailableError
 from pqlab.hosts import sysfs
 from pqlab.hosts.base import Host
 from pqlab.hosts.local import LocalHost
-from pqlab.records import Origin
+from pqlab.model.errors import UnavailableError
+from pqlab.model.records import Origin
 
 COUNTED = "qemu"  # the counter of a platform that has instruction counts, and no time
 _MOST_CPUS = 4  # One of so many is nearly always alone, and the rest of a large machine is left in peace.

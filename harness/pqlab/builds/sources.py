@@ -12,12 +12,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pqlab import paths
 from pqlab.builds import cache, packages
 from pqlab.builds.contents import file_hash
-from pqlab.errors import InputError, PqlabError, unknown
+from pqlab.files import paths
 from pqlab.hosts.local import LocalHost
 from pqlab.hosts.process import CommandError
+from pqlab.model.errors import InputError, PqlabError, unknown
 
 log = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ from pqlab.builds.platform import Platform
 from pqlab.builds.toolchain import VARIANTS, Settings, Variant
 from pqlab.config import files
 from pqlab.config.library import LibraryFile
-from pqlab.errors import InputError, unknown
+from pqlab.model.errors import InputError, unknown
 
 _ALL_VARIANTS = list(dict.fromkeys(variant for variants in VARIANTS.values() for variant in variants))
 

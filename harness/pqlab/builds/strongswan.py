@@ -11,9 +11,9 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from pqlab import paths
 from pqlab.builds import cache, debian, packages
 from pqlab.builds.contents import file_hash
+from pqlab.files import paths
 from pqlab.hosts.local import LocalHost
 
 log = logging.getLogger(__name__)

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Literal
 
 from pqlab.builds import packages
-from pqlab.errors import InputError
 from pqlab.hosts.local import LocalHost
+from pqlab.model.errors import InputError
 
 BUILD_SECONDS = 3600
 NATIVE_NEEDS = {"gcc": "gcc", "g++": "g++", "cmake": "cmake", "ninja": "ninja-build"}

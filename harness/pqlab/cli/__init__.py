@@ -6,12 +6,9 @@ from typing import Annotated
 
 import typer
 
-from pqlab import __version__, outputs, paths
+from pqlab import __version__
 from pqlab.cli import (
-    bench,
     clean,
-    compare,
-    conform,
     diff,
     doctor,
     drift,
@@ -19,27 +16,27 @@ from pqlab.cli import (
     gate,
     importing,
     listing,
+    measuring,
     publish,
     report,
     run,
     runs,
     show,
-    simulate,
-    tunnel,
     verify,
 )
-from pqlab.errors import PqlabError, is_full_disk
-from pqlab.lab.progress import show_progress
+from pqlab.files import outputs, paths
+from pqlab.model.errors import PqlabError, is_full_disk
+from pqlab.runner.progress import show_progress
 
 app = typer.Typer(
-    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+    cls=measuring.Commands,
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
 )
 app.command()(run.run)
-app.command()(bench.bench)
-app.command()(conform.conform)
-app.command()(compare.compare)
-app.command()(tunnel.tunnel)
-app.command()(simulate.simulate)
+measuring.list_in(app)
 app.command()(gate.gate)
 app.command()(diff.diff)
 app.command()(drift.drift)

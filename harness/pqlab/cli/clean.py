@@ -5,24 +5,23 @@ from typing import Annotated
 import typer
 
 from pqlab.cli import options
-from pqlab.cli.lab_file import LabFile
 
 
 def clean(
     everything: Annotated[
         bool, typer.Option("--all", help="Also delete every download and build, those of baselines too.")
     ] = False,
-    lab: LabFile = None,
+    lab: options.LabFile = None,
     db: options.Db = options.DEFAULT_DB,
 ) -> None:
     """Delete what killed runs left, and what is over the limits. Results are never deleted."""
-    from pqlab import paths
     from pqlab.builds import cache
-    from pqlab.config.lab import current
+    from pqlab.config import lab as lab_file
+    from pqlab.files import paths
     from pqlab.hosts import scratch
-    from pqlab.lab import tidy
+    from pqlab.runner import tidy
 
-    limits = current().limits
+    limits = lab_file.find(lab).limits
     scratch.sweep()
     removed = tidy.delete(cache.entries(), unfinished_only=not everything) + tidy.tidy(db, limits)
     print(f"Deleted {removed / 1e6:,.0f} MB.")

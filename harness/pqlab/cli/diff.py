@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from pqlab.cli import options
-from pqlab.errors import InputError
+from pqlab.model.errors import InputError
 
 
 def diff(
@@ -19,12 +19,12 @@ def diff(
     as_json: options.AsJson = False,
 ) -> None:
     """Set two stored runs side by side, and say what changed in the builds and machines."""
-    from pqlab.gate import difference
-    from pqlab.gate.history import History
-    from pqlab.report.diff import as_json as pairs_as_json
-    from pqlab.report.diff import print_pairs
+    from pqlab.analysis import difference
+    from pqlab.analysis.history import History
     from pqlab.store import queries
     from pqlab.store.database import Database
+    from pqlab.views.diff import as_json as pairs_as_json
+    from pqlab.views.diff import print_pairs
 
     with Database(db) as database:
         old, new = (queries.find_run(database, name) for name in (before, now))

@@ -8,7 +8,7 @@ import typer
 from pqlab.cli import options
 
 if TYPE_CHECKING:
-    from pqlab.gate.drift import Step
+    from pqlab.analysis.drift import Step
 
 
 def drift(
@@ -30,8 +30,8 @@ def drift(
     as_json: options.AsJson = False,
 ) -> None:
     """Find the steps in the results' history, and what changed at each."""
-    from pqlab import units
-    from pqlab.lab.drift import survey
+    from pqlab.analysis.survey import survey
+    from pqlab.model import units
     from pqlab.store.database import Database
 
     smallest = units.parse_quantity(threshold, "ratio")
@@ -51,8 +51,8 @@ def drift(
 
 
 def _in_words(step: "Step") -> str:
-    from pqlab import metrics, units
-    from pqlab.gate import verdicts
+    from pqlab.analysis import wording
+    from pqlab.model import metrics, units, words
 
     old, new = step.before[-1], step.after[0]
     was, now = (
@@ -62,8 +62,8 @@ def _in_words(step: "Step") -> str:
     lasted = "for one run" if len(step.after) == 1 else f"for {len(step.after)} runs"
     way = f": {metrics.change_word(new, step.ratio.value)}" if step.comparable else ""
     lines = [
-        f"Run {new.run_id}: {verdicts.name(new)} moved {verdicts.ratio_text(step.ratio)}{way}",
-        " ".join([f"From {was} to {now}, {lasted}.", *verdicts.marks(old, new)]),
+        f"Run {new.run_id}: {words.result_name(new)} moved {wording.ratio_text(step.ratio)}{way}",
+        " ".join([f"From {was} to {now}, {lasted}.", *wording.marks(old, new)]),
         f"Changed since run {old.run_id}: {'; '.join(step.changed) or 'nothing that was recorded'}.",
         *([] if step.comparable else ["The two levels were not measured alike, so this is no regression."]),
     ]
@@ -71,7 +71,7 @@ def _in_words(step: "Step") -> str:
 
 
 def _as_json(step: "Step") -> dict[str, object]:
-    from pqlab import metrics
+    from pqlab.model import metrics
 
     old, new = step.before[-1], step.after[0]
     columns = ("run_id", "result_id", "platform", "testbed", "origin", "subject", "operation", "library")

@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 
 import typer
 
-from pqlab import outputs
 from pqlab.cli import options
-from pqlab.errors import InputError
+from pqlab.files import outputs
+from pqlab.model.errors import InputError
 
 
 def export(
@@ -23,7 +23,7 @@ def export(
     db: options.Db = options.DEFAULT_DB,
 ) -> None:
     """Write a stored run as CSV, a row for each result, or as JSON, with its checks and provenance."""
-    from pqlab.lab import exporting
+    from pqlab.exchange import exporting
     from pqlab.store import queries
     from pqlab.store.database import Database
 

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pqlab.cli import options
-from pqlab.cli.lab_file import LabFile
+from pqlab.model.verdicts import overall
 
 if TYPE_CHECKING:
-    from pqlab.gate.verdicts import Finding
+    from pqlab.analysis.verdicts import Finding
 
 
 def gate(
@@ -33,33 +33,36 @@ def gate(
     allow_inconclusive: options.AllowInconclusive = False,
     junit: options.Junit = None,
     markdown: options.Markdown = None,
-    lab: LabFile = None,
+    lab: options.LabFile = None,
     db: options.Db = options.DEFAULT_DB,
     as_json: options.AsJson = False,
 ) -> None:
     """Judge claims against a stored run. Exit 1 if one fails, and 3 if one is inconclusive."""
     from pqlab.config import claims
-    from pqlab.lab.gate import judge, keep
-    from pqlab.report import verdicts
+    from pqlab.config import lab as lab_file
+    from pqlab.model.verdicts import exit_status
+    from pqlab.runner.gate import judge, keep
     from pqlab.store import queries
     from pqlab.store.database import Database
+    from pqlab.views import verdicts
 
+    machines = lab_file.find(lab)
     path = claims.find(claims_file)
     stated = claims.load(path)
     options.refuse_to_overwrite([junit, markdown], [db, path])
     with Database(db) as database:
         judged = queries.find_run(database, run)
-        judgements = judge(database, judged, stated, baseline=baseline, measure=remeasure)
+        judgements = judge(database, judged, stated, baseline=baseline, lab=machines if remeasure else None)
         keep(database, judged, judgements)
-    rows = list(map(verdicts.row_of, judgements))
+    rows = [judgement.row for judgement in judgements]
     title = f"pqlab gate {path.name}"
-    status = verdicts.exit_status(rows, allow_inconclusive=allow_inconclusive)
+    status = exit_status(rows, allow_inconclusive=allow_inconclusive)
     if as_json:
         listed = [
             {**row._asdict(), "findings": [_as_json(finding) for finding in judgement.findings]}
             for row, judgement in zip(rows, judgements, strict=True)
         ]
-        verdict = {0: "holds", 1: "fails", 3: "inconclusive"}[verdicts.exit_status(rows)]
+        verdict = overall(rows)
         print(json.dumps({"run_id": judged.run_id, "verdict": verdict, "claims": listed}, indent=2))
     else:
         print(verdicts.as_text(rows))

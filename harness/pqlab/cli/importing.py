@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from pqlab.cli import options
+from pqlab.model.errors import ExitStatus
 
 _MOST_RESULTS_SHOWN = 500
 
@@ -34,10 +35,11 @@ def import_files(
     as_json: options.AsJson = False,
 ) -> None:
     """Store results that were measured elsewhere, marked as imported."""
-    from pqlab.cli import output
-    from pqlab.lab import importing
-    from pqlab.lab.importing.marking import Options
-    from pqlab.report import rows
+    from pqlab.cli.endings import print_run
+    from pqlab.exchange import importing
+    from pqlab.exchange.importing.marking import Options
+    from pqlab.runner import session
+    from pqlab.views import rows
 
     mark: Literal[".", ","] | None = decimal and ("," if decimal == "comma" else ".")
     said = Options(platform=platform, subject=subject, label=label, pool=pool, decimal=mark)
@@ -45,7 +47,7 @@ def import_files(
     for path, run_ids in outcome.known.items():
         typer.echo(f"{path}: left out what is already in {_runs(sorted(run_ids))}.", err=True)
     if as_json:
-        stored = (output.stored(db, run_id) for run_id in outcome.run_ids)
+        stored = (session.stored(db, run_id) for run_id in outcome.run_ids)
         results = [rows.result_as_json(each.run, result) for each in stored for result in each.results]
         known = {str(path): sorted(run_ids) for path, run_ids in outcome.known.items()}
         typer.echo(json.dumps({"runs": outcome.run_ids, "results": results, "known": known}, indent=2))
@@ -53,13 +55,13 @@ def import_files(
         typer.echo("Nothing is new.")
     else:
         if len(outcome.run_ids) == 1 and outcome.results <= _MOST_RESULTS_SHOWN:
-            records = output.stored(db, outcome.run_ids[0])
-            output.print_run(records, as_json=False, everything=not records.checks)
+            records = session.stored(db, outcome.run_ids[0])
+            print_run(records, as_json=False, everything=not records.checks)
             typer.echo()
         failed = f", of which {outcome.failed:,} had failed" if outcome.failed else ""
         plural = "s" * (outcome.results != 1)
         typer.echo(f"Imported {outcome.results:,} result{plural} into {_runs(outcome.run_ids)}{failed}.")
-    raise typer.Exit(1 if outcome.failed else 0)
+    raise typer.Exit(ExitStatus.FAILED if outcome.failed else ExitStatus.OK)
 
 
 def _runs(ids: list[int]) -> str:

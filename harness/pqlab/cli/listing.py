@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from pqlab.cli import options
-from pqlab.cli.lab_file import LabFile
 
 
 def list_names(
@@ -17,17 +16,18 @@ def list_names(
         ),
     ] = None,
     everything: Annotated[bool, typer.Option("--all", help="List every run, not only the latest.")] = False,
-    lab: LabFile = None,
+    lab: options.LabFile = None,
     db: options.Db = options.DEFAULT_DB,
     as_json: options.AsJson = False,
 ) -> None:
     """List the names that the other commands take."""
-    from pqlab.errors import unknown
-    from pqlab.lab import catalogue
-    from pqlab.report import run_list
-    from pqlab.report.terminal import print_table
+    from pqlab.config import lab as lab_file
+    from pqlab.model.errors import unknown
+    from pqlab.runner import catalogue
+    from pqlab.views import run_list
+    from pqlab.views.terminal import print_table
 
-    topics = catalogue.topics()
+    topics = catalogue.topics(lab_file.find(lab))
     known = [*topics, "runs"]
     if what and what.casefold() not in known:
         raise unknown("topic", what, known)

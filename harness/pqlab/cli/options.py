@@ -6,13 +6,16 @@ from typing import Annotated
 
 import typer
 
-from pqlab.errors import InputError
+from pqlab.model.errors import InputError
 from pqlab.store.database import DEFAULT_PATH
 
 DEFAULT_DB = DEFAULT_PATH
 
 Db = Annotated[Path, typer.Option("--db", metavar="FILE", help="The database of results.")]
 Label = Annotated[str | None, typer.Option("--label", metavar="TEXT", help="A name for this run.")]
+LabFile = Annotated[
+    Path | None, typer.Option("--lab", metavar="FILE", help="Your machines. [default: lab.toml]")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, not a table.")]
 Seed = Annotated[
     int | None,
@@ -22,28 +25,6 @@ Seed = Annotated[
 ]
 Platforms = Annotated[
     list[str] | None, typer.Option("--platform", metavar="P", help="Where to measure. [default: local]")
-]
-Builds = Annotated[
-    list[str] | None,
-    typer.Option("--build", metavar="B", help="LIBRARY[:VARIANT][@SOURCE], once for each. [default: liboqs]"),
-]
-Cc = Annotated[
-    str | None, typer.Option("--cc", metavar="COMPILER", help="The libraries' C compiler. [default: $CC]")
-]
-Cflags = Annotated[
-    str | None, typer.Option("--cflags", metavar="FLAGS", help="More compiler flags. [default: $CFLAGS]")
-]
-CmakeOptions = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--cmake-option", metavar="-DNAME=VALUE", help="An option for liboqs's CMake, once for each."
-    ),
-]
-Counter = Annotated[
-    str | None,
-    typer.Option(
-        "--counter", metavar="NAME", help="pmu, calibrated, tsc or clock. [default: pmu, or else calibrated]"
-    ),
 ]
 Everything = Annotated[
     bool, typer.Option("--all", help="Also print percentiles, sizes, memory, roles and checks.")

@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from pqlab.cli import options
-from pqlab.cli.lab_file import LabFile
 
 
 def publish(
@@ -19,19 +18,22 @@ def publish(
     hide: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="One more name to leave out, once for each.")
     ] = None,
-    lab: LabFile = None,
+    lab: options.LabFile = None,
     db: options.Db = options.DEFAULT_DB,
 ) -> None:
     """Write runs as a bundle: figures, tables, data and method, with no user's or host's name."""
     from pqlab.builds.contents import file_hash
-    from pqlab.report.bundle import manifest, publishing
-    from pqlab.report.page import counted
+    from pqlab.config import lab as lab_file
+    from pqlab.exchange.bundle import manifest, publishing
+    from pqlab.model.words import counted
     from pqlab.store import queries
     from pqlab.store.database import Database
 
     with Database(db) as database:
         found = [queries.find_run(database, name) for name in runs or []] or [queries.find_run(database)]
-        made = publishing.publish(database, list(dict.fromkeys(found)), folder, hide or [])
+        made = publishing.publish(
+            database, list(dict.fromkeys(found)), folder, lab_file.find(lab), hide or []
+        )
     parts = {"run": made.runs, "figure": made.exhibits.figures, "table": made.exhibits.tables}
     print(f"{folder}: {', '.join(counted(len(some), noun) for noun, some in parts.items())}.")
     print(f"The SHA-256 of {manifest.NAME} is {file_hash(folder / manifest.NAME)}.")

@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pqlab.cli import options
-from pqlab.cli.lab_file import LabFile
 
 if TYPE_CHECKING:
-    from pqlab.lab.suite_plan import Suites
+    from pqlab.runner.suite_plan import Suites
 
 
 def run(
@@ -39,24 +38,27 @@ def run(
         bool, typer.Option("--resume", help="Measure what the suites' last run lacks, if it was interrupted.")
     ] = False,
     seed: options.Seed = None,
-    lab: LabFile = None,
+    lab: options.LabFile = None,
     db: options.Db = options.DEFAULT_DB,
     label: options.Label = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Run Robot Framework suites, on several platforms at once, and write a report."""
-    from pqlab.cli.output import print_run, stored
-    from pqlab.config.lab import current
-    from pqlab.lab import suite_plan, tidy, verdict
-    from pqlab.lab import suites as lab_suites
-    from pqlab.lab.session import open_session
-    from pqlab.report.html import write_report
-    from pqlab.report.verdicts import Row, as_text
+    from pqlab.cli.endings import print_run
+    from pqlab.config import lab as lab_file
+    from pqlab.model.verdicts import VerdictRow
+    from pqlab.runner import suite_plan, tidy, verdict
+    from pqlab.runner import suites as lab_suites
+    from pqlab.runner.session import open_session, stored
     from pqlab.store import queries, steps
     from pqlab.store.database import Database
+    from pqlab.views.html import write_report
+    from pqlab.views.verdicts import as_text
 
-    limits = current().limits
-    plan = suite_plan.plan(suites or ["quick"], settings or [], platforms or [], testbeds or [], budget)
+    machines = lab_file.find(lab)
+    plan = suite_plan.plan(
+        suites or ["quick"], machines, settings or [], platforms or [], testbeds or [], budget
+    )
     if resume:
         with Database(db) as database:
             unfinished = suite_plan.resumed(database, plan, exactly=bool(settings or platforms or testbeds))
@@ -75,22 +77,22 @@ def run(
         ending = verdict.conclude(session.db, session.run_id, status, is_nightly=is_nightly)
     records = stored(db, session.run_id)
     write_report([records], session.folder / "report.html")
-    tidy.tidy(db, limits)
+    tidy.tidy(db, machines.limits)
     print_run(records, as_json=as_json)
     where = f"\nReport: {session.folder / 'report.html'}\nRobot's log: {session.folder / 'log.html'}"
     stream = sys.stderr if as_json else sys.stdout
     print(where, file=stream)
     if ending.verdict:
-        reasons = as_text([Row(f"Run {session.run_id}", ending.verdict, "\n".join(ending.reasons))])
+        reasons = as_text([VerdictRow(f"Run {session.run_id}", ending.verdict, "\n".join(ending.reasons))])
         print(f"\n{reasons}\n" if ending.reasons else "", file=stream)
         print(f"Verdict of run {session.run_id}: {ending.verdict}.", file=stream)
     raise typer.Exit(ending.status)
 
 
 def _print_plan(db: Path, plan: "Suites", *, as_json: bool) -> None:
-    from pqlab.lab import schedule, suite_plan
-    from pqlab.report.schedule import print_plan
+    from pqlab.runner import schedule, suite_plan
     from pqlab.store.database import Database
+    from pqlab.views.schedule import print_plan
 
     with Database(db if db.exists() else Path(":memory:"), create=True) as database:
         slots = suite_plan.slots(database, plan)

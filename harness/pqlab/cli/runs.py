@@ -16,7 +16,7 @@ Undo = Annotated[bool, typer.Option("--undo", help="Take it back.")]
 @app.command()
 def accept(run: Name, undo: Undo = False, db: options.Db = options.DEFAULT_DB) -> None:
     """Make a run the baseline of its label, even though it is slower."""
-    from pqlab.lab import runs
+    from pqlab.runner import runs
 
     with Database(db) as database:
         print(runs.withdraw_acceptance(database, run) if undo else runs.accept(database, run))
@@ -25,7 +25,7 @@ def accept(run: Name, undo: Undo = False, db: options.Db = options.DEFAULT_DB) -
 @app.command()
 def retract(run: Name, undo: Undo = False, db: options.Db = options.DEFAULT_DB) -> None:
     """Keep a run, and use it for nothing: no baseline, trend, report or failed check."""
-    from pqlab.lab import runs
+    from pqlab.runner import runs
 
     with Database(db) as database:
         print(runs.restore(database, run) if undo else runs.retract(database, run))
@@ -38,7 +38,7 @@ def label(
     db: options.Db = options.DEFAULT_DB,
 ) -> None:
     """Give a run another label."""
-    from pqlab.lab import runs
+    from pqlab.runner import runs
 
     with Database(db) as database:
         print(runs.relabel(database, run, text or None))
@@ -51,7 +51,7 @@ def note(
     db: options.Db = options.DEFAULT_DB,
 ) -> None:
     """Write a note on a run, in place of any earlier one."""
-    from pqlab.lab import runs
+    from pqlab.runner import runs
 
     with Database(db) as database:
         print(runs.annotate(database, run, text or None))
@@ -64,7 +64,7 @@ def delete(
     db: options.Db = options.DEFAULT_DB,
 ) -> None:
     """Delete a run for good, after asking."""
-    from pqlab.lab import runs
+    from pqlab.runner import runs
     from pqlab.store import queries
 
     with Database(db) as database:

@@ -19,8 +19,8 @@ def show(
     """Print a stored run."""
     from fnmatch import fnmatch
 
-    from pqlab.cli.output import print_run
-    from pqlab.imports.base import printable
+    from pqlab.cli.endings import print_run
+    from pqlab.model.words import printable
     from pqlab.store import queries
     from pqlab.store.database import Database
 

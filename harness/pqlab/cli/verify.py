@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pqlab.cli import options
-from pqlab.errors import InputError
+from pqlab.model.errors import InputError
+from pqlab.model.verdicts import overall
 
 if TYPE_CHECKING:
     from pqlab.builds.spec import Spec
-    from pqlab.records import RunRecords
-    from pqlab.report.verdicts import Row
+    from pqlab.model.records import RunRecords
+    from pqlab.model.verdicts import VerdictRow
 
 _MOST_SHOWN = 20  # of each verdict
 
@@ -38,11 +39,12 @@ def verify(
     as_json: options.AsJson = False,
 ) -> None:
     """Recompute a bundle from its samples, and name anything altered. Exit 1 if there is any."""
-    from pqlab import units
     from pqlab.builds import spec
     from pqlab.builds.contents import file_hash
-    from pqlab.report import verdicts
-    from pqlab.report.bundle import manifest, verifying
+    from pqlab.exchange.bundle import manifest, verifying
+    from pqlab.model import units
+    from pqlab.model.verdicts import VerdictRow, exit_status
+    from pqlab.views import verdicts
 
     share = units.parse_quantity(tolerance, "ratio")
     if not 0 < share < 1:
@@ -53,27 +55,27 @@ def verify(
         raise InputError(f"{db}: writing there would alter the bundle. Give --db a file outside it.")
     own = spec.parse_all(builds or [])
     audit = verifying.verify(folder, redraw=redraw)
-    rows = audit.faults or [verdicts.Row(str(folder), "holds", audit.summary)]
-    if remeasure and audit.contents and verdicts.exit_status(rows) != 1:
+    rows = audit.faults or [VerdictRow(str(folder), "holds", audit.summary)]
+    if remeasure and audit.contents and overall(rows) != "fails":
         rows += _remeasured(audit.contents.runs, own, share, db)
     elif remeasure:
-        rows.append(verdicts.Row("--remeasure", "skipped", "An altered bundle is not measured again."))
+        rows.append(VerdictRow("--remeasure", "skipped", "An altered bundle is not measured again."))
     digest = file_hash(folder / manifest.NAME)
     if as_json:
-        verdict = {0: "holds", 1: "fails", 3: "inconclusive"}[verdicts.exit_status(rows)]
+        verdict = overall(rows)
         found = [row._asdict() for row in rows]
         print(json.dumps({"verdict": verdict, "manifest_sha256": digest, "findings": found}, indent=2))
     else:
         _print(rows)
         print(f"\nFindings: {verdicts.tally(rows)}.\nThe SHA-256 of {manifest.NAME} is {digest}.")
-    raise typer.Exit(verdicts.exit_status(rows, allow_inconclusive=allow_inconclusive))
+    raise typer.Exit(exit_status(rows, allow_inconclusive=allow_inconclusive))
 
 
 def _remeasured(
     runs: Sequence["RunRecords"], own: Sequence["Spec"], tolerance: float, db: Path | None
-) -> list["Row"]:
-    from pqlab.lab import replication, session
-    from pqlab.report.verdicts import Row
+) -> list["VerdictRow"]:
+    from pqlab.model.verdicts import VerdictRow
+    from pqlab.runner import replication, session
 
     rows = []
     for published in runs:
@@ -82,13 +84,13 @@ def _remeasured(
         ) as here:
             rows += replication.remeasure(here, published, own, tolerance)
     if all(row.verdict == "skipped" for row in rows):
-        rows.append(Row("--remeasure", "inconclusive", "Nothing in the bundle could be compared."))
+        rows.append(VerdictRow("--remeasure", "inconclusive", "Nothing in the bundle could be compared."))
     return rows
 
 
-def _print(rows: Sequence["Row"]) -> None:
-    from pqlab.imports.base import printable
-    from pqlab.report.page import grouped
+def _print(rows: Sequence["VerdictRow"]) -> None:
+    from pqlab.model.groups import grouped
+    from pqlab.model.words import printable
 
     for verdict, some in grouped(rows, lambda row: row.verdict).items():
         for row in some[:_MOST_SHOWN]:

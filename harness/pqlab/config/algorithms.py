@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from typing import Literal
 
-from pqlab.errors import unknown
+from pqlab.model.errors import unknown
 
 AlgorithmKind = Literal["kem", "signature", "aead"]
 

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PlainValidator, ValidationError, model_validator
+from pydantic import Field, PlainValidator, model_validator
 
-from pqlab import units
 from pqlab.config import files
-from pqlab.errors import InputError
+from pqlab.config.validation import Model, Share, validated
+from pqlab.model import units
+from pqlab.model.errors import InputError
 
 Value = str | float | bool
 Selector = dict[str, Value | list[Value]]  # a list means any of its values
@@ -47,11 +48,11 @@ def parse_limit(written: Any) -> Limit:
         raise ValueError(str(error)) from None
 
 
-class Claim(files.Model):
+class Claim(Model):
     name: str = Field(min_length=1)
     of: Annotated[Selector, PlainValidator(parse_selector)]
     against: Annotated[Selector | Literal["baseline"], PlainValidator(_against)] | None = None
-    within: files.Share | None = None
+    within: Share | None = None
     at_least: Annotated[Limit, PlainValidator(parse_limit)] | None = None
     at_most: Annotated[Limit, PlainValidator(parse_limit)] | None = None
 
@@ -86,7 +87,7 @@ class Claim(files.Model):
         return self.at_most.value if self.at_most else math.inf
 
 
-class _File(files.Model):
+class _File(Model):
     description: str = ""
     claim: list[Claim] = Field(min_length=1)
 
@@ -105,8 +106,4 @@ def load(path: Path) -> list[Claim]:
 
 def make(**keys: Any) -> Claim:
     """A claim that comes from no file, such as a keyword's."""
-    try:
-        return Claim.model_validate(keys)
-    except ValidationError as error:
-        causes = (problem["msg"].removeprefix("Value error, ").rstrip(".") for problem in error.errors())
-        raise InputError(f"{'. '.join(causes)}.") from None
+    return validated(Claim, keys)

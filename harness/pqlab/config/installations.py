@@ -4,7 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, StrictBool, StrictInt, model_validator
 
-from pqlab.config.files import Model
+from pqlab.config.validation import Model
 
 AbsolutePath = Annotated[str, Field(pattern=r"^/[^\x00\n]*$")]
 _Port = Annotated[StrictInt, Field(ge=0, le=255)]

@@ -5,10 +5,10 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from pqlab import units
 from pqlab.config import algorithms
-from pqlab.config.files import BitRate, Model, Seconds
-from pqlab.errors import InputError, suggest
+from pqlab.config.validation import BitRate, Model, Seconds
+from pqlab.model import units
+from pqlab.model.errors import InputError, suggest
 
 Lower = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
 Argv = Annotated[tuple[Annotated[str, Field(pattern=r"^[^\x00]*$")], ...], Field(min_length=1)]

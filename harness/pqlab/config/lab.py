@@ -8,11 +8,11 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, StrictBool, model_validator
 
 from pqlab.config import files
-from pqlab.config.files import Bytes, Model, Seconds
 from pqlab.config.testbed import TestbedTable
-from pqlab.errors import suggest
+from pqlab.config.validation import Bytes, Model, Seconds
+from pqlab.model.errors import suggest
 
-VARIABLE = "PQLAB_LAB"  # `--lab` sets it, so that it reaches the processes of a parallel run
+VARIABLE = "PQLAB_LAB"
 DEFAULT_PATH = Path("lab.toml")
 THIS_MACHINE = "local"  # the controller's lock
 
@@ -121,8 +121,8 @@ def load(path: Path) -> Lab:
     return lab
 
 
-def current() -> Lab:
-    """The file that was chosen, or else the working folder's, or else an empty lab."""
-    if chosen := os.environ.get(VARIABLE):
+def find(path: Path | str | None = None) -> Lab:
+    """This file, or else the one that the environment names, or the working folder's, or an empty lab."""
+    if chosen := path or os.environ.get(VARIABLE):
         return load(Path(chosen))
     return load(DEFAULT_PATH) if DEFAULT_PATH.exists() else Lab()

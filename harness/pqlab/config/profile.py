@@ -6,8 +6,8 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from pqlab.config import files
-from pqlab.config.files import Model, Seconds
-from pqlab.errors import InputError
+from pqlab.config.validation import Model, Seconds
+from pqlab.model.errors import InputError
 
 _Command = Annotated[tuple[str, ...], Field(min_length=1)]
 

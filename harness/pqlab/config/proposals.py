@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from pqlab.errors import suggest
+from pqlab.model.errors import suggest
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from typing import Annotated, Self
 
 from pydantic import Field, StrictInt, model_validator
 
-from pqlab.config.files import Model, Seconds
 from pqlab.config.keys import Ppk
+from pqlab.config.validation import Model, Seconds
 
 CIPHERS = re.compile(r"aes\d+[gc]cm\d*|(aes\d+|blowfish448)-sha(1|(2_)?\d{3})")
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from pqlab.errors import InputError
+from pqlab.model.errors import InputError
 
 MAX_DATA_BYTES = 128_000_000  # NIST's largest set of vectors, SLH-DSA sigGen, has about 40 MB.
 MAX_DEPTH = 32  # The deepest that a tool writes, iperf3 with its server's output, has 8 levels.

@@ -8,10 +8,10 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, StrictBool, StrictInt, field_validator, model_validator
 
 from pqlab.config import files, proposals
-from pqlab.config.files import BitRate, Model, Seconds, Share
 from pqlab.config.keys import Argv, Lower, Ppk, Tls
 from pqlab.config.rapid import CIPHERS, Rapid
-from pqlab.errors import InputError
+from pqlab.config.validation import BitRate, Model, Seconds, Share
+from pqlab.model.errors import InputError
 
 MIN_RATE, MAX_RATE = 64e3, 1e12
 
@@ -78,7 +78,7 @@ class Layer(Model):
 
     @property
     def keying(self) -> str:
-        """Its row in the table of pqlab.tunnels.keying."""
+        """Its row in the table of pqlab.ipsec.keying."""
         return next((name for name in ("commands", "tls", "rapid") if getattr(self, name)), "ike")
 
     def beside(self, file: Path) -> Self:

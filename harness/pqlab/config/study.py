@@ -7,14 +7,15 @@ from pydantic import Field, PlainValidator, model_validator
 
 from pqlab.config import files
 from pqlab.config.claims import Claim, Limit, Selector, parse_limit, parse_selector
-from pqlab.errors import suggest
+from pqlab.config.validation import Model, Share
+from pqlab.model.errors import suggest
 
 JOB = "study "  # begins the name of the provenance in which a run keeps its study's file
 
 _Selector = Annotated[Selector, PlainValidator(parse_selector)]
 
 
-class Figure(files.Model):
+class Figure(Model):
     """A number that the paper gives. With `against` it is the ratio of ÷ against."""
 
     name: str = Field(min_length=1)
@@ -44,11 +45,11 @@ class Test(Claim):
     name: str = "test"
 
 
-class PaperClaim(files.Model):
+class PaperClaim(Model):
     name: str = Field(min_length=1)
     where: str
     figures: tuple[str, ...] = ()  # Ours must be `near` each of these,
-    near: Annotated[files.Share, Field(gt=0, lt=1)] | None = None
+    near: Annotated[Share, Field(gt=0, lt=1)] | None = None
     test: tuple[Test, ...] = ()  # and all of these must hold.
     given: _Selector | None = None  # Only such results can judge it.
     needs: str | None = None  # what a run lacked, if it has none
@@ -68,7 +69,7 @@ class PaperClaim(files.Model):
         return self
 
 
-class Study(files.Model):
+class Study(Model):
     title: str = Field(min_length=1)
     citation: str = Field(min_length=1)
     note: str = ""

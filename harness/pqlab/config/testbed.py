@@ -5,8 +5,8 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from pqlab.config.files import BitRate, Model
 from pqlab.config.installations import Trex, Vpp
+from pqlab.config.validation import BitRate, Model
 
 Interface = Annotated[str, Field(pattern=r"^\w[\w.-]{0,14}$")]
 

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 
 from pqlab.builds.driver import Answer
 from pqlab.conformance import errata, key_checks
-from pqlab.conformance.candidate import OWN_RANDOMNESS, Candidate, Case
+from pqlab.conformance.candidate import OWN_RANDOMNESS, Candidate
 from pqlab.conformance.tally import Tally, difference, mismatch, resembles
-from pqlab.conformance.vectors import acvp_set, finding
-from pqlab.conformance.vectors.acvp_file import Key
-from pqlab.conformance.vectors.acvp_set import VERDICT, AcvpSet, Answers, Question
+from pqlab.vectors import acvp_set, finding
+from pqlab.vectors.acvp_file import Key
+from pqlab.vectors.acvp_set import VERDICT, AcvpSet, Answers, Question
+from pqlab.vectors.case import Case
 
 _UNJUDGED = "the prompt came without its expected results, so the answers are written down, not judged"
 _MOST_SLIPS = 1  # of each kind, that a set's own answers are thought to have

@@ -1,25 +1,19 @@
 """One build's code for one algorithm, as the checks see it: cases in, answers out."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import Protocol
 
 from pqlab.builds.driver import DEFAULT_SECONDS, Answer, Driver, Value, request
 from pqlab.builds.lineup import Entrant
 from pqlab.builds.platform import Platform
 from pqlab.config import algorithms
+from pqlab.vectors.case import Case
 
 OWN_RANDOMNESS = "the library makes its own randomness, so its answers cannot be replayed"
 _QUICK_FAMILIES = ("ML-KEM", "Kyber", "ML-DSA", "Dilithium")  # under a millisecond an operation
 _QUICK_SECONDS = 10.0
 _MOST_HANGS = 3  # of one operation; each costs a whole deadline
-
-
-@dataclass(frozen=True)
-class Case:
-    operation: str
-    inputs: Mapping[str, Value]
 
 
 class Party(Protocol):

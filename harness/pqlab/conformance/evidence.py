@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import get_args
 
-from pqlab.records import Evidence
+from pqlab.model.records import Evidence
 
 
 def weakest(parts: Iterable[Evidence]) -> Evidence:

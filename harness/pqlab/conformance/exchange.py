@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from pqlab.builds.driver import Answer
 from pqlab.config.algorithms import AlgorithmKind
-from pqlab.conformance.candidate import Case, Party
+from pqlab.conformance.candidate import Party
 from pqlab.conformance.tally import Tally, mismatch
+from pqlab.vectors.case import Case
 
 _TAPE_BYTES = 256
 # What the operation that takes back each kind's output reads, and what it must return.

@@ -5,11 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from pqlab.config import algorithms
-from pqlab.conformance import replay, versions
+from pqlab.conformance import replay
 from pqlab.conformance.candidate import OWN_RANDOMNESS, Candidate
 from pqlab.conformance.replay import Replayed, Replayer
 from pqlab.conformance.tally import Tally, mismatch
-from pqlab.conformance.versions import Version
+from pqlab.vectors import versions
+from pqlab.vectors.versions import Version
 
 # The specifications say which random bytes go where, but not in how many calls a library fetches them.
 # These are the calls that made the known digests.

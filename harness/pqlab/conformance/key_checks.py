@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 
 from pqlab.conformance import exchange
-from pqlab.conformance.candidate import Candidate, Case
+from pqlab.conformance.candidate import Candidate
+from pqlab.vectors.case import Case
 
 _MODULUS = 3329
 _SEED_BYTES = 32

@@ -17,8 +17,9 @@ from kyber_py import ml_kem
 
 from pqlab.config.algorithms import FAMILIES
 from pqlab.conformance import exchange
-from pqlab.conformance.candidate import Candidate, Case
+from pqlab.conformance.candidate import Candidate
 from pqlab.conformance.tally import Tally, mismatch
+from pqlab.vectors.case import Case
 
 _KEYS = 8
 _SEED = 32  # bytes

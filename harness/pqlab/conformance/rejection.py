@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from pqlab.builds.driver import Answer
 from pqlab.config import algorithms
 from pqlab.conformance import exchange, key_checks
-from pqlab.conformance.candidate import Candidate, Case
+from pqlab.conformance.candidate import Candidate
 from pqlab.conformance.exchange import Specimen, flipped
 from pqlab.conformance.tally import Tally, difference
-from pqlab.conformance.versions import Version
+from pqlab.vectors.case import Case
+from pqlab.vectors.versions import Version
 
 _PLACES = 16  # at which a signature or ciphertext is altered, from its first byte to its last
 _ALWAYS_IMPLICIT = ("ML-KEM", "Kyber", "BIKE", "FrodoKEM", "Classic-McEliece")

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from pqlab.builds.driver import Answer
-from pqlab.conformance import generators
-from pqlab.conformance.candidate import Candidate, Case
-from pqlab.conformance.generators import SEED_BYTES, Generator
+from pqlab.conformance.candidate import Candidate
+from pqlab.vectors import generators
+from pqlab.vectors.case import Case
+from pqlab.vectors.generators import SEED_BYTES, Generator
 
 _MESSAGE_STEP = 33  # Record n signs 33 × (n + 1) bytes.
 _FALCON_NONCE_END = 41  # after one header byte and the nonce

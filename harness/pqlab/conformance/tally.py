@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 
 from pqlab.builds.driver import Answer
 from pqlab.conformance.candidate import Candidate
-from pqlab.records import Check, Verdict
+from pqlab.model.records import Check
+from pqlab.model.verdicts import CheckVerdict
 
 _FAILURES_QUOTED = 5
 _SEED_BYTES = 32
@@ -47,13 +48,15 @@ class Tally:
         if ran := self.passed + len(self.failures):
             more = len(self.failures) - _FAILURES_QUOTED
             quoted = "; ".join(self.failures[:_FAILURES_QUOTED] + [f"and {more} more"] * (more > 0))
-            verdict: Verdict = "fail" if self.failures else "pass"
+            verdict: CheckVerdict = "fail" if self.failures else "pass"
             whole = row(candidate, self.name, verdict, self.passed, ran, quoted or self.about)
             rows.append(replace(whole, cases=self.cases))
         return rows + [row(candidate, self.name, "skip", 0, n, why) for why, n in self.skipped.items()]
 
 
-def row(candidate: Candidate, name: str, verdict: Verdict, passed: int, total: int, detail: str) -> Check:
+def row(
+    candidate: Candidate, name: str, verdict: CheckVerdict, passed: int, total: int, detail: str
+) -> Check:
     return Check(
         name=name,
         verdict=verdict,

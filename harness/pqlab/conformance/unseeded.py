@@ -2,13 +2,14 @@
 
 import contextlib
 
-from pqlab.conformance import exchange, versions, witnesses
+from pqlab.conformance import exchange, witnesses
 from pqlab.conformance.candidate import Candidate
 from pqlab.conformance.exchange import Specimen
 from pqlab.conformance.tally import Tally, difference, mismatch, resembles
-from pqlab.conformance.versions import Version
 from pqlab.conformance.witnesses import Witness
-from pqlab.errors import PqlabError
+from pqlab.model.errors import PqlabError
+from pqlab.vectors import versions
+from pqlab.vectors.versions import Version
 
 _QUICK_ROUNDS = 8
 # Their decapsulation makes the whole ciphertext again, so a secret that agrees proves every byte of it.

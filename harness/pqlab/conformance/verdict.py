@@ -7,23 +7,14 @@ from pqlab.builds.driver import Driver
 from pqlab.builds.lineup import Entrant
 from pqlab.builds.platform import Platform
 from pqlab.config import algorithms
-from pqlab.conformance import (
-    acvp,
-    exchange,
-    kat,
-    key_checks,
-    lattice_keys,
-    reference,
-    rejection,
-    unseeded,
-    versions,
-)
+from pqlab.conformance import acvp, exchange, kat, key_checks, lattice_keys, reference, rejection, unseeded
 from pqlab.conformance.candidate import Candidate
 from pqlab.conformance.evidence import weakest
 from pqlab.conformance.exchange import Specimen
 from pqlab.conformance.tally import Tally, mismatch, row
-from pqlab.conformance.versions import Version
-from pqlab.records import Check, Evidence, Notice
+from pqlab.model.records import Check, Evidence, Notice
+from pqlab.vectors import versions
+from pqlab.vectors.versions import Version
 
 
 @dataclass(frozen=True, kw_only=True)

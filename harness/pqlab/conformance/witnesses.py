@@ -8,10 +8,11 @@ from pqlab.builds import platform, spec
 from pqlab.builds.driver import Driver
 from pqlab.builds.lineup import Entrant, line_up
 from pqlab.builds.toolchain import Settings
-from pqlab.conformance import kat, versions
+from pqlab.conformance import kat
 from pqlab.conformance.candidate import Candidate
-from pqlab.conformance.versions import Version
-from pqlab.errors import PqlabError
+from pqlab.model.errors import PqlabError
+from pqlab.vectors import versions
+from pqlab.vectors.versions import Version
 
 log = logging.getLogger(__name__)
 

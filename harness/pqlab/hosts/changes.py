@@ -6,9 +6,9 @@ import threading
 from collections.abc import Sequence
 from typing import Self
 
-from pqlab.errors import PqlabError
 from pqlab.hosts.base import Host
 from pqlab.hosts.process import CommandError
+from pqlab.model.errors import PqlabError
 
 _SECONDS = 30
 

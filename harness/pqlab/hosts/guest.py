@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from pqlab.config.lab import Machine
-from pqlab.errors import UnavailableError
 from pqlab.hosts.base import Host
 from pqlab.hosts.process import HostLostError, Process
 from pqlab.hosts.scratch import folder as scratch_folder
 from pqlab.hosts.ssh import open_ssh
+from pqlab.model.errors import UnavailableError
 
 # ssh starts the guest as its proxy, so the two end together. User-Mode Linux leaves our process group, and
 # a SIGTERM during its shutdown can leave it spinning for ever. So a shell outside our group outlives ssh, is

@@ -4,9 +4,9 @@ import socket
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from pqlab.errors import PqlabError
 from pqlab.hosts.base import Host
 from pqlab.hosts.process import Process
+from pqlab.model.errors import PqlabError
 
 
 class LocalHost(Host):

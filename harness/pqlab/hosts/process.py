@@ -12,7 +12,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from pqlab.errors import PqlabError, UnavailableError
+from pqlab.model.errors import PqlabError, UnavailableError
 
 # The guardian leads the child's process group, and reads a pipe that only the controller holds. However the
 # controller ends, SIGKILL included, the pipe closes and the group is killed. TERM comes first, so that a

@@ -5,9 +5,9 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Self
 
-from pqlab.errors import PqlabError
 from pqlab.hosts.base import Host
 from pqlab.hosts.process import Completed
+from pqlab.model.errors import PqlabError
 
 _SECONDS = 30
 

@@ -16,12 +16,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from pqlab.config.lab import Machine
-from pqlab.errors import PqlabError
 from pqlab.hosts import scratch
 from pqlab.hosts import ssh_scripts as scripts
 from pqlab.hosts.base import Host
 from pqlab.hosts.local import LocalHost
 from pqlab.hosts.process import CommandError, HostLostError, Process
+from pqlab.model.errors import PqlabError
 
 NEEDS = {"ssh": "openssh-client"}
 _SSH_FAILED = 255
@@ -123,16 +123,16 @@ class SshHost(Host):
         try:
             line = self._keeper.read_line(2 * self._machine.patience).decode(errors="replace")
         except CommandError as error:
-            raise HostLostError(self._refusal(error.output or f"it {error.what}")) from None
+            raise self._refusal(error.output or f"it {error.what}") from None
         word, _, folder = line.partition(" ")
         if word != "pqlab":
             raise HostLostError(
-                f'{self.name}: its login shell prints "{line:.60}" before each command.'
-                " Make its start-up file silent when the shell is not interactive."
+                f'{self.name}: its login shell prints "{line:.60}" before each command.',
+                "Make its start-up file silent when the shell is not interactive.",
             )
         return folder
 
-    def _refusal(self, said: str) -> str:
+    def _refusal(self, said: str) -> HostLostError:
         machine = self._machine
         by_hand = shlex.join(["ssh", *self._config, str(machine.ssh)])
         remedies = {
@@ -142,7 +142,8 @@ class SshHost(Host):
             "mktemp": "Set `folder` in the lab file to one that this user can write.",
         }
         remedy = next((r for sign, r in remedies.items() if sign in said), f"Try: {by_hand}")
-        return f"{self.name}: cannot log in to {machine.ssh}: {said.splitlines()[-1].rstrip('.')}. {remedy}"
+        cause = said.splitlines()[-1].rstrip(".")
+        return HostLostError(f"{self.name}: cannot log in to {machine.ssh}: {cause}.", remedy)
 
     def _tell(self, request: str) -> None:
         with self._lock:

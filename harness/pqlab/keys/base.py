@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from pqlab.config.keys import Ppk
-from pqlab.errors import PqlabError
 from pqlab.hosts.base import Host
+from pqlab.model.errors import PqlabError
 
 KEY_BYTES = 32  # RFC 8784, section 6: a PPK needs 256 bits of entropy for 128 bits of quantum security
 

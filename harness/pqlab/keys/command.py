@@ -2,9 +2,9 @@
 
 import re
 
-from pqlab.errors import PqlabError
 from pqlab.hosts.base import Host
 from pqlab.keys.base import KEY_BYTES, KeyPair, KeySource, KeySourceError
+from pqlab.model.errors import PqlabError
 
 _MAX_BYTES = 1024
 _HEX = re.compile(r"(?:0x)?((?:[0-9a-f]{2})+)", re.IGNORECASE)

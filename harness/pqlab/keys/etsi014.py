@@ -9,13 +9,13 @@ from http import HTTPStatus
 from typing import Any
 from urllib.parse import quote
 
-from pqlab import units
 from pqlab.config.keys import KeyManager, Ppk
-from pqlab.errors import InputError
 from pqlab.hosts.base import Host
 from pqlab.keys import qkd_simulator
 from pqlab.keys.base import KEY_BYTES, KeyPair, KeySource, KeySourceError
 from pqlab.keys.https import Client, RefusedError
+from pqlab.model import units
+from pqlab.model.errors import InputError
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.002, 0.1
 

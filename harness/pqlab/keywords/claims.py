@@ -5,21 +5,17 @@ from dataclasses import replace
 
 from robot.api import SkipExecution, logger
 
-from pqlab import metrics, units
+from pqlab.analysis import baselines, missing, regression, selectors
+from pqlab.analysis.history import History, is_of_two_builds
+from pqlab.analysis.verdicts import Judgement
 from pqlab.config import claims
 from pqlab.config.claims import Claim
-from pqlab.errors import InputError
-from pqlab.gate import baselines, missing, regression, selectors
-from pqlab.gate.history import History, is_of_two_builds
-from pqlab.gate.verdicts import Judgement
-from pqlab.keywords.current import narrowed, session
-from pqlab.lab import gate
-from pqlab.report import verdicts
+from pqlab.keywords.current import lab, narrowed, session
+from pqlab.model import metrics, units
+from pqlab.model.errors import Inconclusive, InputError
+from pqlab.model.verdicts import VerdictRow, exit_status, overall
+from pqlab.runner import gate
 from pqlab.store import queries
-
-
-class Inconclusive(Exception):
-    """Robot puts this name before the message, and `pqlab run` exits 3 if no test failed otherwise."""
 
 
 def goodput_should_be_within(
@@ -146,28 +142,27 @@ def _judge(stated: Sequence[Claim], baseline: str | None = None) -> list[Judgeme
     run = session()
     run.drop_earlier_attempt()
     judged = queries.find_run(run.db, str(run.run_id))
-    return gate.judge(run.db, judged, [narrowed(claim) for claim in stated], baseline=baseline, so_far=True)
+    return gate.judge(run.db, judged, list(map(narrowed, stated)), baseline=baseline, lab=lab(), so_far=True)
 
 
 def _conclude(judgements: Sequence[Judgement], allow_inconclusive: bool) -> None:
     run = session()
     gate.keep(run.db, queries.find_run(run.db, str(run.run_id)), judgements)
-    conclude(list(map(verdicts.row_of, judgements)), allow_inconclusive)
+    conclude([judgement.row for judgement in judgements], allow_inconclusive)
 
 
-def conclude(rows: Sequence[verdicts.Row], allow_inconclusive: bool) -> None:
+def conclude(rows: Sequence[VerdictRow], allow_inconclusive: bool) -> None:
     """Logs the verdicts, and fails the test with the worst."""
     for row in rows:
         logger.info(f"{row.name} {row.verdict}:\n{row.text}")
-    status = verdicts.exit_status(rows)
+    verdict = overall(rows)
+    worst = [row for row in rows if row.counts_as == verdict]
     text = "\n".join(
-        row.text if len(rows) == 1 else f"{row.name}, {row.verdict}: {row.text}"
-        for row in rows
-        if verdicts.exit_status([row]) == status
+        row.text if len(rows) == 1 else f"{row.name}, {row.verdict}: {row.text}" for row in worst
     )
-    if status == 1:
+    if verdict == "fails":
         raise AssertionError(text)
-    if status:
-        if verdicts.exit_status(rows, allow_inconclusive=allow_inconclusive):
-            raise Inconclusive(text)
+    if exit_status(rows, allow_inconclusive=allow_inconclusive):
+        raise Inconclusive(text)
+    if verdict == "inconclusive":
         logger.warn(f"Inconclusive: {text}")

@@ -1,13 +1,12 @@
 """Keywords for conformance and policy."""
 
-from pathlib import Path
-
 from robot.libraries.BuiltIn import BuiltIn
 
-from pqlab.conformance import policy
+from pqlab.analysis import policy
+from pqlab.config.options import parse
 from pqlab.keywords import current
-from pqlab.lab import conform
-from pqlab.records import Check
+from pqlab.measurements.conformance.plan import Options, plan
+from pqlab.model.records import Check
 
 
 def check_conformance(
@@ -24,15 +23,15 @@ def check_conformance(
 
     | Check Conformance | ML-KEM | builds=liboqs, openssl | leaks=True |
     """
-    job = conform.plan(
-        [name for names in algorithms for name in current.split(names)],
-        builds=current.split(builds),
-        on=current.listed("PLATFORMS"),
-        vectors=list(map(Path, current.split(vectors))),
+    findings = current.measure(
+        "conform",
+        algorithms=current.names(algorithms),
+        builds=builds,
+        platforms=current.listed("PLATFORMS"),
+        vectors=vectors,
         leaks=leaks,
         leak_samples=leak_samples,
     )
-    findings = job.run(current.session())
     BuiltIn().log("\n".join(map(_line, findings.checks)))
     faults = [_line(check) for check in findings.checks if check.verdict == "fail"]
     if faults := faults + [f"Nothing could be checked of {name}." for name in findings.fruitless]:
@@ -48,9 +47,9 @@ def mark_scenarios_against_policy(*scenarios: str) -> dict[str, dict[str, str]]:
     | ${marks} = | Mark Scenarios Against Policy | hybrid |
     | Should Be Equal | ${marks}[hybrid][NIST IR 8547] | approved |
     """
-    loaded = conform.load_scenarios([name for names in scenarios for name in current.split(names)] or ["all"])
-    conform.record_scenarios(current.session(), loaded)
-    marks = {one.name: policy.of_scenario(one.name, one.resolved()).marks for one in loaded}
+    job = plan(parse(Options, scenarios=current.names(scenarios) or ["all"]), current.lab())
+    current.session().measure(job)
+    marks = {one.name: policy.of_scenario(one.name, one.resolved()).marks for one in job.scenarios}
     for name, theirs in marks.items():
         BuiltIn().log("\n".join(f"{name}, {title}: {m.status} ({m.why})" for title, m in theirs.items()))
     return {name: {title: mark.status for title, mark in theirs.items()} for name, theirs in marks.items()}

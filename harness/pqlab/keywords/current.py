@@ -9,13 +9,16 @@ from pathlib import Path
 from robot.api import SkipExecution
 from robot.libraries.BuiltIn import BuiltIn
 
+from pqlab import measurements
+from pqlab.config import lab as lab_file
 from pqlab.config.claims import Claim
-from pqlab.lab.progress import show_progress
-from pqlab.lab.session import Session, open_session, shared
-from pqlab.records import Result
-from pqlab.report.terminal import figure
-from pqlab.stats import comparable
+from pqlab.config.options import split
+from pqlab.model import comparable
+from pqlab.model.records import Result
+from pqlab.runner.progress import show_progress
+from pqlab.runner.session import JobResult, Session, open_session, shared
 from pqlab.store.database import DEFAULT_PATH
+from pqlab.views.terminal import figure
 
 
 def session() -> Session:
@@ -30,6 +33,20 @@ def _own_session() -> Session:
     atexit.register(ending.close)
     path = Path(variable("PQLAB_DB") or DEFAULT_PATH)
     return ending.enter_context(open_session(path, label=variable("PQLAB_LABEL")))
+
+
+def lab() -> lab_file.Lab:
+    return lab_file.find(variable("PQLAB_LAB"))
+
+
+def measure(command: str, /, **options: object) -> JobResult:
+    job = measurements.plan(command, lab(), **options)
+    return session().measure(job)
+
+
+def names(arguments: Sequence[str]) -> list[str]:
+    """Each of a keyword's arguments may have several, with commas."""
+    return [name for argument in arguments for name in split(argument)]
 
 
 def variable(name: str) -> str | None:
@@ -48,11 +65,6 @@ def narrowed(claim: Claim) -> Claim:
     return claim.model_copy(update={"of": {"platform": platform, **claim.of}}) if platform else claim
 
 
-def split(names: str) -> list[str]:
-    """A keyword's list argument, written with commas."""
-    return [name.strip() for name in names.split(",") if name.strip()]
-
-
 def judge(results: Sequence[Result]) -> None:
     """Log the results. Fail the test if one is invalid or failed; skip it if all were skipped."""
 
@@ -62,7 +74,7 @@ def judge(results: Sequence[Result]) -> None:
         )
 
     BuiltIn().log("\n".join(f"{name(result)}: {figure(result)}" for result in results))
-    bad = [result for result in results if result.status in ("invalid", "failed")]
+    bad = [result for result in results if result.is_broken]
     if bad:
         raise AssertionError(
             "\n".join(dict.fromkeys(f"{comparable.title(r)} is {r.status}: {r.reason}" for r in bad))

@@ -1,11 +1,14 @@
 """Keywords for microbenchmarks."""
 
 from pqlab.builds import spec
+from pqlab.config.options import split
 from pqlab.keywords import current
 from pqlab.keywords.claims import conclude
-from pqlab.lab import bench, compare, plan
-from pqlab.records import Result
-from pqlab.report import comparison, verdicts
+from pqlab.measurements.timing.sums import sums
+from pqlab.microbench import platforms, selection
+from pqlab.model.records import Result
+from pqlab.model.verdicts import VerdictRow
+from pqlab.views import comparison
 
 
 def measure_algorithms(
@@ -26,23 +29,23 @@ def measure_algorithms(
 
     | Measure Algorithms | ML-KEM | Falcon-512 | builds=liboqs:avx2, pqclean | against=X25519 |
     """
-    job = bench.plan(
-        [name for names in algorithms for name in current.split(names)],
-        builds=current.split(builds),
-        on=current.listed("PLATFORMS"),
-        against=current.split(against),
+    done = current.measure(
+        "bench",
+        algorithms=current.names(algorithms),
+        builds=builds,
+        platforms=current.listed("PLATFORMS"),
+        against=against,
         precision=precision,
         time_limit=time_limit,
         count=count,
         message_bytes=message_bytes,
-        keccak_costs=[int(cost) for cost in current.split(keccak_costs)],
+        keccak_costs=keccak_costs,
         counter=counter,
     )
-    results = job.run(current.session())
-    if fruitless := job.selection.fruitless(results):
-        raise AssertionError(f"Nothing was measured of {', '.join(fruitless)}.")
-    current.judge(results)
-    return results
+    if done.fruitless:
+        raise AssertionError(f"Nothing was measured of {', '.join(done.fruitless)}.")
+    current.judge(done.results)
+    return list(done.results)
 
 
 def add_up_operations(results: list[Result], name: str, *operations: str) -> None:
@@ -52,7 +55,7 @@ def add_up_operations(results: list[Result], name: str, *operations: str) -> Non
 
     | Add Up Operations | ${results} | key-owner | keygen | decaps | sign |
     """
-    current.session().record(bench.sums(results, name, operations))
+    current.session().record(sums(results, name, operations))
 
 
 def get_builds_of_every_variant(library: str = "liboqs") -> str:
@@ -60,7 +63,10 @@ def get_builds_of_every_variant(library: str = "liboqs") -> str:
 
     On a recent x86 machine that is ``liboqs:avx2, liboqs:portable``.
     """
-    return ", ".join(bench.builds_of_every_variant(library, current.listed("PLATFORMS")))
+    targets = platforms.resolve(current.listed("PLATFORMS"), current.lab())
+    variants = [one for target in targets for one in spec.parse(library).library.variants(target.variants)]
+    head, at, source = library.partition("@")
+    return ", ".join(dict.fromkeys(f"{head}:{variant.name}{at}{source}" for variant in variants))
 
 
 def get_builds_that_have(*algorithms: str, builds: str) -> str:
@@ -68,9 +74,8 @@ def get_builds_that_have(*algorithms: str, builds: str) -> str:
 
     | ${having} = | Get Builds That Have | Falcon | builds=liboqs, openssl |
     """
-    names = [name for listed in algorithms for name in current.split(listed)]
-    wanted = set(plan.select(names, current.split(builds)).algorithms)
-    return ", ".join(name for name in current.split(builds) if wanted & set(spec.parse(name).offered()))
+    wanted = set(selection.select(current.names(algorithms), split(builds)).algorithms)
+    return ", ".join(name for name in split(builds) if wanted & set(spec.parse(name).offered()))
 
 
 def build_should_not_be_slower(
@@ -85,10 +90,9 @@ def build_should_not_be_slower(
 
     | Build Should Not Be Slower | liboqs@. | liboqs@../main | ML-KEM | threshold=1% |
     """
-    names = [name for listed in algorithms for name in current.split(listed)]
-    rows: list[verdicts.Row] = []
+    options = {"algorithms": current.names(algorithms), "threshold": threshold, "time_limit": time_limit}
+    rows: list[VerdictRow] = []
     for platform in current.listed("PLATFORMS") or [""]:
-        job = compare.plan(base, new, names, on=platform, threshold=threshold, time_limit=time_limit)
-        results = job.run(current.session())
-        rows += comparison.rows(results, job.uncovered(results))
+        done = current.measure("compare", base=base, new=new, platform=platform, **options)
+        rows += comparison.rows(done.results, done.fruitless)
     conclude(rows, allow_inconclusive)

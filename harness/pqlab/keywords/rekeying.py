@@ -1,8 +1,7 @@
 """Keywords for rapid rekeying."""
 
 from pqlab.keywords import current
-from pqlab.lab import simulation
-from pqlab.records import Result
+from pqlab.model.records import Result
 
 
 def simulate_rapid_rekeying(**options: str) -> list[Result]:
@@ -13,6 +12,6 @@ def simulate_rapid_rekeying(**options: str) -> list[Result]:
     | Simulate Rapid Rekeying | preset=paper |
     | Simulate Rapid Rekeying | window=4,8,16 | rotate=20ms | load=1Mbit/s | delay=50ms | jitter=40ms |
     """
-    results = simulation.run(current.session(), simulation.plan(**options))
+    results = list(current.measure("simulate", **options).results)
     current.judge(results)
     return results

@@ -4,14 +4,12 @@ from pathlib import Path
 
 from robot.libraries.BuiltIn import BuiltIn
 
-from pqlab.errors import unknown
 from pqlab.keywords import current
 from pqlab.keywords.claims import conclude
-from pqlab.lab import studies
-from pqlab.report.verdicts import Row
+from pqlab.model.errors import unknown
+from pqlab.runner import studies
 
 _PRESETS = ("short", "paper")
-_AS_THE_GATE = {"reproduced": "holds", "not reproduced": "fails", "undecided": "inconclusive"}
 
 
 def begin_study(preset: str, testbed: str = "", platform: str = "") -> None:
@@ -34,6 +32,5 @@ def judge_study(path: str) -> dict[str, str]:
     | Judge Study | ${CURDIR}/my-paper.toml |
     """
     rulings = studies.review(current.session(), Path(path)).rulings
-    rows = [Row(each.claim.name, _AS_THE_GATE.get(each.verdict, "skipped"), each.text) for each in rulings]
-    conclude(rows, allow_inconclusive=False)
+    conclude([ruling.row for ruling in rulings], allow_inconclusive=False)
     return {each.claim.name: each.verdict for each in rulings}

@@ -1,8 +1,7 @@
 """Keywords for tunnels."""
 
 from pqlab.keywords import current
-from pqlab.lab import tunnels
-from pqlab.records import Result
+from pqlab.model.records import Result
 
 
 def measure_tunnels_in_alternation(*scenarios: str, testbeds: str = "", **options: str) -> list[Result]:
@@ -17,8 +16,9 @@ def measure_tunnels_in_alternation(*scenarios: str, testbeds: str = "", **option
 
     | Measure Tunnels In Alternation | classical | ppk | rate=100Mbit/s | seconds=3 | trials=5 |
     """
-    where = current.split(testbeds) or current.listed("TESTBEDS")
-    job = tunnels.plan([name for names in scenarios for name in current.split(names)], where, **options)
-    results = tunnels.run(current.session(), job)
+    where = testbeds or current.listed("TESTBEDS")
+    results = list(
+        current.measure("tunnel", scenarios=current.names(scenarios), testbeds=where, **options).results
+    )
     current.judge(results)
     return results

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-from pqlab.records import Result, Sample
+from pqlab.model.records import Result, Sample
 
 _RESAMPLES = 200
 _WIDEST_LOG_MARGIN = 50  # Two wild samples can give bounds past what a float holds.
@@ -22,6 +22,19 @@ class Interval:
     value: float
     low: float | None = None
     high: float | None = None
+
+    @classmethod
+    def of(cls, result: Result) -> "Interval":
+        return cls(result.number, result.ci_low, result.ci_high)
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        """With no bounds, it reaches all the way."""
+        return (-math.inf, math.inf) if self.low is None or self.high is None else (self.low, self.high)
+
+    def may_be(self, value: float) -> bool:
+        low, high = self.ends
+        return low <= value <= high
 
     @property
     def relative_margin(self) -> float:

@@ -8,14 +8,12 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
-from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pqlab.model.verdicts import Comparison
 from pqlab.stats.intervals import Interval, around, student_interval
-
-Verdict = Literal["slower", "faster", "same", "inconclusive"]
 
 FALSE_ALARMS = 0.01
 EARLY_LOOKS = (12, 20, 32, 48, 72, 128)
@@ -30,7 +28,7 @@ _NORMAL_QUARTILE = NormalDist().inv_cdf(0.75)  # the median distance of normal n
 class Judgement:
     """The ratios are new ÷ base."""
 
-    verdict: Verdict
+    verdict: Comparison
     ratio: Interval  # at 95%
     strict: Interval  # at this look's share of the table's false alarms
     launches: int
@@ -68,7 +66,7 @@ def judge(log_ratios: Sequence[float], threshold: float, *, rows: int, final: bo
     return Judgement(verdict(ratio, strict, threshold, final=final), ratio, strict, len(log_ratios))
 
 
-def verdict(ratio: Interval, strict: Interval, threshold: float, *, final: bool = True) -> Verdict:
+def verdict(ratio: Interval, strict: Interval, threshold: float, *, final: bool = True) -> Comparison:
     """Slower means surely so, and by an estimate of at least half the threshold. It goes before the same."""
     if ratio.low is None or ratio.high is None or strict.low is None or strict.high is None:
         return "inconclusive"

@@ -5,7 +5,7 @@ import statistics
 from collections import defaultdict
 from collections.abc import Sequence
 
-from pqlab.records import Result
+from pqlab.model.records import Result
 from pqlab.stats.intervals import Interval, around, paired_margin, ratio_interval, t_quantile, widened
 
 _NORMAL_QUANTILE = statistics.NormalDist().inv_cdf(0.975)

@@ -13,11 +13,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, fields, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Self, get_args
+from typing import Any, Self
 
-from pqlab import __version__, outputs
-from pqlab.errors import InputError, PqlabError, full_disk, is_full_disk
-from pqlab.records import Check, GateVerdict, Interim, Notice, Provenance, RawOutput, Record, Result, RunState
+from pqlab import __version__
+from pqlab.files import outputs
+from pqlab.model.errors import InputError, PqlabError, full_disk, is_full_disk
+from pqlab.model.records import Check, Interim, Notice, Provenance, RawOutput, Record, Result, RunState
+from pqlab.model.verdicts import Verdict, worst
 from pqlab.store import damage, failures
 from pqlab.store.presence import Presence
 from pqlab.store.schema import APPLICATION_ID, MIGRATIONS
@@ -127,15 +129,15 @@ class Database:
     def set_note(self, run_id: int, note: str | None) -> None:
         self._set(run_id, "note", note and note.encode(errors="replace").decode())
 
-    def set_verdict(self, run_id: int, verdict: GateVerdict | None) -> None:
+    def set_verdict(self, run_id: int, verdict: Verdict | None) -> None:
         self._set(run_id, "verdict", verdict)
 
-    def add_verdict(self, run_id: int, verdict: GateVerdict) -> None:
+    def add_verdict(self, run_id: int, verdict: Verdict) -> None:
         """One more gate has judged the run, which keeps the worst verdict."""
         with self.transaction():
             query = "SELECT verdict FROM run WHERE run_id = ?"
             [earlier] = self.connection.execute(query, (run_id,)).fetchone()
-            self.set_verdict(run_id, max(earlier or verdict, verdict, key=get_args(GateVerdict).index))
+            self.set_verdict(run_id, worst([earlier or verdict, verdict]))
 
     def delete_run(self, run_id: int) -> None:
         """Its id is never used again."""
@@ -165,7 +167,7 @@ class Database:
                 case Result():
                     return self._add_result(replace(record, run_id=run_id), step_id)
                 case Interim(key, results):
-                    self.remove_results([old.result_id or 0 for _, old in self._interim.get(key, ())])
+                    self.remove_results([old.id for _, old in self._interim.get(key, ())])
                     self._interim[key] = [
                         (result, self._add_result(replace(result, run_id=run_id), step_id))
                         for result in results

@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from pqlab.records import RawOutput
+from pqlab.model.records import RawOutput
 from pqlab.store.database import Database
 from pqlab.store.schema import MIGRATIONS
 

@@ -8,8 +8,8 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from pqlab.errors import InputError
-from pqlab.records import RawOutput, Run
+from pqlab.model.errors import InputError
+from pqlab.model.records import RawOutput, Run
 from pqlab.store import queries
 from pqlab.store.database import Database
 from pqlab.store.schema import APPLICATION_ID

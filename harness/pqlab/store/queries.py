@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from pqlab.errors import InputError, suggest
-from pqlab.records import Check, Notice, Point, Provenance, RawOutput, Result, Run, RunRecords, Sample
+from pqlab.model.errors import InputError, suggest
+from pqlab.model.records import Check, Notice, Point, Provenance, RawOutput, Result, Run, RunRecords, Sample
 from pqlab.store.database import Database
 
 _BARE = ", ".join(f.name for f in fields(Result) if f.name not in ("samples", "series", "checks", "details"))
@@ -75,7 +75,7 @@ def load_run(db: Database, run: Run) -> RunRecords:
         return RunRecords(
             run,
             tuple(results_where(db, "run_id = ?", (run.run_id,))),
-            (*checks, *_failures_elsewhere(db, checks)),
+            (*checks, *failures_elsewhere(db, checks)),
             provenance(db, run),
             tuple(Notice(row["text"]) for row in rows("notice")),
             None if run.retracted_at else db.path.absolute(),
@@ -85,14 +85,13 @@ def load_run(db: Database, run: Run) -> RunRecords:
 def tally(db: Database, run: Run) -> Tally:
     """Of the run as it stands now. A test that ended as inconclusive has not failed."""
     statuses = "SELECT status, count(*) FROM current_result WHERE run_id = ? GROUP BY status"
-    tests = """SELECT count(*) FROM step
-        WHERE run_id = ? AND state = 'failed' AND message NOT GLOB 'Inconclusive: *'"""
+    tests = "SELECT count(*) FROM step WHERE run_id = ? AND state IN ('failed', 'bad input')"
     compared = """SELECT DISTINCT json_extract(details, '$.verdict') FROM result
         WHERE run_id = ? AND metric = 'ratio' AND status IN ('ok', 'skipped')"""
     own_checks = "SELECT * FROM current_verdict WHERE run_id = ? AND result_id IS NULL"
     with db.snapshot():
         checks = [_check(row) for row in db.connection.execute(own_checks, (run.run_id,))]
-        verdicts = [check.verdict for check in (*checks, *_failures_elsewhere(db, checks))]
+        verdicts = [check.verdict for check in (*checks, *failures_elsewhere(db, checks))]
         return Tally(
             **dict(db.connection.execute(statuses, (run.run_id,)).fetchall()),
             passed_checks=verdicts.count("pass"),
@@ -110,7 +109,7 @@ def standing_failure(db: Database, build_id: str | None, subject: str | None) ->
     return Check(**row, verdict="fail", build_id=build_id, subject=subject) if row else None
 
 
-def _failures_elsewhere(db: Database, checks: Sequence[Check]) -> Iterator[Check]:
+def failures_elsewhere(db: Database, checks: Sequence[Check]) -> Iterator[Check]:
     """What other runs found wrong with the builds that this run checked and found sound."""
     own = [check for check in checks if check.result_id is None and check.build_id]
     failed = {(check.build_id, check.subject) for check in own if check.verdict == "fail"}

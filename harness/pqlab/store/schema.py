@@ -68,6 +68,7 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             SELECT json_extract(facts, '$.verdict') AS found FROM provenance
             WHERE run_id = run.run_id AND scope = 'claim' AND found IN ('holds', 'inconclusive', 'fails')
             ORDER BY found = 'fails' DESC, found = 'inconclusive' DESC)""",
+        "UPDATE step SET state = 'inconclusive' WHERE state = 'failed' AND message GLOB 'Inconclusive: *'",
         "ALTER TABLE verdict ADD COLUMN cases TEXT",
         # Format 1 blamed both builds for a failed exchange, even where another check showed which was wrong.
         """UPDATE verdict SET cases = total || ' cases'

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from pqlab.records import Result
+from pqlab.model.records import Result
 from pqlab.store import queries
 from pqlab.store.database import Database
 
 
-class Point(NamedTuple):
+class SeriesPoint(NamedTuple):
     """A series' result in one run. A long history has too many of them to make a `Result` of each."""
 
     result_id: int
@@ -32,15 +32,15 @@ class Point(NamedTuple):
         return replace(other, samples=(), series=(), checks=(), **own)
 
 
-def points(db: Database, r: Result) -> Iterator[Point]:
+def points(db: Database, r: Result) -> Iterator[SeriesPoint]:
     """The ok results of the same work in the same place, whatever their params. Oldest first."""
-    query = f"""SELECT {", ".join(Point._fields[:-1])}, json_extract(details, '$.disturbed')
+    query = f"""SELECT {", ".join(SeriesPoint._fields[:-1])}, json_extract(details, '$.disturbed')
         FROM current_result WHERE (subject, operation, metric, platform, status) = (?, ?, ?, ?, 'ok')
             AND library IS ? AND variant IS ? AND testbed IS ? AND generator IS ? AND unit = ?
             AND run_id NOT IN retracted_run
         ORDER BY run_id"""
     own = (r.subject, r.operation, r.metric, r.platform, r.library, r.variant, r.testbed, r.generator)
-    return map(Point._make, db.connection.execute(query, (*own, r.unit)))
+    return map(SeriesPoint._make, db.connection.execute(query, (*own, r.unit)))
 
 
 def figures(db: Database, run_id: int) -> list[Result]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, fields
 from typing import NamedTuple
 
-from pqlab.records import Step
+from pqlab.model.records import Step
 from pqlab.store import failures
 from pqlab.store.database import Database
 

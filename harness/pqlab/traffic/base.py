@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from pqlab.errors import PqlabError
 from pqlab.hosts.base import Host
-from pqlab.records import Facts
+from pqlab.model.errors import PqlabError
+from pqlab.model.records import Facts
 
 Direction = Literal["forward", "reverse"]  # forward is from host A to host B
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from pqlab.config import reading
-from pqlab.errors import InputError
+from pqlab.model.errors import InputError
 from pqlab.traffic.base import Direction, Flow, LoadError
 
 # A receiver stops reading when the sender says that it is done, and so may miss the last moments' datagrams.

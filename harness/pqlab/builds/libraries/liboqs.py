@@ -11,7 +11,7 @@ from pqlab.builds.libraries.base import Compiled, Library, Recipe
 from pqlab.builds.sources import Source
 from pqlab.builds.toolchain import Variant
 from pqlab.config import algorithms
-from pqlab.errors import InputError, PqlabError
+from pqlab.model.errors import InputError, PqlabError
 
 # Always given, never detected: detection would describe the machine that builds, not the one that runs.
 _INSTRUCTIONS = {

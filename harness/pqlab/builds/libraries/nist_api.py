@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from pqlab import paths
 from pqlab.builds import cache, toolchain
 from pqlab.builds.libraries.base import Compiled, Recipe
+from pqlab.files import paths
 
 _DEFAULT_FLAGS = ("-O3", *toolchain.SECTION_FLAGS)
 

@@ -13,7 +13,7 @@ from pqlab.builds.libraries.base import Compiled, Library, Recipe
 from pqlab.builds.sources import Source
 from pqlab.builds.toolchain import Toolchain, Variant
 from pqlab.config.algorithms import FAMILIES
-from pqlab.errors import InputError
+from pqlab.model.errors import InputError
 
 _OLDEST = (3, 5)  # the first with ML-KEM, ML-DSA and SLH-DSA
 _TARGETS = {"x86_64": "linux-x86_64", "aarch64": "linux-aarch64", "riscv64": "linux64-riscv64"}

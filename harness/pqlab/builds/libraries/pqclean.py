@@ -13,7 +13,7 @@ from pqlab.builds.libraries.nist_api import Files, Unit, compile_units
 from pqlab.builds.sources import Source
 from pqlab.builds.toolchain import Variant
 from pqlab.config import algorithms
-from pqlab.errors import InputError
+from pqlab.model.errors import InputError
 
 _IMPLEMENTATIONS = {"portable": "clean", "avx2": "avx2", "neon": "aarch64"}
 _PARALLEL_KECCAK = {"portable": (), "avx2": ("keccak4x/*.c",), "neon": ("keccak2x/*.c", "keccak2x/*.S")}

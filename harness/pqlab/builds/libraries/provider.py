@@ -14,7 +14,7 @@ from pqlab.builds.libraries.openssl import ENTRIES, Entry, Openssl
 from pqlab.builds.sources import Source
 from pqlab.builds.toolchain import Toolchain, Variant
 from pqlab.config.library import LibraryAlgorithm, LibraryFile
-from pqlab.errors import InputError
+from pqlab.model.errors import InputError
 
 
 class Provider(Openssl):

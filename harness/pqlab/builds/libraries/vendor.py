@@ -11,7 +11,7 @@ from pqlab.builds.libraries.nist_api import Files, Unit, compile_units
 from pqlab.builds.sources import Source
 from pqlab.builds.toolchain import VARIANTS, Variant
 from pqlab.config.library import LibraryAlgorithm, LibraryFile
-from pqlab.errors import InputError, suggest
+from pqlab.model.errors import InputError, suggest
 
 
 class Vendor(Library):

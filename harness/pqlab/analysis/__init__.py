@@ -1,0 +1,1 @@
+"""Judges stored results: claims, baselines, drift, studies and policy. It measures nothing."""

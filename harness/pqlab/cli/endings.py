@@ -1,0 +1,95 @@
+"""How a command that measures ends: what it prints, and its exit status."""
+
+import json
+import sys
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pqlab.analysis import policy
+from pqlab.cli import options
+from pqlab.measurements.base import Job
+from pqlab.measurements.compare.plan import CompareJob
+from pqlab.model.errors import ExitStatus
+from pqlab.model.records import RunRecords
+from pqlab.model.verdicts import exit_status
+from pqlab.runner import session
+from pqlab.runner.session import JobResult
+from pqlab.views import comparison, conformance, rows, terminal, verdicts
+
+
+@dataclass(frozen=True)
+class Planned:
+    job: Job
+    db: Path
+    label: str | None
+    seed: int | None
+
+    def run(self) -> tuple[RunRecords, JobResult]:
+        with session.open_session(self.db, label=self.label, seed=self.seed) as run:
+            done = run.measure(self.job)
+        return session.stored(self.db, run.run_id), done
+
+
+def print_run(records: RunRecords, *, as_json: bool, everything: bool = False) -> None:
+    if as_json:
+        print(json.dumps(rows.run_as_json(records), indent=2))
+    else:
+        terminal.print_run(records, everything=everything)
+
+
+def usual(
+    planned: Planned, everything: options.Everything = False, as_json: options.AsJson = False
+) -> ExitStatus:
+    records, done = planned.run()
+    print_run(records, as_json=as_json, everything=everything)
+    return _status(records, done, "nothing was measured of")
+
+
+def _of_compare(
+    planned: Planned,
+    allow_inconclusive: options.AllowInconclusive = False,
+    junit: options.Junit = None,
+    markdown: options.Markdown = None,
+    as_json: options.AsJson = False,
+) -> ExitStatus:
+    assert isinstance(planned.job, CompareJob)
+    options.refuse_to_overwrite([junit, markdown], [planned.db])
+    records, done = planned.run()
+    table = comparison.rows(done.results, done.fruitless)
+    title = f"{planned.job.title}, threshold {planned.job.terms.threshold * 100:g}%"
+    if as_json:
+        print_run(records, as_json=True)
+    else:
+        comparison.print_rows(f"Run {records.run.run_id}: {title}, with 95% intervals", table)
+    if junit:
+        verdicts.write_junit(table, junit, title=title, allow_inconclusive=allow_inconclusive)
+    if markdown:
+        verdicts.write_markdown(table, markdown, title=title)
+    return exit_status(table, allow_inconclusive=allow_inconclusive)
+
+
+def _of_conform(
+    planned: Planned,
+    everything: Annotated[bool, typer.Option("--all", help="Also print each check that passed.")] = False,
+    as_json: options.AsJson = False,
+) -> ExitStatus:
+    records, done = planned.run()
+    if as_json:
+        marks = {"as_of": policy.as_of(), "subjects": list(map(asdict, policy.of_runs([records])))}
+        print(json.dumps({**rows.run_as_json(records), "policy": marks}, indent=2))
+    else:
+        conformance.print_conformance(records, everything=everything)
+    return _status(records, done, "nothing could be checked of")
+
+
+def _status(records: RunRecords, done: JobResult, lacking: str) -> ExitStatus:
+    if done.fruitless:
+        print(f"pqlab: {lacking} {', '.join(done.fruitless)}.", file=sys.stderr)
+    return ExitStatus.FAILED if done.fruitless or records.has_failed else ExitStatus.OK
+
+
+OWN: dict[str, Callable[..., ExitStatus]] = {"compare": _of_compare, "conform": _of_conform}

@@ -1,0 +1,1 @@
+"""Brings results in and takes them out: import, export, publish and verify."""

@@ -1,0 +1,77 @@
+"""Tables and text as LaTeX, in which nobody's text is a command."""
+
+import re
+import unicodedata
+
+from pqlab.views.exhibits import caption
+from pqlab.views.tables import Table
+
+_SPELLINGS = {
+    **{letter: f"\\{letter}" for letter in "#$%&_{}"},
+    **{letter: f"{{{letter}}}" for letter in "[]*`"},  # After a row's end, [ and * would be its options.
+    "\\": r"\textbackslash{}",
+    "^": r"\textasciicircum{}",
+    "~": r"\textasciitilde{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    '"': r"\textquotedbl{}",
+    "±": r"$\pm$",
+    "×": r"$\times$",
+    "÷": r"$\div$",
+    "−": "$-$",
+    "–": "--",
+    "·": r"$\cdot$",
+    "≥": r"$\geq$",
+    "≤": r"$\leq$",
+    "†": r"\dag{}",
+    "‡": r"\ddag{}",
+    "\N{MICRO SIGN}": r"\textmu{}",
+    "\N{GREEK SMALL LETTER MU}": r"\textmu{}",
+}
+_LAST_LATIN = 0xFF  # pdfLaTeX stops at a letter that its fonts lack.
+_WIDEST_UNWRAPPED, _LINE = 34, 100  # letters
+
+
+def text(words: str) -> str:
+    spelled = "".join(map(_letter, " ".join(words.split())))
+    return re.sub("-(?=-)", "-{}", spelled) if "--" in words else spelled
+
+
+def table(shown: Table, name: str) -> str:
+    """It needs booktabs and longtable, and the T1 encoding."""
+    rows = shown.texts
+    widths = [max(map(len, column)) for column in zip(shown.headings, *rows, strict=True)]
+    labels = len(shown.rows[0].labels)
+    if sum(widths) <= _LINE:
+        columns = "".join(
+            "l" if n < labels or width > _WIDEST_UNWRAPPED else "r" for n, width in enumerate(widths)
+        )
+    else:
+        shares = [width**0.5 for width in widths]
+        columns = "".join(
+            rf"p{{\dimexpr{share / sum(shares):.3f}\linewidth-2\tabcolsep}}" for share in shares
+        )
+    start = "" if sum(widths) <= _LINE else r"\raggedright "
+
+    def line(cells: list[str]) -> str:
+        return " & ".join(start + text(cell) for cell in cells) + r" \tabularnewline"
+
+    lines = [
+        r"{\small",
+        rf"\begin{{longtable}}{{{columns}}}",
+        rf"\caption{{{text(caption(shown))}}}\label{{tab:{name}}} \\",
+        *(r"\toprule", line(list(shown.headings)), r"\midrule", r"\endfirsthead"),
+        *(r"\toprule", line(list(shown.headings)), r"\midrule", r"\endhead"),
+        *map(line, rows),
+        *(r"\bottomrule", r"\end{longtable}", "}"),
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _letter(letter: str) -> str:
+    if letter in _SPELLINGS:
+        return _SPELLINGS[letter]
+    if letter.isprintable() and (letter.isascii() or (ord(letter) <= _LAST_LATIN and letter.isalpha())):
+        return letter
+    return "" if unicodedata.category(letter) == "Cc" else f"{{[}}U+{ord(letter):04X}{{]}}"

@@ -1,0 +1,100 @@
+"""Reads what other tools wrote, and tells their formats apart by content. Each format is a file here."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from pqlab.config import reading
+from pqlab.exchange.formats import google_benchmark, iperf3, liboqs_speed, openssl_speed, runs, table
+from pqlab.exchange.formats.base import MAX_NAME_CHARACTERS, MAX_RESULTS, Batch, Decimal, Source
+from pqlab.exchange.formats.runs import WholeRun
+from pqlab.files.outputs import SQLITE_HEADER
+from pqlab.model.errors import InputError
+from pqlab.model.records import Result
+from pqlab.traffic import iperf3_json
+
+_JSON_FORMATS: tuple[Any, ...] = (iperf3, google_benchmark, runs)
+_TEXT_FORMATS: tuple[Any, ...] = (liboqs_speed, openssl_speed)
+_COLOUR = re.compile(r"\x1b\[[0-9;]{0,20}m")
+_BINARY = {
+    b"PK\3\4": "this is a workbook or a zip archive. Save the sheet as CSV, or unpack the archive",
+    b"\xd0\xcf\x11\xe0": "this is an Excel workbook. Save the sheet as CSV",
+}
+_FORMATS = (
+    "the JSON of iperf3 (--json) and of Google Benchmark (--benchmark_format=json), the text of liboqs's "
+    f"speed_kem and speed_sig and of openssl speed, CSV with the columns {', '.join(table.REQUIRED)}, "
+    "and pqlab's own databases, bundles and exports"
+)
+
+
+def is_database(path: Path) -> bool:
+    try:
+        if not path.is_file():  # A pipe can be read only once.
+            return False
+        with path.open("rb") as file:
+            head = file.read(len(SQLITE_HEADER))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}.") from None
+    for magic, remedy in _BINARY.items():
+        if head.startswith(magic):
+            raise InputError(f"{path}: {remedy}.")
+    return head == SQLITE_HEADER
+
+
+def read(path: Path, decimal: Decimal | None = None) -> tuple[Source, list[Batch | WholeRun]]:
+    """All that a text file has, or an error."""
+    source = Source(path, reading.read_data(path), decimal)
+    found: list[Batch | WholeRun] = []
+    count = 0
+    for part in _parts(source):
+        results = part.results if isinstance(part, Batch) else part.records.results
+        if (count := count + len(results)) > MAX_RESULTS:
+            raise source.error("", f"the file is over the limit of {MAX_RESULTS:,} results")
+        check_names(path, results)
+        if results or isinstance(part, WholeRun):
+            found.append(part)
+    if not found:
+        raise source.error("", "it has no results")
+    return source, found
+
+
+def _parts(source: Source) -> Iterator[Batch | WholeRun]:
+    plain = _COLOUR.sub("", source.text).replace("\N{NO-BREAK SPACE}", " ")  # from a CI log, or a mail
+    if reading.holds_json(source.text):
+        documents = list(reading.json_documents(source.path, source.text, iperf3_json.keep_both_ways))
+        for json_format in _JSON_FORMATS:
+            if all(isinstance(each, dict) and json_format.recognises(each) for each in documents):
+                yield from json_format.read(source, documents)
+                return
+    elif text_formats := [each for each in _TEXT_FORMATS if each.recognises(plain)]:
+        for text_format in text_formats:  # One log may have both.
+            yield from text_format.read(replace(source, text=plain))
+        return
+    elif batch := table.read(source):
+        yield batch
+        return
+    raise source.error("", f"pqlab does not know its format. It imports {_FORMATS}")
+
+
+def check_names(place: object, results: Sequence[Result]) -> None:
+    """A name is shown in terminals, so it has no control characters."""
+    for r in results:
+        where = (r.platform, r.testbed, r.data_plane, r.generator, r.library, r.variant, r.counter)
+        for name in (r.subject, r.operation, r.metric, r.unit, *(name for name in where if name is not None)):
+            check_name(place, name)
+        try:
+            json.dumps(dict(r.params), allow_nan=False)
+        except ValueError:
+            raise InputError(f"{place}: one of the params of {r.subject} is not a number.") from None
+
+
+def check_name(place: object, name: str) -> None:
+    if len(name) > MAX_NAME_CHARACTERS:
+        raise InputError(
+            f"{place}: the name {name!r:.40} is over the limit of {MAX_NAME_CHARACTERS} characters."
+        )
+    if not name.strip() or any(char < " " or "\x7f" <= char <= "\x9f" for char in name):
+        raise InputError(f"{place}: the name {name!r:.60} is empty, or has a control character.")

@@ -1,0 +1,108 @@
+"""Imports files: all of them or none, and nothing twice."""
+
+import itertools
+import logging
+import sys
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pqlab.builds.contents import file_hash
+from pqlab.config import reading
+from pqlab.exchange import formats
+from pqlab.exchange.formats import runs
+from pqlab.exchange.formats.base import Batch, Source
+from pqlab.exchange.formats.runs import WholeRun
+from pqlab.exchange.importing import batches, whole_runs
+from pqlab.exchange.importing.marking import Options
+from pqlab.model.errors import InputError
+from pqlab.model.records import Notice, Record, Result
+from pqlab.store import foreign, queries
+from pqlab.store.database import Database
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Outcome:
+    run_ids: list[int] = field(default_factory=list)  # those that are new, or have grown
+    results: int = 0
+    failed: int = 0
+    known: dict[Path, set[int]] = field(default_factory=lambda: defaultdict(set))  # the runs that had it
+
+
+def import_files(db_path: Path, paths: Sequence[Path], options: Options) -> Outcome:
+    """Tools' files make one run together. Each run of another pqlab stays a run."""
+    given = {"--platform": options.platform, "--subject": options.subject, "--label": options.label}
+    for flag, name in given.items():
+        if name is not None:
+            formats.check_name(flag, name)
+    files: list[tuple[Source, list[Batch]]] = []
+    whole: list[tuple[Path, Iterable[WholeRun]]] = []
+    for path in dict.fromkeys(paths):
+        if path.is_dir() or formats.is_database(path):
+            # It is read a run at a time, since it may have years of them.
+            found = runs.of_database(_database_of_bundle(path) if path.is_dir() else path)
+            whole.append((path, itertools.chain([next(found)], found)))
+        else:
+            source, parts = formats.read(path, options.decimal)
+            files.append((source, [part for part in parts if isinstance(part, Batch)]))
+            whole.append((path, [part for part in parts if isinstance(part, WholeRun)]))
+    outcome = Outcome()
+    with Database(db_path, create=True) as db, db.transaction():
+        for path, others in whole:
+            for run in others:
+                _add_whole(db, path, run, options, outcome)
+        records = list(batches.records(files, foreign.fingerprints(db), options, outcome.known))
+        if records:
+            run_id = db.begin_run(label=options.label, command=["pqlab", *sys.argv[1:]], seed=0)
+            _store(db, run_id, records, outcome)
+            db.finish_run(run_id, "complete")
+    for notice in dict.fromkeys(record for record in records if isinstance(record, Notice)):
+        log.warning(notice.text)
+    return outcome
+
+
+def _database_of_bundle(folder: Path) -> Path:
+    """Only if it is as it was published."""
+    path, manifest = folder / "results.db", folder / "manifest.json"
+    if not path.is_file() or not manifest.is_file():
+        raise InputError(f"{folder}: this folder is no bundle of `pqlab publish`. Name the files in it.")
+    listed = reading.parse_json(manifest, reading.read_data(manifest))
+    hashes = listed.get("files") if isinstance(listed, dict) else None
+    if not isinstance(hashes, dict) or hashes.get(path.name) != file_hash(path):
+        raise InputError(
+            f"{path}: it is not as the manifest has it. `pqlab verify {folder}` says what was altered."
+        )
+    return path
+
+
+def _add_whole(db: Database, path: Path, whole: WholeRun, options: Options, outcome: Outcome) -> None:
+    formats.check_names(path, whole.records.results)
+    theirs = whole_runs.marked(whole.records, path, options.platform)
+    run = theirs.run
+    run_id, records = whole_runs.lacking(db, theirs, whole.raw)
+    if run_id and not records:
+        outcome.known[path].add(run_id)
+    else:
+        if not run_id:
+            run_id = db.begin_run(label=options.label or run.label, command=run.command, seed=run.seed)
+            db.set_note(run_id, run.note)
+        _store(db, run_id, records, outcome)
+        db.finish_run(run_id, "complete" if run.state == "complete" else "interrupted")
+        foreign.date_as(db, run_id, run)
+    if run.retracted_at:
+        ours = queries.load_run(db, queries.find_run(db, str(run_id), retracted_too=True))
+        if whole_runs.is_import(ours) and not ours.run.retracted_at:
+            db.set_retracted(run_id)
+            log.warning(f"{path}: its run {run.run_id} was retracted, so run {run_id} here is too.")
+
+
+def _store(db: Database, run_id: int, records: Iterable[Record], outcome: Outcome) -> None:
+    outcome.run_ids.append(run_id)
+    for record in records:
+        db.add(run_id, record)
+        if isinstance(record, Result):
+            outcome.results += 1
+            outcome.failed += record.is_broken

@@ -1,1 +1,0 @@
-"""Judges stored results. It measures nothing."""

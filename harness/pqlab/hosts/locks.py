@@ -1,0 +1,46 @@
+"""Two measurements never share hardware, even from two pqlab processes, two users or two caches."""
+
+import contextlib
+import fcntl
+import logging
+import os
+import urllib.parse
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from pqlab.config import lab
+from pqlab.model.errors import UnavailableError
+
+log = logging.getLogger(__name__)
+
+THIS_MACHINE = lab.THIS_MACHINE
+
+
+@contextlib.contextmanager
+def hold(names: Iterable[str], *, shared: Iterable[str] = ()) -> Iterator[None]:
+    """`shared` are for work that disturbs a timing, and that nothing disturbs. Death frees a holder's."""
+    modes = dict.fromkeys(shared, fcntl.LOCK_SH) | dict.fromkeys(names, fcntl.LOCK_EX)
+    with contextlib.ExitStack() as held:
+        for name, mode in sorted(
+            modes.items()
+        ):  # In one order everywhere, so that two holders cannot deadlock.
+            descriptor = _open(name)
+            held.callback(os.close, descriptor)
+            try:
+                fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
+            except BlockingIOError:
+                log.info("Waiting for another pqlab, which is measuring on %s", name)
+                fcntl.flock(descriptor, mode)
+        yield
+
+
+def _open(name: str) -> int:
+    """A folder, since any user may open and lock one that another has made."""
+    path = Path(os.environ.get("PQLAB_LOCKS", "/tmp"), f"pqlab-lock-{urllib.parse.quote(name, safe='')}")
+    try:
+        with contextlib.suppress(FileExistsError):
+            path.mkdir(parents=True)
+            path.chmod(0o755)
+        return os.open(path, os.O_RDONLY | os.O_DIRECTORY)
+    except OSError as error:
+        raise UnavailableError(f"{path}: {error.strerror}. Set PQLAB_LOCKS to a folder for locks.") from None

@@ -1,0 +1,226 @@
+"""Measures scenarios on testbeds in rounds. Each has one trial a round, in an order drawn from the seed.
+
+Where the CPU sets the pace, the trials of a round run together and take short turns: see `turns`.
+"""
+
+import contextlib
+import functools
+import logging
+import math
+import random
+import secrets
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from pqlab.config.scenario import Link, Scenario
+from pqlab.ipsec import turns
+from pqlab.ipsec.bench import Bench, Setup
+from pqlab.ipsec.measure import Measure
+from pqlab.ipsec.options import TrialOptions
+from pqlab.ipsec.outcome import DisprovenError, Outcome
+from pqlab.ipsec.tally import Tally
+from pqlab.ipsec.testbeds import own_hosts
+from pqlab.ipsec.testbeds.base import Testbed
+from pqlab.ipsec.turns import Turns
+from pqlab.model import units
+from pqlab.model.errors import InputError, PqlabError, UnavailableError
+from pqlab.model.records import Interim, Notice, Provenance, RawOutput, Record, Result
+from pqlab.model.verdicts import Status
+
+log = logging.getLogger(__name__)
+
+_MOST_SECONDS, _MOST_OMITTED = 86_400, 600  # that iperf3 takes
+
+
+@dataclass(frozen=True)
+class Alternation:
+    scenarios: Sequence[Scenario]
+    testbeds: Sequence[Testbed]
+    options: TrialOptions
+    measures: Sequence[Measure]
+
+    def link_of(self, scenario: Scenario) -> Link:
+        return scenario.file.link.model_copy(update=self.options.link)
+
+    def measures_of(self, scenario: Scenario) -> list[Measure]:
+        return [m for m in self.measures if scenario.file.layers or not m.needs_layers]
+
+    def takes_turns(self, testbed: Testbed) -> bool:
+        """All the scenarios do or none, so that each ratio is of two figures that were taken in one way."""
+        count, options = len(self.scenarios), self.options
+        if count < 2 or not any(measure.can_take_turns for measure in self.measures):
+            return False
+        if options.seconds * count > _MOST_SECONDS or options.omit * count > _MOST_OMITTED:
+            return False
+        can_stop = all(self._can_stop(scenario) for scenario in self.scenarios)
+        return can_stop and testbed.has_copies and turns.are_possible()
+
+    def _can_stop(self, scenario: Scenario) -> bool:
+        """A shaper, a rotation and a user's own daemon all keep to the clock."""
+        link = self.link_of(scenario)
+        if link.rate or link.delay or link.loss:
+            return False
+        seconds = self.options.seconds + self.options.omit
+        layers = scenario.file.layers
+        rotates = any(layer.ppk and (layer.ppk.rotate or math.inf) <= seconds for layer in layers)
+        return not rotates and all(layer.keying == "ike" for layer in layers)
+
+
+@dataclass
+class _Entry:
+    """One measure of one scenario on one testbed."""
+
+    name: str
+    measure: Measure
+    tally: Tally
+    setup: Setup | None = None
+    turns_on: str | None = None  # the testbed on which it takes turns with the other scenarios
+
+
+def measure(job: Alternation, seed: int) -> Generator[Record, None, None]:
+    # Not from the seed: a suite may alternate twice in a run, and samples pair only within one alternation.
+    alternation = secrets.token_hex(4)
+    entries: list[_Entry] = []
+    yield Provenance("job", f"tunnels {alternation}", _facts(job))
+    with contextlib.ExitStack() as lasting:
+        for testbed in job.testbeds:
+            yield from _open(job, testbed, entries, lasting)
+        chance, order = random.Random(seed), entries
+        for number in range(1, job.options.trials + 1):
+            # Every second round has the last one's order backwards, so that no entry is early more often.
+            order = chance.sample(entries, len(entries)) if number % 2 else order[::-1]
+            for together in _together(order):
+                for entry, outcome in _try(together, chance):
+                    yield from _record(entry, outcome, alternation, number, job.options.trials)
+    # Once more in the order asked for, which is the order in which they are shown.
+    for entry in entries:
+        yield (last := _interim(entry, alternation))
+        yield from last.results
+        yield from entry.tally.notices()
+
+
+def _facts(job: Alternation) -> dict[str, object]:
+    return {
+        "options": job.options.model_dump(mode="json", exclude_none=True),
+        "testbeds": [testbed.name for testbed in job.testbeds],
+        "scenarios": {scenario.name: scenario.resolved() for scenario in job.scenarios},
+    }
+
+
+def _open(
+    job: Alternation, testbed: Testbed, entries: list[_Entry], lasting: contextlib.ExitStack
+) -> Iterator[Record]:
+    """Add the testbed's entries. One that cannot be had does not stop the others."""
+    own = {s.name: [_entry(job, testbed, s, m) for m in job.measures_of(s)] for s in job.scenarios}
+    every = [entry for some in own.values() for entry in some]
+    entries += every
+    try:
+        rack = lasting.enter_context(testbed.open())
+        bench = Bench.on(own_hosts.apart(rack, lasting) if job.options.sends_frames else rack)
+        facts = bench.facts()
+    except PqlabError as error:
+        _end(every, error)
+        return
+    yield Provenance("testbed", testbed.name, {"origin": testbed.origin, **facts})
+    takes_turns = job.takes_turns(testbed)
+    for scenario in job.scenarios:
+        try:
+            if takes_turns and scenario is not job.scenarios[0]:
+                bench = Bench.on(lasting.enter_context(testbed.open()))
+            setup = bench.set_up(scenario, job.link_of(scenario), lasting)
+        except PqlabError as error:
+            _end(own[scenario.name], error)
+            continue
+        yield from (facts for keying in setup.keyings for facts in keying.provenance)
+        caveats = [text for text in (scenario.file.caveat, *(k.caveat for k in setup.keyings)) if text]
+        yield from (Notice(f"{scenario.name}: {caveat}") for caveat in dict.fromkeys(caveats))
+        for entry in own[scenario.name]:
+            details = {**entry.tally.blank.details, **({"caveats": caveats} if caveats else {})}
+            entry.tally.blank = replace(
+                entry.tally.blank, data_plane=bench.data_plane(scenario), details=details
+            )
+            entry.setup = setup
+            entry.turns_on = testbed.name if takes_turns and entry.measure.can_take_turns else None
+
+
+def _entry(job: Alternation, testbed: Testbed, scenario: Scenario, measure: Measure) -> _Entry:
+    blank = Result(
+        kind="tunnel",
+        platform=testbed.platform,
+        origin=testbed.origin,
+        testbed=testbed.name,
+        subject=scenario.name,
+        operation=measure.operation,
+        metric=measure.metric,
+        unit=measure.unit,
+        generator=measure.generator_on(testbed),
+        # A scenario's own settings are a part of it. What overrides them tells results apart.
+        params={**job.options.overrides, **measure.params},
+        details={"description": scenario.file.description},
+        status="skipped",
+        reason="not measured",
+    )
+    parts = [testbed.name] if len(job.testbeds) > 1 else []
+    parts += [scenario.name, *([measure.title] if len(job.measures) > 1 else [])]
+    return _Entry("/".join(parts), measure, Tally(blank))
+
+
+def _end(entries: Sequence[_Entry], error: PqlabError) -> None:
+    if isinstance(error, InputError):
+        raise error
+    status: Status = "skipped" if isinstance(error, UnavailableError) else "failed"
+    for entry in entries:
+        entry.tally.end(status, str(error))
+
+
+def _interim(entry: _Entry, alternation: str) -> Interim:
+    """However the run ends, the trials that were done count."""
+    return Interim(f"{alternation}/{id(entry)}", tuple(entry.tally.results()))
+
+
+def _together(order: Sequence[_Entry]) -> list[list[_Entry]]:
+    """Those that can still be tried. Each is alone, or with those that it takes turns with."""
+    groups: dict[object, list[_Entry]] = {}
+    for entry in order:
+        if entry.setup and entry.tally.status == "ok":
+            groups.setdefault(entry.turns_on or id(entry), []).append(entry)
+    return list(groups.values())
+
+
+def _try(together: Sequence[_Entry], chance: random.Random) -> list[tuple[_Entry, Outcome]]:
+    tried = [(entry, Outcome()) for entry in together]
+    if len(tried) > 1:
+        Turns([functools.partial(_trial, *each) for each in tried], chance).run()
+    else:
+        _trial(*tried[0], None)
+    return tried
+
+
+def _trial(entry: _Entry, outcome: Outcome, shared: Turns | None) -> None:
+    assert entry.setup
+    try:
+        entry.setup.trial(entry.measure, outcome, shared)
+    except DisprovenError as error:
+        outcome.checks.append(error.check)
+    except PqlabError as error:
+        _end([entry], error)
+
+
+def _record(entry: _Entry, outcome: Outcome, alternation: str, number: int, trials: int) -> Iterator[Record]:
+    tally = entry.tally
+    tally.add(f"{alternation}-{number}", outcome)
+    prefix = f"{entry.name}/{alternation}/trial-{number}."
+    if tally.status == "ok":
+        first = outcome.readings[0]
+        said = units.format_value(first.value, first.unit, digits=4)
+    else:
+        said = tally.status
+        if outcome.raw and tally.status != "skipped":
+            tally.reason = (
+                f"{(tally.reason or '').rstrip('.')}. For the logs: pqlab show --raw '{prefix}*.log'"
+            )
+    yield _interim(entry, alternation)
+    log.info("%s, trial %d of %d: %s", entry.name, number, trials, said)
+    while outcome.raw:
+        name = next(iter(outcome.raw))
+        yield RawOutput(prefix + name, outcome.raw.pop(name))

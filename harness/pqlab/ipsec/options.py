@@ -1,0 +1,192 @@
+"""What a run of tunnels is asked to do, whichever scenarios it does it to."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from pqlab.config.keys import SOURCE_KEYS, Lower, Ppk
+from pqlab.config.options import Flag, split
+from pqlab.config.rapid import KeyPeriod, Window
+from pqlab.config.scenario import MAX_RATE, MIN_RATE, Family, InnerMtu, Layer, Link, Scenario
+from pqlab.config.validation import BitRate, Model, Seconds, Share
+from pqlab.model.errors import suggest
+from pqlab.traffic import FRAME_GENERATORS, GENERATORS
+from pqlab.traffic.base import Direction
+
+LOADS = ("tcp", "udp")
+MEASURES = (*LOADS, "latency", "resources", "handshake", "rekey")
+_BY_NAME_ONLY = ("ping", "recovery")  # which `all` leaves out
+_SELF_CONTAINED_SOURCES = tuple(name for name, (required, _) in SOURCE_KEYS.items() if not required)
+_SEARCHES = 2  # the fewest that give an interval
+
+
+def _listed(value: Any) -> Any:
+    text = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+    return tuple(dict.fromkeys(split(text.lower())))
+
+
+def _any_base(value: Any) -> Any:
+    return int(value, 16) if isinstance(value, str) and value.lower().startswith("0x") else value
+
+
+def _frames(value: Any) -> tuple[int | str, ...]:
+    words = [word.removesuffix("b").strip() for word in _listed(value)]
+    for word in words:
+        if word != "imix" and not (word.isdecimal() and len(word) < 5 and 64 <= int(word) <= 9234):
+            raise ValueError(f'"{word:.20}" is no frame size. Give bytes, from 64 to 9234, or imix')
+    return tuple(dict.fromkeys(word if word == "imix" else int(word) for word in words))
+
+
+def _sends_frames(given: Mapping[str, Any]) -> bool:
+    """Sizes with no load to offer ask for a search, which iperf3 cannot do."""
+    generator = str(given.get("generator") or "").strip().lower()
+    searches = (given.get("frames") or given.get("search")) and not given.get("load")
+    return generator in FRAME_GENERATORS or (bool(searches) and not generator)
+
+
+Rate = Annotated[BitRate, Field(ge=MIN_RATE, le=MAX_RATE)]
+
+
+class TrialOptions(Model):
+    """iperf3 takes whole seconds, up to a day."""
+
+    seconds: Annotated[int, Field(ge=1, le=86_400), Flag("N", "One trial's length. [default: 3]")] = 3
+    trials: Annotated[
+        int, Field(ge=1, le=10_000), Flag("N", "How many of each scenario. [default: 5, or 2 searches]")
+    ] = 5
+    measure: Annotated[
+        list[str],
+        BeforeValidator(_listed),
+        Flag(
+            "M,...", "tcp, udp, latency, resources, handshake, rekey, or all; ping, recovery. [default: tcp]"
+        ),
+    ] = []
+    generator: Annotated[
+        Annotated[str, Lower] | None, Flag("G", "iperf3, tcpreplay or trex. [default: iperf3]")
+    ] = None
+    load: Annotated[
+        Annotated[BitRate, Field(ge=1000.0, le=MAX_RATE)] | None,
+        Flag("50Mbit/s", "Offer this much payload, by default as UDP."),
+    ] = None
+    frames: Annotated[
+        tuple[int | Literal["imix"], ...],
+        BeforeValidator(_frames),
+        Flag("64,imix", "Find NDR and PDR at each frame size; or offer the --load in them."),
+    ] = ()
+    search: Annotated[
+        Literal["quick", "csit"],
+        Lower,
+        Flag("S", "The criteria for NDR and PDR: quick or csit. [default: quick]"),
+    ] = "quick"
+    direction: Annotated[
+        Literal["forward", "reverse", "both"],
+        Lower,
+        Flag("D", "forward, reverse or both. [default: forward]"),
+    ] = "forward"
+    streams: Annotated[int, Field(ge=1, le=128), Flag("N", "Parallel flows. [default: 1]")] = 1
+    omit: Annotated[int, Field(ge=0, le=600), Flag("N", "Seconds of TCP to run first, and not count.")] = 0
+    mss: Annotated[
+        Annotated[int, Field(ge=88, le=9216)] | None, Flag("BYTES", "TCP's maximum segment size.")
+    ] = None
+    tos: Annotated[
+        Annotated[int, BeforeValidator(_any_base), Field(ge=0, le=255)] | None,
+        Flag("0x08", "The load's type of service."),
+    ] = None
+    congestion: Annotated[
+        Annotated[str, Field(pattern="^\\w{1,15}$")] | None,
+        Flag("NAME", "TCP's congestion control, such as cubic."),
+    ] = None
+    # These take the place of a scenario's own [link].
+    rate: Annotated[Rate | None, Flag("100Mbit/s", "Shape the link to this rate.")] = None
+    mtu: Annotated[Annotated[int, Field(ge=576, le=9216)] | None, Flag("BYTES", "The link's MTU.")] = None
+    delay: Annotated[Annotated[Seconds, Field(le=2)] | None, Flag("10ms", "The link's delay, each way.")] = (
+        None
+    )
+    jitter: Annotated[Annotated[Seconds, Field(le=2)] | None, Flag("1ms", "How much that delay varies.")] = (
+        None
+    )
+    loss: Annotated[
+        Annotated[Share, Field(lt=1)] | None, Flag("1%", "The share of packets that the link loses.")
+    ] = None
+    # And these, of its other settings.
+    family: Annotated[Family | None, Flag("F", "ipv4 or ipv6.")] = None
+    inner_mtu: Annotated[InnerMtu | None, Flag("HOW", "fitted to each layer, or left at its default.")] = None
+    rotate: Annotated[KeyPeriod | None, Flag("200ms", "Renew each PPK, TLS or rapid key this often.")] = None
+    window: Annotated[Window | None, Flag("50", "The SAs at a rapidly rekeyed receiver.")] = None
+    key_source: Annotated[
+        Annotated[str, Lower] | None, Flag("S", "Take keys from random, broker or etsi014.")
+    ] = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _a_search_is_many_trials(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return {"trials": _SEARCHES, **given} if _sends_frames(given) and not given.get("load") else given
+
+    @model_validator(mode="after")
+    def _names_are_known(self) -> Self:
+        for what, names, known in [
+            ("measure", self.measure, (*MEASURES, *_BY_NAME_ONLY, "all")),
+            ("key source", filter(None, [self.key_source]), _SELF_CONTAINED_SOURCES),
+            ("generator", filter(None, [self.generator]), (*GENERATORS, *FRAME_GENERATORS)),
+        ]:
+            for name in names:
+                if name not in known:
+                    raise ValueError(f'unknown {what} "{name}". {suggest(name, known)}')
+        if self.sends_frames:
+            if unused := self.model_fields_set & {"measure", "omit", "mss", "tos", "congestion"}:
+                raise ValueError(f"a run with tcpreplay or TRex takes no {min(unused)}")
+        elif "imix" in self.frames or (self.frames and not (self.load and "udp" in self.measures)):
+            raise ValueError("iperf3 needs a UDP load for frames, and has no imix. Use tcpreplay or trex")
+        if "search" in self.model_fields_set and (self.load or not self.sends_frames):
+            raise ValueError("a search needs tcpreplay or trex, and finds its own load")
+        return self
+
+    @property
+    def sends_frames(self) -> bool:
+        return _sends_frames({name: getattr(self, name) for name in self.model_fields_set})
+
+    @property
+    def measures(self) -> tuple[str, ...]:
+        """A load that is offered is UDP unless TCP is asked for."""
+        if self.sends_frames:
+            return ("offer" if self.load else "sweep",)
+        if "all" in self.measure:
+            return (*MEASURES, *(name for name in _BY_NAME_ONLY if name in self.measure))
+        needs_load = not self.measure or {"latency", "resources"} & set(self.measure)
+        if needs_load and not set(LOADS) & set(self.measure):
+            return ("udp" if self.load else "tcp", *self.measure)
+        return tuple(self.measure)
+
+    @property
+    def directions(self) -> tuple[Direction, ...]:
+        return ("forward", "reverse") if self.direction == "both" else (self.direction,)
+
+    @property
+    def link(self) -> dict[str, float]:
+        return {name: value for name in Link.model_fields if (value := getattr(self, name)) is not None}
+
+    @property
+    def overrides(self) -> dict[str, Any]:
+        """All that takes the place of the scenarios' own settings."""
+        names = {"family", "inner_mtu", "rotate", "window", "key_source"}
+        return self.link | self.model_dump(include=names, exclude_none=True)
+
+    def applied_to(self, scenario: Scenario) -> Scenario:
+        changes = self.model_dump(include={"family", "inner_mtu"}, exclude_none=True)
+        changes["layers"] = tuple(map(self._rekeyed, scenario.file.layers))
+        return replace(scenario, file=scenario.file.model_copy(update=changes))
+
+    def _rekeyed(self, layer: Layer) -> Layer:
+        period = {"rotate": self.rotate} if self.rotate else {}
+        if rapid := layer.rapid:
+            changes = self.model_dump(include={"rotate", "window"}, exclude_none=True)
+            if self.key_source not in (None, rapid.keys.source):
+                changes["keys"] = Ppk(source=str(self.key_source))
+            return layer.model_copy(update={"rapid": rapid.model_copy(update=changes)})
+        ppk = layer.ppk
+        if ppk and self.key_source not in (None, ppk.source):
+            ppk = Ppk(source=str(self.key_source)).model_copy(update={"rotate": ppk.rotate})
+        keys = {"ppk": ppk, "tls": layer.tls}
+        return layer.model_copy(update={name: k.model_copy(update=period) for name, k in keys.items() if k})

@@ -1,1 +1,0 @@
-"""Plans a run, takes its locks, then checks, measures and stores."""

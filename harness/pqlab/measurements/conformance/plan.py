@@ -1,0 +1,116 @@
+"""The options and the plan of `pqlab conform`, and of the keyword Check Conformance."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field
+
+from pqlab.builds.platform import Platform
+from pqlab.config import scenario
+from pqlab.config.lab import Lab
+from pqlab.config.options import Argument, Commas, Flag
+from pqlab.config.scenario import Scenario
+from pqlab.measurements.base import Job, RunContext
+from pqlab.measurements.conformance import leak
+from pqlab.measurements.conformance.examination import Demands, Examination
+from pqlab.microbench import outage, platforms
+from pqlab.microbench.options import BuildOptions, Builds, Names, Platforms
+from pqlab.microbench.platforms import Target
+from pqlab.microbench.selection import Selection, select
+from pqlab.model.errors import InputError
+from pqlab.model.records import Check, Provenance, Record, Result
+from pqlab.vectors import finding
+
+
+class Options(BuildOptions):
+    algorithms: Annotated[
+        Names, Argument("Names, families or globs. [default: ML-KEM, Kyber, ML-DSA, Dilithium, Falcon]")
+    ] = []
+    builds: Builds = []
+    platforms: Platforms = []
+    vectors: Annotated[
+        list[Path],
+        Commas,
+        Flag("PATH", "ACVP or .rsp files, or folders of them, in place of the default vectors."),
+    ] = []
+    out: Annotated[
+        Path | None, Flag("DIR", "Where responses to ACVP prompts go. [default: reports/out/RUN]")
+    ] = None
+    leaks: Annotated[bool, Flag(None, "Also test decapsulation for timing leaks.")] = False
+    leak_samples: Annotated[
+        int | None,
+        Field(ge=leak.MIN_SAMPLES, le=leak.MAX_SAMPLES),
+        Flag("N", "Test for leaks with this many samples. [default: 100000]"),
+    ] = None
+    scenarios: Annotated[
+        Names, Flag("S", 'Mark this scenario, or "all", against the policies.', "scenario")
+    ] = []
+
+
+@dataclass(frozen=True)
+class PolicyJob(Job):
+    """A scenario in a run's record is marked against the policies, wherever the run is shown."""
+
+    scenarios: Sequence[Scenario]
+
+    def records(self, run: RunContext) -> Iterator[Record]:
+        if resolved := {one.name: one.resolved() for one in self.scenarios}:
+            yield Provenance("job", f"policy of {' '.join(resolved)}", {"scenarios": resolved})
+
+
+@dataclass(frozen=True)
+class ConformanceJob(PolicyJob):
+    selection: Selection
+    targets: Sequence[Target]
+    demands: Demands
+    options: Options
+    used: set[str] = field(default_factory=set)  # the sets of vectors that a build was asked
+
+    def records(self, run: RunContext) -> Iterator[Record]:
+        yield from super().records(run)
+        selection = self.selection
+        facts = {**selection.facts, "leak_samples": self.demands.leak_samples or 0}
+        facts["vectors"] = [vectors.name for vectors in self.demands.vectors] or "the default ones"
+
+        def examine(platform: Platform) -> Iterator[Record]:
+            folder = self.options.out or run.folder
+            examination = Examination(platform, self.demands, run.seed, folder, run.standing_failure)
+            yield from examination.run(selection.specs, selection.algorithms)
+            self.used.update(examination.used)
+
+        asked = " ".join(["conform", *selection.patterns, *map(str, self.options.vectors)])
+        for target in self.targets:
+            yield Provenance("job", f"{asked} with {' '.join(facts['builds'])} on {target.name}", facts)
+            yield from outage.check_on(target, examine)
+
+    def fruitless(self, results: Sequence[Result], checks: Sequence[Check]) -> list[str]:
+        paths = self.options.vectors
+        unused = [", ".join(map(str, paths))] if paths and not self.used else []
+        return self.selection.fruitless(checks) + unused
+
+
+def plan(options: Options, lab: Lab) -> PolicyJob:
+    """Reads every file of vectors, so that a bad one is refused before a run is begun."""
+    names = [one for name in options.scenarios for one in _meant(name)]
+    scenarios = list(map(scenario.load, names))
+    algorithms, builds, settings = options.algorithms, options.builds, options.settings
+    samples = options.leak_samples or (leak.DEFAULT_SAMPLES if options.leaks else None)
+    if scenarios and not (algorithms or builds or options.platforms or options.vectors or samples):
+        return PolicyJob(scenarios)
+    targets = platforms.resolve(options.platforms, lab)
+    selection = select(algorithms, builds, settings)
+    found = finding.find(options.vectors, selection.algorithms) if options.vectors else []
+    theirs = list(dict.fromkeys(name for one in found for name in one.algorithms))
+    if found and not algorithms:
+        selection = replace(select(theirs, builds, settings), patterns={})
+    elif found and set(theirs).isdisjoint(selection.algorithms):
+        raise InputError(f"the vectors are for {', '.join(theirs)}, and not for {', '.join(algorithms)}.")
+    return ConformanceJob(
+        scenarios, selection, targets, Demands(vectors=found, leak_samples=samples), options
+    )
+
+
+def _meant(name: str) -> list[str]:
+    return list(scenario.shipped()) if name.casefold() == "all" else [name]

@@ -1,0 +1,90 @@
+"""Puts a generator of frames at both ends of a testbed. It cannot encrypt, so it stands outside the gateways.
+
+It sends from one host's address to the other's, so the tunnels need know nothing of it.
+"""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from pqlab.hosts.changes import Changes
+from pqlab.ipsec.site import Site
+from pqlab.ipsec.testbeds import wiring
+from pqlab.ipsec.testbeds.base import Node
+from pqlab.measurements.frames import trex_server
+from pqlab.model.errors import UnavailableError
+from pqlab.traffic import tcpreplay
+from pqlab.traffic.frames import FrameGenerator, Port
+from pqlab.traffic.trex.generator import Trex, acquired
+
+Record = Callable[[bytes], object]
+
+_NEXT_HOPS = {"ipv4": "198.19.255.254", "ipv6": "fe80::7071"}  # Only the gateway knows TRex by them.
+
+
+@dataclass(frozen=True)
+class Rig:
+    generator: FrameGenerator
+    version: str
+    # While it lasts, the gateways deliver to the generator what is meant for the hosts.
+    receiving: Callable[[], contextlib.AbstractContextManager[object]] = contextlib.nullcontext
+
+
+def _tcpreplay(site: Site, record: Record) -> Rig:
+    """On the hosts themselves."""
+    ends = []
+    for point, gateway in zip(site.layout.levels[-1].points, site.rack.gateways, strict=True):
+        host = point.node
+        macs = {"mac": _mac(host, host.interface), "gateway_mac": _mac(gateway, gateway.inward)}
+        ends.append(tcpreplay.End(host.tools, host.interface, Port(address=point.address, **macs)))
+    version = ends[0].tools.run(["tcpreplay", "--version"], timeout=30)
+    return Rig(tcpreplay.Tcpreplay(ends, record), (version.stdout + version.stderr).decode().split()[2])
+
+
+def _trex(site: Site, record: Record) -> Rig:
+    """Beside the hosts, whose place it takes during the load."""
+    settings, gateways = site.rack.trex, site.rack.gateways
+    if not settings:
+        raise UnavailableError("this testbed has no TRex. Give it one in the lab file, or use tcpreplay.")
+    if not site.layout.levels[-1].is_ours:
+        raise UnavailableError(
+            "this scenario runs between the hosts' own addresses, so TRex would be handed their other "
+            "traffic too. Use tcpreplay, or a testbed with no host_a and host_b."
+        )
+    rpc = trex_server.reach(site, settings, record)
+    handlers = site.undo.enter_context(acquired(rpc, settings.ports, force=settings.force))
+    interfaces = settings.interfaces or [str(gateway.inward) for gateway in gateways]
+    addresses = [point.address for point in site.layout.levels[-1].points]
+    trex = Trex(rpc, handlers, addresses, [_mac(*place) for place in zip(gateways, interfaces, strict=True)])
+
+    @contextlib.contextmanager
+    def receiving() -> Iterator[None]:
+        with contextlib.ExitStack() as undo:
+            for end, gateway in enumerate(gateways):
+                changes = undo.enter_context(Changes(gateway.tools))
+                port, interface = trex.ports[end], interfaces[end]
+                _divert(changes, site.layout.family, interface, port, addresses[1 - end])
+                site.planes[gateway].divert(changes, port.address, interface, port.mac)
+            yield
+
+    return Rig(trex, rpc.call("get_version")["version"], receiving)
+
+
+def _divert(changes: Changes, family: str, interface: str, port: Port, far_host: str) -> None:
+    """Only what comes from the far host, so that the near one stays within everyone else's reach."""
+    hop, device = _NEXT_HOPS[family], ["dev", interface]
+    for what, words in [
+        ("neighbour", [hop, "lladdr", port.mac, *device]),
+        ("route", [port.address, "via", hop, *device, "onlink", "table", wiring.FIRST]),
+        ("rule", ["priority", wiring.FIRST, "from", far_host, "to", port.address, "table", wiring.FIRST]),
+    ]:
+        wiring.add(changes, family, what, words)
+
+
+def _mac(node: Node, interface: str | None) -> str:
+    shown = node.tools.run(["ip", "-brief", "link", "show", "dev", str(interface)], timeout=30)
+    return shown.text.split()[2]
+
+
+# A new generator of frames is a file in `traffic`, a row here, and its name in `traffic.FRAME_GENERATORS`.
+RIGS: dict[str, Callable[[Site, Record], Rig]] = {"tcpreplay": _tcpreplay, "trex": _trex}

@@ -1,0 +1,188 @@
+"""Frames of one size through one scenario: a search for NDR and PDR, or one trial at a given load."""
+
+import statistics
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
+
+from pqlab.ipsec.measure import Measure
+from pqlab.ipsec.options import TrialOptions
+from pqlab.ipsec.outcome import Reading
+from pqlab.ipsec.site import Site
+from pqlab.ipsec.stack import Stack
+from pqlab.ipsec.testbeds.base import Testbed
+from pqlab.measurements.frames import readings, search
+from pqlab.measurements.frames.path import Path, wire_bits
+from pqlab.measurements.frames.search import Search
+from pqlab.measurements.frames.session import Session
+from pqlab.model.errors import InputError
+from pqlab.model.records import Bound, Facts
+from pqlab.traffic import frames
+from pqlab.traffic.base import LoadError
+from pqlab.traffic.frames import Count, Frame, Trial
+
+_FRAMES: tuple[Frame, ...] = (64, 128, 256, 512, 1024, "imix")
+_NEAR = 0.97  # A result this near to the link's capacity was held by it.
+_BEYOND = 1.05  # A shaped link is offered more than its rate, or its limit would be assumed and not found.
+_FASTEST_GUESS = 100e9  # bit/s, where calibration starts if the link's rate is not known
+_SHAPED_SECONDS = 5  # A shaper's queue and bucket hide 3% of the load in 1 s.
+_LATENCY_SHARE = 0.9  # of the PDR, at which frames are timed: CSIT's high load
+_GOLDEN = (5**0.5 - 1) / 2
+
+
+class _Frames(Measure):
+    metric, unit = "packet_rate", "packet/s"
+
+    def __init__(self, options: TrialOptions, frame: Frame) -> None:
+        super().__init__(options)
+        self.frame = frame
+        self._lower_bounds: set[str] = set()  # the operations of which any sample was one
+
+    @classmethod
+    def variants(cls, options: TrialOptions) -> list[Measure]:
+        return [cls(options, frame) for frame in options.frames or _FRAMES]
+
+    def generator_on(self, testbed: Testbed) -> str:
+        self.generator = self.options.generator or ("trex" if testbed.trex else "tcpreplay")
+        return self.generator
+
+    @property
+    def title(self) -> str:
+        return f"frames-{self.frame}"
+
+    @property
+    def params(self) -> Facts:
+        told = self.options.model_dump(
+            include={"load", "streams", "direction", "search"}, exclude_defaults=True
+        )
+        return {"frame": self.frame, **told}
+
+    def begin(self, site: Site) -> None:
+        layout = site.layout
+        self._path = Path(layout, self.frame, layout.link.rate or site.rack.line_rate)
+        self._session = Session(site, str(self.generator), self._path)
+        trial = Trial(
+            frame=self.frame,
+            rate=0,
+            seconds=self.options.seconds,
+            flows=self.options.streams,
+            directions=self.options.directions,
+            delay=layout.link.delay + layout.link.jitter,
+            fragmented=self._path.may_fragment,
+        )
+        self._trial = self._plan(site, trial)
+
+    @abstractmethod
+    def _plan(self, site: Site, trial: Trial) -> Trial:
+        """The trial at the highest load."""
+
+    @property
+    def _can_time(self) -> bool:
+        """TRex's time stamp takes 16 bytes of the payload."""
+        room = min(frames.sizes(self.frame)) - frames.headers(self._path.layout.family)
+        return self._session.rig.generator.has_latency and room >= 16
+
+    def _rates(self, operation: str, rate: float, limiting: Sequence[Count], details: Facts) -> list[Reading]:
+        """`limiting` are the trials that showed that the device does no more."""
+        capacity, bound = self._path.capacity, self._bound(rate, limiting)
+        if bound == "generator" and not self.options.load:
+            self._lower_bounds.add(operation)
+        details = {
+            **details,
+            "seconds": self._trial.seconds,
+            "link_rate": self._path.rate,
+            "mtus": [level.mtu for level in self._path.layout.levels],
+            "generator_version": self._session.rig.version,
+            **({"lower_bound": True} if operation in self._lower_bounds else {}),
+        }
+        lossy = operation not in search.LOSS and any(count.loss > search.LOSS["pdr"] for count in limiting)
+        expected = min(capacity, self._trial.rate) if capacity and self.options.load else capacity
+        return readings.rates(
+            operation, self.frame, rate, expected=expected, bound=bound, details=details, lossy=lossy
+        )
+
+    def _bound(self, rate: float, limiting: Sequence[Count]) -> Bound | None:
+        if self._path.capacity and rate >= _NEAR * self._path.capacity:
+            return "link"
+        sound = [count for count in limiting if not search.fault(count)]
+        if not sound:
+            return "generator"
+        return "cpu" if any(map(self._session.was_busy, sound)) else None
+
+
+class Sweep(_Frames):
+    operation = "pdr"
+    _searches = 0
+
+    def _plan(self, site: Site, trial: Trial) -> Trial:
+        criteria = search.PRESETS[self.options.search]
+        seconds = self.options.seconds if "seconds" in self.options.model_fields_set else criteria.seconds
+        shaped = site.layout.link.rate
+        self._criteria = criteria.lasting(max(seconds, _SHAPED_SECONDS) if shaped else seconds)
+        limits = [shaped and shaped * _BEYOND, site.rack.line_rate, self._session.rig.generator.port_rate]
+        full = min(filter(None, limits), default=_FASTEST_GUESS) / wire_bits(self.frame)
+        # Each search has its own grid of loads. On one grid they would agree more closely than they know.
+        full *= 1 - search.WIDTH * (self._searches * _GOLDEN % 1)
+        self._searches += 1
+        trial = replace(trial, rate=full, seconds=self._criteria.seconds)
+        return replace(trial, rate=self._session.calibrate(trial))
+
+    def trial(self, stack: Stack) -> None:
+        session, highest = self._session, self._trial
+        timed = None
+        with session.loading(stack, highest):
+            hunt = Search(session.run, highest, self._criteria)
+            found = hunt.find()
+            pdr = found["pdr"]
+            if pdr.passed and self._can_time:
+                timed = search.attempt(
+                    session.run, replace(highest, rate=pdr.rate * _LATENCY_SHARE, latency=True)
+                )
+        if not pdr.passed:
+            count = pdr.failed[-1]
+            why = search.fault(count)
+            raise LoadError(
+                f"the generator failed at the lowest load: {why}."
+                if why
+                else f"there is no PDR: {count.loss:.1%} were lost even at {count.sent_rate:,.0f} packet/s."
+            )
+        results = stack.site.outcome.readings
+        for operation, one in found.items():
+            upper = one.failed[0].trial.rate if one.failed else None
+            details = {"passed": one.passed, "failed": upper, "highest": highest.rate}
+            results += self._rates(operation, one.rate, one.failed, details)
+        full = hunt.at(highest.rate)
+        received = statistics.median(count.received_rate for count in full)
+        overloaded = [count for count in full if count.loss > search.LOSS["pdr"]]
+        results += self._rates("mrr", received, overloaded, {"highest": highest.rate})
+        sound = [count for count in hunt.counts if not search.fault(count)]
+        results.append(readings.loss_curve("pdr", pdr.loss, sound))
+        results += readings.latencies("pdr", timed) if timed and not search.fault(timed) else []
+
+
+class Offer(_Frames):
+    operation = "udp"
+
+    def _plan(self, site: Site, trial: Trial) -> Trial:
+        """The load is payload, as it is for iperf3."""
+        assert self.options.load
+        payload = frames.mean_size(self.frame) - frames.headers(site.layout.family)
+        if not payload:
+            raise InputError(f"frames of {self.frame} B have no payload in {site.layout.family} to load.")
+        rate, capacity = self.options.load / 8 / payload, self._path.capacity
+        if site.layout.link.rate and (not capacity or rate > capacity):
+            trial = replace(trial, seconds=max(trial.seconds, _SHAPED_SECONDS))
+        return replace(trial, rate=rate, latency=self._can_time)
+
+    def trial(self, stack: Stack) -> None:
+        with self._session.loading(stack, self._trial):
+            count = search.attempt(self._session.run, self._trial)
+        if why := search.fault(count):
+            raise LoadError(f"{self.generator} could not make this trial: {why}. Offer a lower load.")
+        lost = [count] if count.loss > search.LOSS["pdr"] else []
+        details = {"sent": count.sent, "received": count.received, "took": count.seconds}
+        stack.site.outcome.readings += [
+            *self._rates("udp", count.received_rate, lost, details),
+            readings.loss_curve("udp", count.loss, [count]),
+            *readings.latencies("udp", count),
+        ]

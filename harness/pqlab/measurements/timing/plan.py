@@ -1,0 +1,103 @@
+"""The options and the plan of `pqlab bench`, and of the keyword Measure Algorithms."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from typing import Annotated
+
+from pydantic import Field, NonNegativeInt
+
+from pqlab.builds.platform import Platform
+from pqlab.builds.spec import Spec
+from pqlab.builds.toolchain import Settings
+from pqlab.config.lab import Lab
+from pqlab.config.options import Argument, Commas, Flag
+from pqlab.measurements.base import Job, RunContext
+from pqlab.measurements.timing.measure import bench
+from pqlab.microbench import outage, platforms
+from pqlab.microbench.options import BuildOptions, Builds, CounterName, Margin, Names, Platforms, TimeLimit
+from pqlab.microbench.platforms import Target
+from pqlab.microbench.sampling import Effort
+from pqlab.microbench.selection import Selection, select
+from pqlab.microbench.tasks import MAX_MESSAGE_BYTES
+from pqlab.model.records import Check, Provenance, Record, Result
+
+MAX_COUNT = 100_000_000
+
+
+class Options(BuildOptions):
+    algorithms: Annotated[
+        Names, Argument("Names, families (ML-KEM) or globs, in any letter case.", is_needed=True)
+    ] = []
+    builds: Builds = []
+    platforms: Platforms = []
+    against: Annotated[
+        Names, Flag("ALGORITHM", "Also give each cost as a multiple of this one's, such as X25519.")
+    ] = []
+    precision: Annotated[
+        Margin, Flag("SHARE", "Measure until the interval is this narrow. [default: 1%]")
+    ] = 0.01
+    time_limit: Annotated[
+        TimeLimit, Flag("TIME", "The most for one operation of one build. [default: 5s]")
+    ] = 5.0
+    count: Annotated[
+        int | None, Field(ge=1, le=MAX_COUNT), Flag("N", "Time exactly this many inputs instead.")
+    ] = None
+    message_bytes: Annotated[
+        int, Field(ge=0, le=MAX_MESSAGE_BYTES), Flag("N", "The length of what is signed. [default: 32]")
+    ] = Effort.message_bytes
+    keccak_costs: Annotated[
+        list[NonNegativeInt],
+        Commas,
+        Flag(
+            "N",
+            "With instruction counts: the speed-up if a permutation took N. [default: 100]",
+            "keccak-cost",
+        ),
+    ] = list(Effort.keccak_costs)
+    counter: CounterName = None
+
+
+@dataclass(frozen=True)
+class TimingJob(Job):
+    selection: Selection
+    targets: Sequence[Target]
+    effort: Effort
+    references: Sequence[tuple[Spec, str]] = ()
+    counter: str | None = None  # in place of each platform's own
+
+    def records(self, run: RunContext) -> Iterator[Record]:
+        selection = self.selection
+        facts = {**selection.facts, **asdict(self.effort), "against": [name for _, name in self.references]}
+        facts |= {"counter": self.counter} if self.counter else {}
+
+        def measure(platform: Platform) -> Iterator[Record]:
+            platform = platforms.with_counter(platform, self.counter)
+            return bench(
+                platform, selection.specs, selection.algorithms, self.effort, run.seed, self.references
+            )
+
+        for target in self.targets:
+            title = f"bench {' '.join(selection.patterns)} with {' '.join(facts['builds'])} on {target.name}"
+            yield Provenance("job", title, facts)
+            yield from outage.measure_on(target, selection, measure, self.effort.message_bytes)
+
+    def fruitless(self, results: Sequence[Result], checks: Sequence[Check]) -> list[str]:
+        return self.selection.fruitless(results)
+
+
+def plan(options: Options, lab: Lab) -> TimingJob:
+    keccak_costs = tuple(dict.fromkeys(options.keccak_costs))
+    effort = Effort(options.precision, options.time_limit, options.count, options.message_bytes, keccak_costs)
+    targets = platforms.resolve(options.platforms, lab)
+    selection = select(options.algorithms, options.builds, options.settings)
+    references = [
+        one for pattern in options.against for one in _references(pattern, selection, options.settings)
+    ]
+    return TimingJob(selection, targets, effort, references, options.counter)
+
+
+def _references(pattern: str, selection: Selection, settings: Settings | None) -> list[tuple[Spec, str]]:
+    """What the pattern means, each from the first of the run's builds that has it, or a default one."""
+    found = select([pattern], (), settings)
+    specs = [*selection.specs, *found.specs]
+    return [(next((s for s in specs if name in s.offered()), specs[0]), name) for name in found.algorithms]

@@ -1,0 +1,83 @@
+"""The plan of `pqlab tunnel`, and of the keyword Measure Tunnels In Alternation."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Annotated
+
+from pydantic import Field
+
+from pqlab.config import scenario as scenarios
+from pqlab.config.keys import SHORTEST_PERIOD
+from pqlab.config.lab import Lab
+from pqlab.config.options import Argument, Commas, Flag
+from pqlab.hosts import locks
+from pqlab.ipsec import alternation, testbeds
+from pqlab.ipsec.alternation import Alternation
+from pqlab.ipsec.options import TrialOptions
+from pqlab.measurements.base import Job, RunContext
+from pqlab.measurements.tunnels import trials
+from pqlab.model.errors import InputError
+from pqlab.model.records import Check, Record, Result
+
+
+class Options(TrialOptions):
+    scenarios: Annotated[
+        list[str],
+        Commas,
+        Field(exclude=True),
+        Argument("Names, or your own files.", "SCENARIO...", is_needed=True),
+    ] = []
+    testbeds: Annotated[
+        list[str],
+        Commas,
+        Field(exclude=True),
+        Flag("T", "Where, once for each. [default: namespaces]", "testbed"),
+    ] = []
+
+
+class TunnelJob(Alternation, Job):
+    def records(self, run: RunContext) -> Iterator[Record]:
+        """What a testbed cannot do, such as tunnels without root, is recorded as skipped, with the remedy."""
+        with locks.hold(lock for testbed in self.testbeds for lock in testbed.locks):
+            yield from alternation.measure(self, run.seed)
+
+    def fruitless(self, results: Sequence[Result], checks: Sequence[Check]) -> list[str]:
+        """The scenarios that have no figure at all on one of the testbeds."""
+        measured = {(result.subject, result.testbed) for result in results if result.status == "ok"}
+        wanted = [scenario.name for scenario in self.scenarios if self.measures_of(scenario)]
+        return [
+            f"{name} on {testbed.name}" if len(self.testbeds) > 1 else name
+            for name in wanted
+            for testbed in self.testbeds
+            if (name, testbed.name) not in measured
+        ]
+
+
+def plan(asked: Options, lab: Lab) -> TunnelJob:
+    if not asked.scenarios:
+        raise InputError(f"name a scenario: {', '.join(scenarios.shipped())}, or a file of your own.")
+    loaded = {scenario.path.resolve(): scenario for scenario in map(scenarios.load, asked.scenarios)}
+    for name, count in Counter(scenario.name for scenario in loaded.values()).items():
+        if count > 1:
+            raise InputError(f'{count} scenarios are named "{name}", after their files. Rename one.')
+    named = (testbeds.find(name, lab) for name in asked.testbeds or [testbeds.DEFAULT])
+    found = list({testbed.name: testbed for testbed in named}.values())
+    job = TunnelJob(list(map(asked.applied_to, loaded.values())), found, asked, trials.chosen(asked))
+    layers = [layer for scenario in job.scenarios for layer in scenario.file.layers]
+    if asked.key_source and not any(layer.ppk or layer.rapid for layer in layers):
+        raise InputError('a key source needs a scenario with a PPK, such as "ppk".')
+    if asked.rotate and not any(layer.ppk or layer.tls or layer.rapid for layer in layers):
+        raise InputError('rotation needs a scenario with a key to rotate, such as "ppk" or "tls-pqc".')
+    if asked.rotate and asked.rotate < SHORTEST_PERIOD and any(layer.ppk or layer.tls for layer in layers):
+        raise InputError('rotate: only a layer with "rapid" takes less than 10 ms.')
+    if asked.window and not any(layer.rapid for layer in layers):
+        raise InputError('a window needs a scenario that rekeys rapidly, such as "rapid-rekey".')
+    for scenario in job.scenarios:
+        link = job.link_of(scenario)
+        if link.jitter > link.delay:
+            raise InputError(f"{scenario.name}: the jitter cannot be more than the delay.")
+        if scenario.file.family == "ipv6" and (link.mtu or 1280) < 1280:
+            raise InputError(f"{scenario.name}: IPv6 needs a link MTU of 1280 or more.")
+    if not any(job.measures_of(scenario) for scenario in job.scenarios):
+        raise InputError("plain traffic has no handshake and no rekey. Name a scenario that has a layer.")
+    return job

@@ -1,1 +1,0 @@
-"""Microbenchmarks: measures operations, and yields records."""

@@ -1,0 +1,1 @@
+"""What the measurements of algorithms share: platforms, prechecks, tasks and timed launches."""

@@ -1,0 +1,126 @@
+"""Finds a platform by name, and holds it for one measurement at a time."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from pqlab.builds import emulator, packages, platform
+from pqlab.builds.platform import Platform
+from pqlab.builds.toolchain import Variant
+from pqlab.config import files, profile
+from pqlab.config.lab import Lab, Machine
+from pqlab.config.profile import Profile
+from pqlab.hosts import locks, ssh
+from pqlab.microbench.tuning import tuned
+from pqlab.model.errors import InputError, PqlabError, unknown
+
+DEFAULT = "local"
+
+
+@dataclass(frozen=True)
+class Target:
+    """A platform as the files have it. Finding one touches nothing."""
+
+    name: str
+    machine: Machine
+    profile: Profile
+    locks: Sequence[str]
+
+    @property
+    def expected(self) -> Platform:
+        return platform.expected(self.name, self.profile)
+
+    @property
+    def variants(self) -> list[Variant]:
+        """Of a machine that is down, those that its profile expects: its results then say that it is."""
+        with contextlib.suppress(PqlabError), self.reach() as reached:
+            return reached.variants
+        return self.expected.variants
+
+    @contextlib.contextmanager
+    def reach(self) -> Iterator[Platform]:
+        """Probed, but neither locked nor tuned."""
+        if self.profile.emulator:
+            emulator.provide(self.profile.emulator)
+            yield self.expected
+        else:
+            packages.require(ssh.NEEDS if self.machine.ssh else {})
+            with ssh.open_machine(self.name, self.machine) as host:
+                yield platform.probed(self.name, host, self.machine, self.profile)
+
+    @contextlib.contextmanager
+    def open(self) -> Iterator[Platform]:
+        """Ready to be measured."""
+        emulated = self.profile.emulator
+        with (
+            locks.hold(self.locks, shared=[locks.THIS_MACHINE] if emulated else []),
+            self.reach() as reached,
+            tuned(reached) if self.machine.tune and not emulated else contextlib.nullcontext(),
+        ):
+            yield reached
+
+
+def known(lab: Lab) -> dict[str, str]:
+    """Each platform's name and description."""
+    profiles = {name: profile.load(path) for name, path in profile.shipped().items()}
+    return {
+        name: each.description + ("" if _runs_here(each) else ". A profile, for a machine in the lab file")
+        for name, each in profiles.items()
+    } | {
+        name: machine.description or f"{machine.profile}, {machine.ssh or 'this machine'}"
+        for name, machine in lab.machine.items()
+    }
+
+
+def find(name: str, lab: Lab) -> Target:
+    """A machine of the lab file; or a profile, by name or path, that runs here or that one machine has."""
+    for listed in (name, *lab.machine):
+        if listed in lab.machine and listed.casefold() == name.casefold():
+            return _of_machine(lab, listed)
+    if name.casefold() not in profile.shipped() and not name.endswith(".toml") and "/" not in name:
+        raise unknown("platform", name, known(lab))
+    path = files.find("profile", name, profile.shipped())
+    found = profile.load(path)
+    if _runs_here(found) or path not in profile.shipped().values():
+        return Target(
+            path.stem, Machine(profile=name), found, [path.stem if found.emulator else locks.THIS_MACHINE]
+        )
+    having = [listed for listed, machine in lab.machine.items() if machine.profile.casefold() == path.stem]
+    if len(having) == 1:
+        return _of_machine(lab, having[0])
+    if having:
+        raise InputError(
+            f"{lab.path} has several machines with the profile {path.stem}. Name one: {', '.join(having)}."
+        )
+    raise InputError(
+        f"{path.stem} is a profile, and {lab.path} has no machine with it. Add one:\n\n"
+        f'[machine.{path.stem}]\nprofile = "{path.stem}"\nssh = "USER@HOST"  # leave it out for this machine'
+    )
+
+
+def resolve(names: Sequence[str], lab: Lab) -> list[Target]:
+    """Each platform once, however it was named."""
+    targets = (find(name, lab) for name in names or [DEFAULT])
+    return list({target.name: target for target in targets}.values())
+
+
+def with_counter(opened: Platform, counter: str | None) -> Platform:
+    """An emulator counts instructions, whatever is asked for."""
+    return replace(opened, counter=counter) if counter and not opened.profile.emulator else opened
+
+
+def _runs_here(found: Profile) -> bool:
+    return bool(found.emulator or not found.architecture)
+
+
+def _of_machine(lab: Lab, name: str) -> Target:
+    machine = lab.machine[name]
+    is_path = machine.profile.endswith(".toml") or "/" in machine.profile
+    try:
+        written = str(lab.beside(machine.profile)) if is_path else machine.profile
+        found = profile.load(files.find("profile", written, profile.shipped()))
+        if found.emulator and machine.ssh:
+            raise InputError(f"{machine.profile} is an emulator, which runs on this machine. Take `ssh` out.")
+    except InputError as error:
+        raise InputError(f"{lab.path}, machine, {name}, profile: {error}") from None
+    return Target(name, machine, found, machine.lock or [name] if found.emulator else lab.locks(name))

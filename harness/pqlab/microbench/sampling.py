@@ -1,0 +1,246 @@
+"""Launches executables in alternation until each figure is precise enough."""
+
+import math
+import random
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from pqlab.builds.driver import DEFAULT_SECONDS, Driver, WrongAnswerError, request
+from pqlab.builds.layouts import Layouts
+from pqlab.hosts.process import HostLostError
+from pqlab.microbench.calibration import Calibration
+from pqlab.microbench.cells import FEWEST_LAUNCHES, Cell, Launch, Stop
+from pqlab.microbench.precheck import Subject
+from pqlab.microbench.tasks import DEFAULT_MESSAGE_BYTES, Task, basic_tasks, derive_seed, tasks_of
+from pqlab.microbench.witness import Witness
+from pqlab.model.errors import PqlabError
+
+PLANNED_LAUNCHES = 20  # An interval is not trusted to be narrow with fewer. Each has a layout of its own.
+_MEMORY_LAUNCHES = 3
+_ONE_PASS_SECONDS = 0.001  # The driver probes the core during so long a run, and another would be no cleaner.
+_SHORTEST_PASS_SECONDS = 0.002
+_PROBE_SECONDS = 3e-6
+_PILOT_SECONDS, _PILOT_INPUTS = 0.02, 64
+_STEADY_SPREAD = 0.1  # between the tenth and the ninetieth percentile
+_MOST_INPUTS = 20_000  # in one launch, which holds them all in memory
+_TIMEOUT_FACTOR = 100
+
+
+@dataclass(frozen=True)
+class Effort:
+    precision: float = 0.01  # half the interval's width, as a share of the figure
+    time_limit: float = 5.0  # seconds for each operation of each build
+    count: int | None = None  # a fixed number of inputs, in place of the two above
+    message_bytes: int = DEFAULT_MESSAGE_BYTES
+    keccak_costs: tuple[int, ...] = (100,)  # for the what-if on instruction counts
+
+
+class Sampler:
+    """In each round every subject is launched once, in random order.
+
+    The builds of one algorithm get the same fresh inputs, and stop together. The `references` are among the
+    subjects, and go on for as long as anything that is set against them.
+    """
+
+    def __init__(
+        self,
+        subjects: Sequence[Subject],
+        calibration: Calibration,
+        effort: Effort,
+        seed: int,
+        references: Sequence[Subject] = (),
+        only: Task | None = None,
+    ) -> None:
+        self.cells = [
+            Cell(subject, task, calibration, keeps_every_launch=bool(effort.count))
+            for subject in subjects
+            for task in ([only] if only else tasks_of(subject.entrant, effort.message_bytes))
+        ]
+        self._subjects, self._references = list(subjects), references
+        self._calibration, self._effort, self._seed = calibration, effort, seed
+        self._layouts: dict[Subject, list[Path]] = {}
+        self._witnesses: dict[Subject, Witness] = {}
+
+    def run(self) -> list[Cell]:
+        for _ in self.rounds():
+            pass
+        return self.cells
+
+    def rounds(self) -> Iterator[int]:
+        """Measures, and yields after each round how many are done."""
+        for subject in self._subjects:
+            self._prepare(subject)
+        number = 0
+        while groups := self._open_groups():
+            inputs = {cell: self._plan_inputs(group, number) for group in groups for cell in group}
+            random.Random(derive_seed(self._seed, "order", number)).shuffle(self._subjects)
+            for subject in self._subjects:
+                self._launch(subject, number, inputs)
+            number += 1
+            for group in sorted(self._open_groups(), key=self._has_a_reference):
+                self._stop_if_done(group, number)
+            yield number
+
+    def _open_cells(self, subject: Subject) -> list[Cell]:
+        return [cell for cell in self.cells if cell.is_open and cell.subject is subject]
+
+    def _open_groups(self) -> list[list[Cell]]:
+        """Each has one task of one algorithm, in all its builds."""
+        groups: dict[tuple[str, Task], list[Cell]] = defaultdict(list)
+        for cell in self.cells:
+            if cell.is_open:
+                groups[cell.subject.entrant.algorithm, cell.task].append(cell)
+        return list(groups.values())
+
+    def _has_a_reference(self, group: Sequence[Cell]) -> bool:
+        return any(cell.subject in self._references for cell in group)
+
+    def _prepare(self, subject: Subject) -> None:
+        """Everything is linked first, since a linker beside a timing would disturb it."""
+        entrant, cells = subject.entrant, self._open_cells(subject)
+        if not cells:
+            return
+        try:
+            layouts = range(min(self._effort.count or PLANNED_LAUNCHES, PLANNED_LAUNCHES))
+            self._layouts[subject] = Layouts(entrant.build, lean=False).executables(layouts)
+            # The last task needs the answers of all the others.
+            last = basic_tasks(entrant.described.kind, self._effort.message_bytes)[-1]
+            self._witnesses[subject] = Witness.of(subject.platform, entrant, last)
+            for cell in cells:
+                self._pilot(cell)
+        except PqlabError as error:
+            self._fail(subject, error)
+
+    def _pilot(self, cell: Cell) -> None:
+        """Learns what a task costs and how much its inputs differ. These figures are no samples."""
+        entrant, platform = cell.subject.entrant, cell.subject.platform
+        name, seed = entrant.algorithm, derive_seed(self._seed, "pilot")
+        with Driver(platform, entrant.build.executable) as driver:
+            opening = [
+                self._calibration.setup(platform, seed),
+                cell.task.prepare(name, seed=seed, inputs=1, keys=1),
+            ]
+            first = driver.ask_all(opening)[1]
+            inputs = max(1, min(int(_PILOT_SECONDS * 1e9 / max(first["run_nanoseconds"], 1)), _PILOT_INPUTS))
+            timing = request("time", name="pilot", passes=1, patience=round(2 * _PILOT_SECONDS * 1e6))
+            prepared, timed = driver.ask_all(
+                [cell.task.prepare(name, seed=seed, inputs=inputs, keys=1), timing]
+            )
+        pilot = Launch(0, seed, 1, prepared, timed)
+        uninterrupted = np.minimum(pilot.costs, np.percentile(pilot.costs, 90))
+        cell.seconds = max(float(uninterrupted.mean()), 1) * timed["nanoseconds_per_tick"] / 1e9
+        cell.keygen_seconds = max(min(first["keygen_nanoseconds"], prepared["keygen_nanoseconds"]), 1) / 1e9
+        # Too few inputs to tell are taken to differ as much as signing's do.
+        low, middle, high = np.percentile(pilot.costs, [10, 50, 90]) if inputs >= 8 else (0.4, 1, 2)
+        reach = float((high - low) / max(middle, 1))
+        cell.spread = min(reach / 2.5, 1)
+        # The quickest of several tries would understate a library that does other work in each.
+        is_steady = timed["repeatable"] or reach < _STEADY_SPREAD
+        cell.is_retried = is_steady and cell.seconds < _ONE_PASS_SECONDS
+        cell.retry_bias = cell.spread if cell.is_retried and not timed["repeatable"] else 0
+
+    def _plan_inputs(self, group: Sequence[Cell], number: int) -> int:
+        """Enough in each launch that the planned launches reach the target, if the time limit allows."""
+        if count := self._effort.count:
+            return len(range(number, count, self._fixed_launches(count)))
+        seconds, spread = max(cell.seconds for cell in group), max(cell.spread for cell in group)
+        # 2.5 standard errors, not 2: launches differ too.
+        needed = (2.5 * spread / self._effort.precision) ** 2 / PLANNED_LAUNCHES
+        affordable = self._effort.time_limit / PLANNED_LAUNCHES / max(map(_seconds_an_input, group))
+        enough = max(needed, _SHORTEST_PASS_SECONDS / (seconds + _PROBE_SECONDS), 32)
+        return max(1, int(min(enough, affordable, _MOST_INPUTS)))
+
+    def _fixed_launches(self, count: int) -> int:
+        return max(min(count, PLANNED_LAUNCHES), math.ceil(count / _MOST_INPUTS))
+
+    def _launch(self, subject: Subject, number: int, planned: dict[Cell, int]) -> None:
+        if not (cells := self._open_cells(subject)):
+            return
+        layouts = self._layouts[subject]
+        try:
+            with Driver(subject.platform, layouts[number % len(layouts)]) as driver:
+                if number < len(layouts):
+                    self._witnesses[subject].examine(driver, number)
+                for cell in cells:
+                    self._time(driver, cell, number, planned[cell])
+        except PqlabError as error:
+            self._fail(subject, error)
+
+    def _time(self, driver: Driver, cell: Cell, number: int, inputs: int) -> None:
+        name = cell.subject.entrant.algorithm
+        seed, keys = derive_seed(derive_seed(self._seed, name), "launch", number), cell.keys_for(inputs)
+        patience = self._patience(cell, inputs)
+        requests = [
+            self._calibration.setup(cell.subject.platform, seed),
+            cell.task.prepare(name, seed=seed, inputs=inputs, keys=keys),
+            request(
+                "time",
+                name=f"{name}/{cell.task.name}",
+                passes=cell.most_passes,
+                patience=round(patience * 1e6),
+            ),
+        ]
+        requests += [request("memory")] if number < _MEMORY_LAUNCHES else []
+        timeout = DEFAULT_SECONDS + patience + _TIMEOUT_FACTOR * inputs * cell.seconds
+        started = time.monotonic()
+        _, prepared, timed, *memory = driver.ask_all(requests, timeout=timeout)
+        cell.spent += time.monotonic() - started
+        cell.memory += memory
+        cell.launches.append(Launch(number, seed, keys, prepared, timed))
+
+    def _patience(self, cell: Cell, inputs: int) -> float:
+        """How long a launch may wait for the core: twice its share of the time limit, while that lasts."""
+        limit = self._effort.time_limit
+        if self._effort.count:
+            return limit / PLANNED_LAUNCHES + 10 * inputs * (cell.seconds + _PROBE_SECONDS)
+        return max(min(2 * limit / PLANNED_LAUNCHES, limit - cell.spent), limit / PLANNED_LAUNCHES / 2)
+
+    def _stop_if_done(self, group: Sequence[Cell], launches: int) -> None:
+        effort = self._effort
+        if effort.count:
+            done = launches >= self._fixed_launches(effort.count)
+        else:
+            late = launches >= FEWEST_LAUNCHES and any(
+                cell.spent * (1 + 1 / launches) > effort.time_limit for cell in group
+            )
+            narrow = all(len(cell.undisturbed) >= PLANNED_LAUNCHES and self._reached(cell) for cell in group)
+            done = late or (narrow and not self._is_awaited(group))
+        for cell in group if done else ():
+            cell.stopped = "count" if effort.count else self._reached(cell) or "time limit"
+
+    def _is_awaited(self, group: Sequence[Cell]) -> bool:
+        """Whether it has a reference, and something that is set against references goes on."""
+        others = [other for other in self._open_groups() if not self._has_a_reference(other)]
+        return self._has_a_reference(group) and any(other[0].task == group[0].task for other in others)
+
+    def _reached(self, cell: Cell) -> Stop | None:
+        if cell.is_disturbed:
+            return None
+        if cell.interval.relative_margin <= self._effort.precision:
+            return "precision"
+        # What is left then is the clock's margin, or one that is wider than the precision by itself.
+        is_narrow = math.hypot(cell.seen_margin, cell.own_margin) <= self._effort.precision
+        return "noise floor" if is_narrow or cell.seen_margin <= cell.own_margin / 3 else None
+
+    def _fail(self, subject: Subject, error: PqlabError) -> None:
+        """A wrong answer taints all of the algorithm's figures. After another error, finished ones stand."""
+        is_lost = isinstance(error, HostLostError)
+        for cell in self.cells if is_lost else [cell for cell in self.cells if cell.subject is subject]:
+            if is_lost and cell.is_open and len(cell.launches) >= FEWEST_LAUNCHES:
+                cell.stopped = "interruption"
+            elif cell.is_open or isinstance(error, WrongAnswerError):
+                cell.error = error
+
+
+def _seconds_an_input(cell: Cell) -> float:
+    """What one more input adds to a launch: making it, checking it, timing it, and waiting for the core."""
+    run = cell.seconds + _PROBE_SECONDS
+    most = run * (20 if cell.is_retried else 8)  # Past this the core was not to be had, whatever the count.
+    if not cell.launches:
+        return most / 2
+    return min(cell.spent / sum(len(launch.costs) for launch in cell.launches), most)

@@ -1,0 +1,63 @@
+"""Resolves the builds and algorithms that a user named, before a run is begun."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from pqlab.builds.libraries import openssl
+from pqlab.builds.spec import Spec, parse_all
+from pqlab.builds.toolchain import Settings
+from pqlab.config import algorithms
+from pqlab.model.records import Check, Facts, Result
+
+DEFAULT_BUILD = "liboqs"
+_CLASSICAL_BUILD = "openssl"
+
+
+@dataclass(frozen=True)
+class Selection:
+    specs: Sequence[Spec]
+    algorithms: Sequence[str]
+    patterns: dict[str, list[str]]  # each name, family or glob that the user gave, with what it means
+    builds_were_named: bool
+
+    @property
+    def facts(self) -> Facts:
+        return {"builds": [str(spec) for spec in self.specs], "algorithms": self.algorithms}
+
+    def fruitless(self, yielded: Sequence[Result | Check]) -> list[str]:
+        """What was asked for by name, and yielded nothing but skips. That is a failure."""
+        real = [
+            r for r in yielded if (r.status != "skipped" if isinstance(r, Result) else r.verdict != "skip")
+        ]
+        subjects = {record.subject for record in real}
+        names = [pattern for pattern, meant in self.patterns.items() if subjects.isdisjoint(meant)]
+        for spec in self.specs if self.builds_were_named else ():
+            if not any(_is_of(record, spec) for record in real):
+                names.append(str(spec))
+        return names
+
+
+def select(patterns: Sequence[str], builds: Sequence[str], settings: Settings | None = None) -> Selection:
+    """With no build named it takes liboqs, and OpenSSL for what liboqs lacks."""
+    selection = select_among(parse_all(builds or [DEFAULT_BUILD], settings), patterns)
+    if builds:
+        return selection
+    specs, offered = list(selection.specs), set(selection.specs[0].offered())
+    if (set(selection.algorithms) - offered) & set(openssl.ENTRIES):
+        fallback = parse_all([_CLASSICAL_BUILD], settings)
+        specs = fallback if offered.isdisjoint(selection.algorithms) else specs + fallback
+    return replace(selection, specs=specs, builds_were_named=False)
+
+
+def select_among(specs: Sequence[Spec], patterns: Sequence[str]) -> Selection:
+    """With no algorithm named it takes the core families or, if the builds have none of those, all theirs."""
+    offered = list(dict.fromkeys(name for spec in specs for name in spec.offered()))
+    meant = {pattern: algorithms.select(pattern, offered) for pattern in patterns}
+    chosen = list(dict.fromkeys(name for names in meant.values() for name in names))
+    core = [name for name in algorithms.select_all(algorithms.CORE_FAMILIES) if name in offered]
+    return Selection(specs, chosen or core or offered, meant, builds_were_named=True)
+
+
+def _is_of(record: Result | Check, spec: Spec) -> bool:
+    same_source = not isinstance(record, Result) or record.params.get("source") == spec.source
+    return record.library == spec.name and spec.variant in (None, record.variant) and same_source

@@ -1,0 +1,60 @@
+"""The table of checks."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class CheckType:
+    name: str
+    meaning: str  # of a pass
+    is_of_build: bool = False  # whether it is a column of the conformance matrix; those are in their order
+
+
+_ROWS = (
+    CheckType("platform", "The platform could be reached, and stayed up.", is_of_build=True),
+    CheckType("build", "The library has the algorithm, and builds.", is_of_build=True),
+    CheckType("kat", "The timed binary reproduces the algorithm's known answers.", is_of_build=True),
+    CheckType("acvp", "The timed binary passes NIST's ACVP vectors.", is_of_build=True),
+    CheckType(
+        "keys",
+        "Key pairs that could not be replayed were taken apart: they fit, and have the standard's noise.",
+        is_of_build=True,
+    ),
+    CheckType("reference", "The timed binary agrees with an independent reference.", is_of_build=True),
+    CheckType(
+        "round-trip",
+        "What the timed binary encapsulates or signs, it decapsulates or verifies.",
+        is_of_build=True,
+    ),
+    CheckType(
+        "rejection",
+        "Altered, misshapen and out-of-range inputs get the standard's behaviour.",
+        is_of_build=True,
+    ),
+    CheckType("interop", "Builds accept each other's keys, ciphertexts and signatures.", is_of_build=True),
+    CheckType(
+        "timing-leak",
+        "A fixed-against-random timing test of decapsulation. To find no leak is no proof.",
+        is_of_build=True,
+    ),
+    CheckType("conformance", "The verdict on its build that each timed result carries."),
+    CheckType("not-throttled", "The board was not throttled while it was timed."),
+    CheckType("link-counters", "With no tunnel, the link's own counters account for the payload."),
+    CheckType("set-ups", "The responder holds each tunnel that was counted as set up."),
+    CheckType("algorithms", "Both ends agreed on the ciphers and key exchanges that were asked for."),
+    CheckType("sa-counters", "The SAs' counters at both ends account for the payload."),
+    CheckType("clear-on-link", "The control: with no tunnel, the capture does see the payload."),
+    CheckType("no-clear-text", "A capture on the link shows none of the payload."),
+    CheckType("fragmentation", "Nothing was fragmented unnoticed."),
+    CheckType("offload", "The kernel confirms the hardware offload that was asked for."),
+    CheckType("rekey", "The tunnel survives a forced rekey."),
+    CheckType("esp-on-link", "A capture on the link shows that the traffic was inside ESP."),
+    CheckType("ppk-used", "Both ends mixed the post-quantum preshared key in."),
+    CheckType("ppk-rotated", "Each new preshared key was really mixed in."),
+)
+
+TABLE = {row.name: row for row in _ROWS}
+
+
+def of(name: str) -> CheckType:
+    return TABLE.get(name) or CheckType(name, "")

@@ -1,0 +1,19 @@
+"""Sorts things into groups, and keeps the order in which they first appear."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
+from typing import TypeVar
+
+T = TypeVar("T")
+K = TypeVar("K", bound=Hashable)
+
+
+def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return dict(groups)
+
+
+def distinct(items: Iterable[K]) -> list[K]:
+    return list(dict.fromkeys(items))

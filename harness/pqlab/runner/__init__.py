@@ -1,0 +1,1 @@
+"""Begins runs, stores what their jobs yield, runs and resumes suites, and looks after what is stored."""

@@ -1,0 +1,81 @@
+"""What stands behind each number on the page: its samples, its checks and its provenance."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from pqlab.model import comparable, units
+from pqlab.model.metrics import unit_shown
+from pqlab.model.params import describe
+from pqlab.model.records import Facts, Result, Scope
+from pqlab.model.words import counted, joined, run_name
+from pqlab.views.page import Entry, Page
+
+_DIGITS = 7  # of a sample. The database has them all.
+_FACTS = ("platform", "testbed", "origin", "evidence", "counter", "data_plane", "generator", "bound")
+
+
+class Evidence:
+    """Gathers the results that the page quotes. What several share is kept once, in `parts`."""
+
+    def __init__(self, page: Page) -> None:
+        self._page = page
+        self._quoted: dict[int, Entry] = {}
+        self._parts: dict[str, tuple[int, Facts]] = {}
+
+    def link(self, entries: Iterable[Entry]) -> str:
+        """The address that opens these results."""
+        own = {source.result.id: source for entry in entries for source in entry.sources}
+        self._quoted |= own
+        return "#result-" + "-".join(map(str, own))
+
+    def as_json(self) -> dict[str, Any]:
+        results = {result_id: self._describe(entry) for result_id, entry in self._quoted.items()}
+        return {"results": results, "parts": [facts for _, facts in self._parts.values()]}
+
+    def _describe(self, entry: Entry) -> dict[str, Any]:
+        result, run = entry.result, entry.run
+        params = [describe(key, value) for key, value in result.params.items() if key != "source"]
+        setting = {key: value for key in _FACTS if (value := getattr(result, key))}
+        checks = {c.name: joined(c.verdict, f"{c.passed} of {c.total}", c.detail) for c in result.checks}
+        about_run = {"run": run_name(run), "started": run.started_at, "command": run.command}
+        parts = {
+            "Setting": setting | ({"parameters": joined(*params)} if params else {}),
+            "Method": {key: value for key, value in result.details.items() if key != "functions"},
+            "Checks": checks,
+            "Build": self._facts(result, "build", result.build_id),
+            "Machine": self._facts(result, "platform", result.platform),
+            "Testbed": self._facts(result, "testbed", result.testbed),
+            "Run": about_run | {"seed": str(run.seed), "pqlab": run.version},
+        }
+        values = [sample.value for sample in result.samples]
+        interval = [end for end in (result.ci_low, result.ci_high) if end is not None]
+        span = [end([entry.value, *values, *interval]) for end in (min, max)]
+        bounds = " to ".join(_exactly(result, end) for end in interval)
+        basis = counted(result.n, "sample") if values else "It came without samples"
+        return {
+            "title": joined(
+                f"{comparable.title(result)} {result.operation} {result.metric}",
+                result.build,
+                result.place,
+            ),
+            "estimate": entry.estimate,
+            "marks": entry.marks,
+            "unit": result.unit,
+            "basis": f"{basis}; " + (f"the 95% interval is {bounds}." if bounds else "there is no interval."),
+            "interval": interval,
+            "span": span,
+            "ends": [_exactly(result, end) for end in span],
+            "samples": [round(v) if v % 1 == 0 else float(f"{v:.{_DIGITS}g}") for v in values],
+            "parts": [self._part(title, facts) for title, facts in parts.items() if facts],
+        }
+
+    def _facts(self, result: Result, scope: Scope, name: str | None) -> Facts:
+        return self._page.facts(result.run, scope, name)
+
+    def _part(self, title: str, facts: Facts) -> int:
+        part = {"title": title, "facts": facts}
+        return self._parts.setdefault(repr(part), (len(self._parts), part))[0]
+
+
+def _exactly(result: Result, value: float) -> str:
+    return units.format_value(value, unit_shown(result), digits=4)
