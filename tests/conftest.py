@@ -19,6 +19,8 @@ from pqlab.microbench import calibration
 from pqlab.model import metrics
 from pqlab.model.errors import UnavailableError
 
+pytest_plugins = ["skips"]
+
 ROOT = Path(__file__).resolve().parents[1]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)

@@ -117,6 +117,22 @@ def test_a_metric_with_no_direction_cannot_regress(db):
     assert run_suite(db, [other], "Result Should Not Regress    5%    of=ppk") == (2, ["FAIL"])
 
 
+@pytest.mark.parametrize(
+    ("call", "status"),
+    [
+        ("Fail    Inconclusive: so its message says", 1),
+        ("Fail    InputError: so its message says", 1),
+        ("Measure Algorithms    ML-KEM-786", 2),
+        ("Run Keyword And Ignore Error    Measure Algorithms    ML-KEM-786\n    Fail", 1),
+        ("Run Keyword And Continue On Failure    Measure Algorithms    ML-KEM-786\n    Fail", 2),
+        ("No Operation\n*** Settings ***\nSuite Setup    Begin Study    longest", 2),
+        ("No Operation\n*** Settings ***\nSuite Teardown    Fail", 1),
+    ],
+)
+def test_the_exit_status_comes_from_what_was_raised_and_not_from_its_words(db, call, status):
+    assert run_suite(db, [], call)[0] == status
+
+
 def test_an_inconclusive_keyword_makes_the_run_exit_3_unless_allowed(db):
     call = "Goodput Should Be Within    2%    of=ppk    against=classical"
     assert run_suite(db, WILD, call, f"{call}    allow_inconclusive=True") == (3, ["FAIL", "PASS"])
