@@ -19,7 +19,7 @@ from pqlab.cli import app
 from pqlab.config import claims, files, lab, library, profile, scenario
 from pqlab.exchange import importing
 from pqlab.exchange.bundle import publishing, verifying
-from pqlab.exchange.importing.marking import Options
+from pqlab.exchange.importing.marking import ImportOptions
 from pqlab.model.errors import InputError
 from pqlab.runner import doctor, session, suite_plan
 from report import made_up
@@ -59,7 +59,7 @@ def furnished(tmp_path_factory):
         (folder / name).write_text('api = "liboqs"\n')
     [sheet] = blocks("csv")
     (folder / "theirs.csv").write_text(sheet.values[0])
-    importing.import_files(folder / "results.db", [folder / "theirs.csv"], Options(label="acme"))
+    importing.import_files(folder / "results.db", [folder / "theirs.csv"], ImportOptions(label="acme"))
     for _ in range(12):
         with session.open_session(folder / "results.db", label="nightly") as run:
             run.record([made_up.micro(), made_up.tunnel("classical"), made_up.tunnel("ppk")])

@@ -9,7 +9,7 @@ from typing import Any, TypedDict, cast
 from pqlab import measurements
 from pqlab.analysis import selectors
 from pqlab.config import lab as lab_file
-from pqlab.config.claims import Value
+from pqlab.config.claims import Wanted
 from pqlab.model.errors import InputError
 from pqlab.model.errors import PqlabError as PqlabError
 from pqlab.model.records import Bound, Evidence, Origin, Result, Run, RunState
@@ -83,11 +83,11 @@ class Results:
         names = RunRow.__annotations__
         return [cast(RunRow, {name: getattr(run, name) for name in names}) for run in queries.runs(self._db)]
 
-    def results(self, *runs: int | str, **selector: Value | list[Value]) -> list[ResultRow]:
+    def results(self, *runs: int | str, **selector: Wanted | list[Wanted]) -> list[ResultRow]:
         """Of these runs, or else of all."""
         return [_result_row(run, result) for run, result in self._selected(runs, selector)]
 
-    def samples(self, *runs: int | str, **selector: Value | list[Value]) -> list[SampleRow]:
+    def samples(self, *runs: int | str, **selector: Wanted | list[Wanted]) -> list[SampleRow]:
         """Those of the ok results. Samples of one round of an alternation share a `pair_id`."""
         rows = []
         for run, result in self._selected(runs, {**selector, "status": "ok"}):
@@ -99,7 +99,7 @@ class Results:
         return rows
 
     def _selected(
-        self, names: tuple[int | str, ...], selector: dict[str, Value | list[Value]]
+        self, names: tuple[int | str, ...], selector: dict[str, Wanted | list[Wanted]]
     ) -> Iterator[tuple[Run, Result]]:
         runs = [queries.find_run(self._db, str(name)) for name in names] or queries.runs(self._db)
         for run in filter(lambda run: selectors.is_of_run(selector, run), runs):

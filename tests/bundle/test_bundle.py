@@ -15,7 +15,7 @@ from pqlab.builds.contents import file_hash
 from pqlab.config.lab import Lab
 from pqlab.exchange import importing
 from pqlab.exchange.bundle import drawing, latex, manifest, publishing, verifying
-from pqlab.exchange.importing.marking import Options
+from pqlab.exchange.importing.marking import ImportOptions
 from pqlab.model.errors import InputError, PqlabError, UnavailableError
 from pqlab.model.records import Notice, Provenance, RawOutput, Sample
 from pqlab.runner.session import open_session
@@ -80,13 +80,13 @@ def test_publishing_twice_gives_the_same_bytes(original, tmp_path):
 def test_a_sound_bundle_holds_and_can_be_imported(pqlab, bundle, tmp_path):
     done = pqlab("verify", "bundle")
     assert (done.returncode, "HOLDS" in done.stdout) == (0, True), done.stdout + done.stderr
-    assert importing.import_files(tmp_path / "mine.db", [bundle], Options()).results > 40
+    assert importing.import_files(tmp_path / "mine.db", [bundle], ImportOptions()).results > 40
 
 
 def test_one_changed_sample_fails_even_under_a_new_manifest(pqlab, bundle, tmp_path):
     change_a_sample(bundle / "results.db")
     with pytest.raises(InputError, match="not as the manifest has it"):
-        importing.import_files(tmp_path / "mine.db", [bundle], Options())
+        importing.import_files(tmp_path / "mine.db", [bundle], ImportOptions())
     listed = json.loads((bundle / "manifest.json").read_text())
     listed["files"]["results.db"] = file_hash(bundle / "results.db")
     (bundle / "manifest.json").write_text(json.dumps(listed))

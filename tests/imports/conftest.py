@@ -1,7 +1,7 @@
 import pytest
 
 from pqlab.exchange import importing
-from pqlab.exchange.importing.marking import Options
+from pqlab.exchange.importing.marking import ImportOptions
 from pqlab.store import queries
 from pqlab.store.database import Database
 
@@ -18,7 +18,7 @@ def take(tmp_path):
             files = [tmp_path / "theirs.txt"]
             files[0].write_bytes(content)
         db = db or tmp_path / f"{number}.db"
-        outcome = importing.import_files(db, files, Options(**options))
+        outcome = importing.import_files(db, files, ImportOptions(**options))
         with Database(db) as database:
             runs = (queries.find_run(database, str(run_id)) for run_id in outcome.run_ids)
             return [result for each in runs for result in queries.load_run(database, each).results]

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from pqlab.exchange import importing
-from pqlab.exchange.importing.marking import Options
+from pqlab.exchange.importing.marking import ImportOptions
 from pqlab.model.records import Check, Provenance, Result, Sample
 from pqlab.runner.session import open_session
 from pqlab.store import queries
@@ -105,7 +105,7 @@ def theirs(tmp_path):
     def run(*records):
         with open_session(tmp_path / "theirs.db") as session:
             session.record(records)
-        return importing.import_files(tmp_path / "results.db", [tmp_path / "theirs.db"], Options())
+        return importing.import_files(tmp_path / "results.db", [tmp_path / "theirs.db"], ImportOptions())
 
     return run
 

@@ -28,7 +28,7 @@ def check(claim: Claim, records: RunRecords, history: History) -> None:
 
 
 def judge(
-    claim: Claim, records: RunRecords, history: History, terms: regression.Terms | None = None
+    claim: Claim, records: RunRecords, history: History, terms: regression.GateTerms | None = None
 ) -> Judgement:
     """`terms` are for a claim against the baseline."""
     records = history.chosen(claim.of, records)
@@ -36,7 +36,7 @@ def judge(
     findings = [_unusable(result) for result in selected if result.is_broken]
     good = [result for result in selected if result.status == "ok"]
     if claim.against == "baseline":
-        judgement = regression.judge(claim, records, history, terms or regression.Terms())
+        judgement = regression.judge(claim, records, history, terms or regression.GateTerms())
         if judgement.findings:
             return replace(judgement, findings=[*findings, *judgement.findings])
     if not selected:

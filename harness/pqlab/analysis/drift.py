@@ -18,7 +18,7 @@ _NORMAL_95 = 1.96
 
 
 @dataclass(frozen=True)
-class Step:
+class LevelShift:
     before: Sequence[Result]  # the runs at the old level
     after: Sequence[Result]
     levels: tuple[float, float]
@@ -69,7 +69,7 @@ def series(results: Sequence[Result], last: int) -> list[list[Result]]:
     return found
 
 
-def steps_in(results: Sequence[Result], history: History, smallest: float) -> Iterator[Step]:
+def steps_in(results: Sequence[Result], history: History, smallest: float) -> Iterator[LevelShift]:
     values = [result.number for result in results]
     errors = [change.relative_error(result) for result in results]
     stretches = steps.levels(values, smallest, errors)
@@ -89,7 +89,7 @@ def steps_in(results: Sequence[Result], history: History, smallest: float) -> It
         }
         ratio = spread.around(levels[1] / levels[0], (len(before), len(after)), 0.95)
         own_margin = _NORMAL_95 * steps.error_between(errors, before, after)
-        yield Step(
+        yield LevelShift(
             results[before.start : before.stop],
             results[after.start : after.stop],
             levels,

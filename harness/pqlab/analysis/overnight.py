@@ -36,7 +36,7 @@ class Event:
 class Night:
     findings: Sequence[Finding]  # one for each result that a gate judges
     series: Sequence[Sequence[Result]]  # those that the run has a figure of, oldest first
-    steps: Sequence[Sequence[drift.Step]]  # of each series
+    steps: Sequence[Sequence[drift.LevelShift]]  # of each series
     events: Sequence[Event]
 
 
@@ -78,7 +78,7 @@ def _findings(records: RunRecords, history: History) -> list[Finding]:
         found = {new.id: change.measured_earlier(old, new, rows) for old, new in pairs}
         return {result_id: moved for result_id, moved in found.items() if moved}
 
-    def judged(claim: Claim, terms: regression.Terms) -> dict[Hashable, Finding]:
+    def judged(claim: Claim, terms: regression.GateTerms) -> dict[Hashable, Finding]:
         try:
             findings = regression.judge(claim, records, history, terms).findings
         except InputError:  # The baseline that the gate named has been retracted or deleted.
@@ -92,14 +92,14 @@ def _findings(records: RunRecords, history: History) -> list[Finding]:
     for part in records.provenance:
         claim = regression.stated_in(part.facts) if part.scope == "claim" else None
         if claim and not claim.of.keys() & set(selectors.RUN_COLUMNS):
-            terms = regression.Terms(part.facts["baseline"], recall if part.facts["remeasured"] else None)
+            terms = regression.GateTerms(part.facts["baseline"], recall if part.facts["remeasured"] else None)
             for key, finding in judged(claim, terms).items():
                 rival = by_gates.get(key, finding)
                 if worst([finding.verdict, rival.verdict]) == finding.verdict:
                     by_gates[key] = finding
     usual: dict[Hashable, Finding] = {}
     main = {result.result_id for result in drift.headlines(records.results)}
-    terms = regression.Terms(remeasure=recall, trusts_executable=False)
+    terms = regression.GateTerms(remeasure=recall, trusts_executable=False)
     for kind in kinds.TABLE.values():
         for claim in regression.usual_claims({"kind": kind.name}, kind.threshold, records, history):
             usual |= {key: f for key, f in judged(claim, terms).items() if key in main or f.is_missing}

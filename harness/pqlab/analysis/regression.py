@@ -29,7 +29,7 @@ Remeasure = Callable[[Sequence[tuple[Result, Result]], float], Mapping[int, Chan
 
 
 @dataclass(frozen=True)
-class Terms:
+class GateTerms:
     baseline: str | None = None  # a run's id, or a label
     remeasure: Remeasure | None = None  # with none, only the stored figures count
     so_far: bool = False  # The run is going on.
@@ -69,14 +69,14 @@ def stated_in(facts: Facts) -> Claim | None:
     return claims.make(name=facts["name"], of=facts["of"], against="baseline", **facts["limits"])
 
 
-def judge(claim: Claim, records: RunRecords, history: History, terms: Terms) -> Judgement:
+def judge(claim: Claim, records: RunRecords, history: History, terms: GateTerms) -> Judgement:
     """Of the ok results that the claim selects, and of those that it would if the run had them."""
     lineage = baselines.lineage(history, records.run, terms.baseline)
     selected = selectors.select(claim.of, records.results)
     results = [result for result in selected if result.status == "ok" and not is_of_two_builds(result)]
     if lineage.is_own and records.run.accepted_at:
         text = f"Run {records.run.run_id} has been accepted, so it is its own baseline."
-        return Judgement(claim, [Finding(verdict="holds", text=text)] * bool(results))
+        return Judgement(claim, [Finding(verdict="holds", text=text)] if results else [])
     pasts = [lineage.past(result) for result in results]
     pairs = [(past.baseline, result) for past, result in zip(pasts, results, strict=True) if past.baseline]
     again = _again(pairs, threshold(claim), terms)
@@ -125,7 +125,7 @@ def _command(db: Database, *words: object) -> str:
     return f"`{shlex.join(map(str, ['pqlab', *words, *which]))}`"
 
 
-def _again(pairs: Sequence[tuple[Result, Result]], least: float, terms: Terms) -> dict[int, Change | str]:
+def _again(pairs: Sequence[tuple[Result, Result]], least: float, terms: GateTerms) -> dict[int, Change | str]:
     def is_fit(old: Result, new: Result) -> bool:
         is_ours = old.build_id and new.build_id and "imported" not in (old.origin, new.origin)
         # Both builds would be timed with one counter, but they must be of one algorithm.

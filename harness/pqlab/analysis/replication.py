@@ -22,7 +22,7 @@ from pqlab.stats.intervals import Interval
 _TOOLCHAIN = ("compiler", "driver_compiler", "linker", "flags", "options")
 _WIDEST_LOG_MARGIN = 100
 
-Pair = tuple[Result, Result]  # as published, and as measured here
+Repeated = tuple[Result, Result]  # as published, and as measured here
 
 
 def is_exact(result: Result) -> bool:
@@ -45,7 +45,7 @@ class Replication:
     def compare(self, results: Sequence[Result], again: Sequence[Result]) -> Iterator[Finding]:
         """`results` are of one job of the published run, and `again` what that job gave here."""
         ours = _by_identity(self.here, [result for result in again if is_compared(result)])
-        timed: list[Pair] = []
+        timed: list[Repeated] = []
         for identity, result in _by_identity(self.published, results).items():
             if not (other := ours.get(identity)):
                 yield _missing(result, again)
@@ -76,7 +76,7 @@ class Replication:
         text = f"Published {said(result)}, and here {said(other)}: the samples differ."
         return self._disagreement(Finding(verdict="fails", text=text, result=result), (result, other))
 
-    def _by_ratio(self, pair: Pair, reference: Pair) -> Finding:
+    def _by_ratio(self, pair: Repeated, reference: Repeated) -> Finding:
         theirs, ours = (ratios.of_results(top, bottom) for top, bottom in zip(pair, reference, strict=True))
         change = Interval(ours.value / theirs.value)
         if (margin := math.hypot(_log_margin(theirs), _log_margin(ours))) < _WIDEST_LOG_MARGIN:
@@ -91,7 +91,7 @@ class Replication:
         finding = Finding(verdict=verdicts.decide(claim, change), text=text, result=pair[0], interval=change)
         return self._disagreement(finding, pair, reference) if finding.verdict == "fails" else finding
 
-    def _disagreement(self, finding: Finding, *pairs: Pair) -> Finding:
+    def _disagreement(self, finding: Finding, *pairs: Repeated) -> Finding:
         """It counts against the bundle only if nothing else explains it."""
         changed = {
             key: None
@@ -120,7 +120,7 @@ def _by_identity(records: RunRecords, results: Sequence[Result]) -> dict[Hashabl
     return found
 
 
-def _can_divide(pair: Pair, reference: Pair) -> bool:
+def _can_divide(pair: Repeated, reference: Repeated) -> bool:
     if any(map(comparable.obstacle, pair, reference)):
         return False
     result, other = pair[0], reference[0]

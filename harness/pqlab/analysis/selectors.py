@@ -5,7 +5,7 @@ import math
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
-from pqlab.config.claims import Selector, Value
+from pqlab.config.claims import Selector, Wanted
 from pqlab.model import units
 from pqlab.model.errors import InputError, suggest
 from pqlab.model.records import Result, Run
@@ -35,7 +35,7 @@ def is_of_run(selector: Selector, run: Run) -> bool:
     return all(is_among(getattr(run, key), wanted) for key, wanted in selector.items() if key in RUN_COLUMNS)
 
 
-def is_among(value: object, wanted: Value | list[Value]) -> bool:
+def is_among(value: object, wanted: Wanted | list[Wanted]) -> bool:
     return any(_is(value, each) for each in (wanted if isinstance(wanted, list) else [wanted]))
 
 
@@ -68,11 +68,11 @@ def changed(selector: Selector, changes: Selector) -> Selector:
     return {key: value for key, value in selector.items() if key not in replaced} | changes
 
 
-def _text(wanted: Value | list[Value]) -> str:
+def _text(wanted: Wanted | list[Wanted]) -> str:
     return " or ".join(map(str, wanted)) if isinstance(wanted, list) else str(wanted)
 
 
-def _is(value: object, wanted: Value) -> bool:
+def _is(value: object, wanted: Wanted) -> bool:
     """Text in any letter case or as a glob; a number also as a quantity; "none" for what is not set."""
     text = str(wanted).strip()
     if isinstance(value, int | float) and not isinstance(value, bool):

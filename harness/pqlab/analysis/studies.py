@@ -10,7 +10,7 @@ from pqlab.analysis.history import History
 from pqlab.analysis.verdicts import Finding, Judgement
 from pqlab.config import algorithms
 from pqlab.config.claims import Claim, Selector
-from pqlab.config.study import JOB, Figure, PaperClaim, Study
+from pqlab.config.study import JOB, PaperClaim, PublishedFigure, Study
 from pqlab.config.validation import validated
 from pqlab.model.records import Result, RunRecords
 from pqlab.model.verdicts import Verdict, VerdictRow
@@ -47,7 +47,7 @@ class Ruling:
 
 @dataclass(frozen=True)
 class Beside:
-    figure: Figure
+    figure: PublishedFigure
     published: Result
     ours: Sequence[Finding]  # each has its interval, which is of the ratio if the figure is one
     is_alike: bool  # false if the run lacked what the paper measured it on
@@ -124,7 +124,7 @@ class _Judge:
         quoted = [result for part in parts for result in part.results]
         return Ruling(claim, parts[0].verdict, "\n".join(dict.fromkeys(lines)), quoted)
 
-    def beside(self, figure: Figure) -> list[Finding]:
+    def beside(self, figure: PublishedFigure) -> list[Finding]:
         findings = claims.judge(figure.claim(near=0), self._pool(figure), self.history).findings
         return [finding for finding in findings if finding.interval]
 
@@ -148,7 +148,7 @@ class _Judge:
         quoted = [result for f in findings if f.interval for result in (f.result, f.against) if result]
         return Ruling(claim, _OF_THE_GATE[judgement.verdict], judgement.text, quoted)
 
-    def _pool(self, figure: Figure) -> RunRecords:
+    def _pool(self, figure: PublishedFigure) -> RunRecords:
         if not (detail := figure.detail):
             return self.ours
         exact = (

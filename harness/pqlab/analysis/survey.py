@@ -12,13 +12,13 @@ from pqlab.store.database import Database
 
 
 @dataclass(frozen=True)
-class Survey:
-    steps: Sequence[drift.Step]  # the latest first
+class Drift:
+    steps: Sequence[drift.LevelShift]  # the latest first
     examined: int
     too_short: int
 
 
-def survey(db: Database, selector: Selector, *, last: int, smallest: float) -> Survey:
+def survey(db: Database, selector: Selector, *, last: int, smallest: float) -> Drift:
     """Unless a metric is selected, each operation's main one."""
     history = History(db)
     results = queries.bare_results(
@@ -34,4 +34,4 @@ def survey(db: Database, selector: Selector, *, last: int, smallest: float) -> S
     long_enough = [each for each in every if len(each) >= drift.FEWEST_RUNS]
     found = [step for each in long_enough for step in drift.steps_in(each, history, smallest)]
     found.sort(key=lambda step: -step.after[0].run)
-    return Survey(found, len(long_enough), len(every) - len(long_enough))
+    return Drift(found, len(long_enough), len(every) - len(long_enough))

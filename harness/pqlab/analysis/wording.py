@@ -53,10 +53,10 @@ def caveats(*results: Result) -> list[str]:
     """What must be said wherever these results' numbers show."""
     said = []
     bounds = {result.bound for result in results}
-    if bounds == {"link"}:
-        said.append(
-            "The link was the limit" + ", so this says little about CPU cost" * (len(results) > 1) + "."
-        )
+    if bounds == {"link"} and len(results) > 1:
+        said.append("The link was the limit, so this says little about CPU cost.")
+    elif bounds == {"link"}:
+        said.append("The link was the limit.")
     elif bounds == {"cpu"}:
         said.append("The CPU was the limit.")
     elif bounds != {None}:

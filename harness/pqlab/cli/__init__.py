@@ -29,7 +29,7 @@ from pqlab.model.errors import PqlabError, is_full_disk
 from pqlab.runner.progress import show_progress
 
 app = typer.Typer(
-    cls=measuring.Commands,
+    cls=measuring.LazyCommands,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

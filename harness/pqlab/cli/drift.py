@@ -8,7 +8,7 @@ import typer
 from pqlab.cli import options
 
 if TYPE_CHECKING:
-    from pqlab.analysis.drift import Step
+    from pqlab.analysis.drift import LevelShift
 
 
 def drift(
@@ -50,7 +50,7 @@ def drift(
     print(f"Steps found: {len(found.steps)}, in {found.examined} series.{short}")
 
 
-def _in_words(step: "Step") -> str:
+def _in_words(step: "LevelShift") -> str:
     from pqlab.analysis import wording
     from pqlab.model import metrics, units, words
 
@@ -70,7 +70,7 @@ def _in_words(step: "Step") -> str:
     return "\n  ".join(lines) + "\n"
 
 
-def _as_json(step: "Step") -> dict[str, object]:
+def _as_json(step: "LevelShift") -> dict[str, object]:
     from pqlab.model import metrics
 
     old, new = step.before[-1], step.after[0]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pqlab.cli import options
-from pqlab.model.verdicts import overall
+from pqlab.model.verdicts import exit_status, overall
 
 if TYPE_CHECKING:
     from pqlab.analysis.verdicts import Finding
@@ -40,7 +40,6 @@ def gate(
     """Judge claims against a stored run. Exit 1 if one fails, and 3 if one is inconclusive."""
     from pqlab.config import claims
     from pqlab.config import lab as lab_file
-    from pqlab.model.verdicts import exit_status
     from pqlab.runner.gate import judge, keep
     from pqlab.store import queries
     from pqlab.store.database import Database
@@ -62,8 +61,7 @@ def gate(
             {**row._asdict(), "findings": [_as_json(finding) for finding in judgement.findings]}
             for row, judgement in zip(rows, judgements, strict=True)
         ]
-        verdict = overall(rows)
-        print(json.dumps({"run_id": judged.run_id, "verdict": verdict, "claims": listed}, indent=2))
+        print(json.dumps({"run_id": judged.run_id, "verdict": overall(rows), "claims": listed}, indent=2))
     else:
         print(verdicts.as_text(rows))
         unfinished = "" if judged.state == "complete" else ", which did not finish"
@@ -78,7 +76,7 @@ def gate(
 def _as_json(finding: "Finding") -> dict[str, object]:
     interval = finding.interval
     numbers = (interval.value, interval.low, interval.high) if interval else (None, None, None)
-    finite = (number if number is not None and math.isfinite(number) else None for number in numbers)
+    value, low, high = (each if each is not None and math.isfinite(each) else None for each in numbers)
     return {
         "verdict": finding.verdict,
         "text": finding.text,
@@ -86,7 +84,9 @@ def _as_json(finding: "Finding") -> dict[str, object]:
         "result_id": finding.result and finding.result.result_id,
         "against_result_id": finding.against and finding.against.result_id,
         "against_run_id": finding.against and finding.against.run_id,
-        **dict(zip(("value", "ci_low", "ci_high"), finite, strict=True)),
+        "value": value,
+        "ci_low": low,
+        "ci_high": high,
         "samples_needed": finding.samples_needed,
         "missing": finding.is_missing,
         "smallest_visible_change": finding.resolution,

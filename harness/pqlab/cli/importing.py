@@ -8,6 +8,7 @@ import typer
 
 from pqlab.cli import options
 from pqlab.model.errors import ExitStatus
+from pqlab.model.words import counted
 
 _MOST_RESULTS_SHOWN = 500
 
@@ -31,18 +32,18 @@ def import_files(
         typer.Option(help="A CSV's decimal mark, if its values do not tell."),
     ] = None,
     db: options.Db = options.DEFAULT_DB,
-    label: options.Label = None,
+    label: options.LabelOption = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Store results that were measured elsewhere, marked as imported."""
     from pqlab.cli.endings import print_run
     from pqlab.exchange import importing
-    from pqlab.exchange.importing.marking import Options
+    from pqlab.exchange.importing.marking import ImportOptions
     from pqlab.runner import session
     from pqlab.views import rows
 
     mark: Literal[".", ","] | None = decimal and ("," if decimal == "comma" else ".")
-    said = Options(platform=platform, subject=subject, label=label, pool=pool, decimal=mark)
+    said = ImportOptions(platform=platform, subject=subject, label=label, pool=pool, decimal=mark)
     outcome = importing.import_files(db, files, said)
     for path, run_ids in outcome.known.items():
         typer.echo(f"{path}: left out what is already in {_runs(sorted(run_ids))}.", err=True)
@@ -59,12 +60,11 @@ def import_files(
             print_run(records, as_json=False, everything=not records.checks)
             typer.echo()
         failed = f", of which {outcome.failed:,} had failed" if outcome.failed else ""
-        plural = "s" * (outcome.results != 1)
-        typer.echo(f"Imported {outcome.results:,} result{plural} into {_runs(outcome.run_ids)}{failed}.")
+        typer.echo(f"Imported {counted(outcome.results, 'result')} into {_runs(outcome.run_ids)}{failed}.")
     raise typer.Exit(ExitStatus.FAILED if outcome.failed else ExitStatus.OK)
 
 
 def _runs(ids: list[int]) -> str:
     if len(ids) > 4:
         return f"{len(ids):,} runs, from {min(ids)} to {max(ids)}"
-    return f"run{'s' * (len(ids) > 1)} {', '.join(map(str, ids))}"
+    return f"runs {', '.join(map(str, ids))}" if len(ids) > 1 else f"run {ids[0]}"

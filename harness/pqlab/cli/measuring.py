@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from pydantic.fields import FieldInfo
 
 
-class Commands(TyperGroup):
+class LazyCommands(TyperGroup):
     """A measurement's options are imported only when its command is called, so that `--help` is quick."""
 
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
@@ -36,10 +36,10 @@ def _command(name: str) -> Any:
     ending = endings.OWN.get(name, endings.usual)
 
     def measure(
-        seed: options.Seed = None,
+        seed: options.SeedOption = None,
         lab: options.LabFile = None,
         db: options.Db = options.DEFAULT_DB,
-        label: options.Label = None,
+        label: options.LabelOption = None,
         **given: Any,
     ) -> None:
         job = measurements.plan(name, lab_file.find(lab), **{field: given.pop(field) for field in fields})

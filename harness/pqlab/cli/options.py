@@ -12,18 +12,18 @@ from pqlab.store.database import DEFAULT_PATH
 DEFAULT_DB = DEFAULT_PATH
 
 Db = Annotated[Path, typer.Option("--db", metavar="FILE", help="The database of results.")]
-Label = Annotated[str | None, typer.Option("--label", metavar="TEXT", help="A name for this run.")]
+LabelOption = Annotated[str | None, typer.Option("--label", metavar="TEXT", help="A name for this run.")]
 LabFile = Annotated[
     Path | None, typer.Option("--lab", metavar="FILE", help="Your machines. [default: lab.toml]")
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, not a table.")]
-Seed = Annotated[
+SeedOption = Annotated[
     int | None,
     typer.Option(
         "--seed", metavar="N", min=0, max=2**63 - 1, help="Repeat an earlier run's inputs and order."
     ),
 ]
-Platforms = Annotated[
+PlatformOptions = Annotated[
     list[str] | None, typer.Option("--platform", metavar="P", help="Where to measure. [default: local]")
 ]
 Everything = Annotated[

@@ -30,10 +30,8 @@ def publish(
     from pqlab.store.database import Database
 
     with Database(db) as database:
-        found = [queries.find_run(database, name) for name in runs or []] or [queries.find_run(database)]
-        made = publishing.publish(
-            database, list(dict.fromkeys(found)), folder, lab_file.find(lab), hide or []
-        )
+        found = queries.find_runs(database, runs)
+        made = publishing.publish(database, found, folder, lab_file.find(lab), hide or [])
     parts = {"run": made.runs, "figure": made.exhibits.figures, "table": made.exhibits.tables}
     print(f"{folder}: {', '.join(counted(len(some), noun) for noun, some in parts.items())}.")
     print(f"The SHA-256 of {manifest.NAME} is {file_hash(folder / manifest.NAME)}.")

@@ -33,8 +33,7 @@ def report(
     if out and out.suffix.lower() not in (".html", ".htm"):
         raise InputError(f'{out}: the report is one HTML file. Give --out a name that ends in ".html".')
     with Database(db) as database:
-        found = [queries.find_run(database, name) for name in runs or []] or [queries.find_run(database)]
-        records = [queries.load_run(database, run) for run in dict.fromkeys(found)]
+        records = [queries.load_run(database, run) for run in queries.find_runs(database, runs)]
     if out is None:
         out = folders.claim(db, [each.run for each in records]) / "report.html"
     write_report(records, out, reference=reference)

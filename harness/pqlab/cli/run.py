@@ -17,7 +17,7 @@ def run(
     suites: Annotated[
         list[str] | None, typer.Argument(help="Names, or paths to your own. [default: quick]")
     ] = None,
-    platforms: options.Platforms = None,
+    platforms: options.PlatformOptions = None,
     testbeds: Annotated[
         list[str] | None, typer.Option("--testbed", metavar="T", help="Where to bring tunnels up.")
     ] = None,
@@ -37,10 +37,10 @@ def run(
     resume: Annotated[
         bool, typer.Option("--resume", help="Measure what the suites' last run lacks, if it was interrupted.")
     ] = False,
-    seed: options.Seed = None,
+    seed: options.SeedOption = None,
     lab: options.LabFile = None,
     db: options.Db = options.DEFAULT_DB,
-    label: options.Label = None,
+    label: options.LabelOption = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Run Robot Framework suites, on several platforms at once, and write a report."""

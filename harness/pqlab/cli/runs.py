@@ -9,12 +9,12 @@ from pqlab.store.database import Database
 
 app = typer.Typer(no_args_is_help=True, help="Look after stored runs. `pqlab list runs` lists them.")
 
-Name = Annotated[str, typer.Argument(metavar="RUN", help="An id or a label.")]
+RunName = Annotated[str, typer.Argument(metavar="RUN", help="An id or a label.")]
 Undo = Annotated[bool, typer.Option("--undo", help="Take it back.")]
 
 
 @app.command()
-def accept(run: Name, undo: Undo = False, db: options.Db = options.DEFAULT_DB) -> None:
+def accept(run: RunName, undo: Undo = False, db: options.Db = options.DEFAULT_DB) -> None:
     """Make a run the baseline of its label, even though it is slower."""
     from pqlab.runner import runs
 
@@ -23,7 +23,7 @@ def accept(run: Name, undo: Undo = False, db: options.Db = options.DEFAULT_DB) -
 
 
 @app.command()
-def retract(run: Name, undo: Undo = False, db: options.Db = options.DEFAULT_DB) -> None:
+def retract(run: RunName, undo: Undo = False, db: options.Db = options.DEFAULT_DB) -> None:
     """Keep a run, and use it for nothing: no baseline, trend, report or failed check."""
     from pqlab.runner import runs
 
@@ -33,7 +33,7 @@ def retract(run: Name, undo: Undo = False, db: options.Db = options.DEFAULT_DB) 
 
 @app.command()
 def label(
-    run: Name,
+    run: RunName,
     text: Annotated[str, typer.Argument(metavar="TEXT", help='The new label, or "" for none.')],
     db: options.Db = options.DEFAULT_DB,
 ) -> None:
@@ -46,7 +46,7 @@ def label(
 
 @app.command()
 def note(
-    run: Name,
+    run: RunName,
     text: Annotated[str, typer.Argument(metavar="TEXT", help='The new note, or "" for none.')],
     db: options.Db = options.DEFAULT_DB,
 ) -> None:
@@ -59,7 +59,7 @@ def note(
 
 @app.command()
 def delete(
-    run: Name,
+    run: RunName,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
     db: options.Db = options.DEFAULT_DB,
 ) -> None:

@@ -12,8 +12,8 @@ from pqlab.config.validation import Model, Share, validated
 from pqlab.model import units
 from pqlab.model.errors import InputError
 
-Value = str | float | bool
-Selector = dict[str, Value | list[Value]]  # a list means any of its values
+Wanted = str | float | bool
+Selector = dict[str, Wanted | list[Wanted]]  # a list means any of its values
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ JOB = "study "  # begins the name of the provenance in which a run keeps its stu
 _Selector = Annotated[Selector, PlainValidator(parse_selector)]
 
 
-class Figure(Model):
+class PublishedFigure(Model):
     """A number that the paper gives. With `against` it is the ratio of ÷ against."""
 
     name: str = Field(min_length=1)
@@ -41,7 +41,7 @@ class Figure(Model):
         return Claim.model_validate(stated | {"at_least": low, "at_most": high})
 
 
-class Test(Claim):
+class PaperTest(Claim):
     name: str = "test"
 
 
@@ -50,7 +50,7 @@ class PaperClaim(Model):
     where: str
     figures: tuple[str, ...] = ()  # Ours must be `near` each of these,
     near: Annotated[Share, Field(gt=0, lt=1)] | None = None
-    test: tuple[Test, ...] = ()  # and all of these must hold.
+    test: tuple[PaperTest, ...] = ()  # and all of these must hold.
     given: _Selector | None = None  # Only such results can judge it.
     needs: str | None = None  # what a run lacked, if it has none
     unusable: str | None = None  # why the paper gives nothing to test
@@ -73,7 +73,7 @@ class Study(Model):
     title: str = Field(min_length=1)
     citation: str = Field(min_length=1)
     note: str = ""
-    figure: dict[str, Figure] = Field(default_factory=dict)
+    figure: dict[str, PublishedFigure] = Field(default_factory=dict)
     claim: tuple[PaperClaim, ...] = Field(min_length=1)
 
     @model_validator(mode="after")

@@ -97,8 +97,9 @@ def result_should_not_regress(
             " Use Result Should Be At Least, or At Most, with against=baseline."
         )
     broken = wanted.model_copy(update={"of": {**wanted.of, "status": ["invalid", "failed"]}})
-    has_broken = stated and selectors.select(narrowed(broken).of, records.results)
-    _hold([*filter(None, stated), *[broken] * bool(has_broken)] or [wanted], allow_inconclusive, baseline)
+    if stated and selectors.select(narrowed(broken).of, records.results):
+        stated.append(broken)
+    _hold(list(filter(None, stated)) or [wanted], allow_inconclusive, baseline)
 
 
 def nothing_should_regress(threshold: str, **selector: str) -> None:

@@ -42,7 +42,7 @@ def judge(
         except InputError as error:
             raise InputError(f'the claim "{claim.name}": {error}') from None
     again = functools.partial(remeasure, Session(db, run.run_id), lab) if lab else None
-    terms = regression.Terms(baseline, again, so_far)
+    terms = regression.GateTerms(baseline, again, so_far)
     failures = series.count_failed_checks(db, run.run_id)
     judgements = [claims.judge(claim, records, history, terms) for claim in stated]
     # If a build gave wrong answers when it was measured again, its results are now invalid.

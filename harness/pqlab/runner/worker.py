@@ -21,10 +21,12 @@ def main() -> None:
     connection = socket.socket(socket.AF_UNIX)
     connection.connect(address)
 
+    main_thread = threading.get_ident()
+
     def watch() -> None:
         with contextlib.suppress(OSError):
             connection.recv(1)
-        signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
+        signal.pthread_kill(main_thread, signal.SIGTERM)
 
     threading.Thread(target=watch, daemon=True).start()
     robot = RobotFramework()

@@ -16,7 +16,7 @@ _BARE = ", ".join(f.name for f in fields(Result) if f.name not in ("samples", "s
 
 
 @dataclass(frozen=True, kw_only=True)
-class Tally:
+class RunTally:
     """How many of a run's results, checks and tests ended in each way."""
 
     ok: int = 0
@@ -64,6 +64,11 @@ def find_run(db: Database, name: str | None = None, *, retracted_too: bool = Fal
     raise InputError(f'{db.path}: there is no run "{name}". {hint}')
 
 
+def find_runs(db: Database, names: Sequence[str] | None) -> list[Run]:
+    """Each once. With no names, the latest."""
+    return list(dict.fromkeys(find_run(db, name) for name in names or ())) or [find_run(db)]
+
+
 def load_run(db: Database, run: Run) -> RunRecords:
     """Its results are as they stand now. A retracted run is set against no other."""
 
@@ -82,7 +87,7 @@ def load_run(db: Database, run: Run) -> RunRecords:
         )
 
 
-def tally(db: Database, run: Run) -> Tally:
+def tally(db: Database, run: Run) -> RunTally:
     """Of the run as it stands now. A test that ended as inconclusive has not failed."""
     statuses = "SELECT status, count(*) FROM current_result WHERE run_id = ? GROUP BY status"
     tests = "SELECT count(*) FROM step WHERE run_id = ? AND state IN ('failed', 'bad input')"
@@ -92,7 +97,7 @@ def tally(db: Database, run: Run) -> Tally:
     with db.snapshot():
         checks = [_check(row) for row in db.connection.execute(own_checks, (run.run_id,))]
         verdicts = [check.verdict for check in (*checks, *failures_elsewhere(db, checks))]
-        return Tally(
+        return RunTally(
             **dict(db.connection.execute(statuses, (run.run_id,)).fetchall()),
             passed_checks=verdicts.count("pass"),
             failed_checks=verdicts.count("fail"),

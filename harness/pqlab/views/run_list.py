@@ -38,7 +38,7 @@ def print_rows(rows: Sequence[Sequence[str]]) -> None:
         print("", *notes, sep="\n")
 
 
-def _verdict(run: Run, tally: queries.Tally) -> str:
+def _verdict(run: Run, tally: queries.RunTally) -> str:
     if run.retracted_at:
         return "retracted"
     if run.state != "complete":
@@ -56,7 +56,7 @@ def _verdict(run: Run, tally: queries.Tally) -> str:
     return f"{verdict}, accepted" if run.accepted_at else verdict
 
 
-def _counts(tally: queries.Tally) -> str:
+def _counts(tally: queries.RunTally) -> str:
     results = {"ok": tally.ok, "invalid": tally.invalid, "failed": tally.failed, "skipped": tally.skipped}
     parts = [f"{count:,} {status}" for status, count in results.items() if count]
     if tally.passed_checks and not tally.results:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from pqlab.analysis import wording
-from pqlab.analysis.drift import Step
+from pqlab.analysis.drift import LevelShift
 from pqlab.model import units, words
 from pqlab.model.groups import distinct
 from pqlab.model.records import Result, Run
@@ -45,7 +45,7 @@ def overview(
     return Figure(f"Every main result on {place}", spec, rows, keys, last)
 
 
-def trend(results: Sequence[Result], steps: Sequence[Step], of: Sequence[Entry], runs: Runs) -> Figure:
+def trend(results: Sequence[Result], steps: Sequence[LevelShift], of: Sequence[Entry], runs: Runs) -> Figure:
     """One series, with its levels and a line at each step."""
     first = results[0]
     said = [

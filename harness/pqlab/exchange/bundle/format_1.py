@@ -16,14 +16,14 @@ from pqlab.files import spreadsheet
 from pqlab.model import units
 from pqlab.model.groups import grouped
 
-Results = Mapping[str, Mapping[str, Any]]  # the rows of the view `results`, by id
+StoredRows = Mapping[str, Mapping[str, Any]]  # the rows of the view `results`, by id
 
 _FIGURES = ("value", "ci_low", "ci_high")
 _OF_STORED_RESULTS = ("tables/micro-", "tables/tunnels-", "tables/frames-", "tables/comparison-builds-")
 _ESTIMATE = re.compile(r"(?<![\d.,])(\d+(?:\.(\d+))?) ([nµmkMGT]?(?:cycles|bit/s|s)) ±")
 
 
-def faults(files: Mapping[str, str], results: Results) -> Iterator[tuple[str, str]]:
+def faults(files: Mapping[str, str], results: StoredRows) -> Iterator[tuple[str, str]]:
     """Each with the name of its file. `files` has the text of each figure's and table's CSV and LaTeX."""
     for name, text in files.items():
         if name.startswith("figures/") and name.endswith(".csv"):
@@ -42,7 +42,7 @@ def faults(files: Mapping[str, str], results: Results) -> Iterator[tuple[str, st
             yield name, fault
 
 
-def _of_figure(text: str, results: Results) -> Iterator[str]:
+def _of_figure(text: str, results: StoredRows) -> Iterator[str]:
     """A row is one result, or the sum of several. Ratios and thinned series are not looked up."""
     for row in csv.DictReader(io.StringIO(text, newline="")):
         if "seq" in row:
@@ -56,7 +56,7 @@ def _of_figure(text: str, results: Results) -> Iterator[str]:
                 yield f"Result {row['result_id']} has {row[column]}, where the database gives {stored}."
 
 
-def _of_table(text: str, results: Results) -> Iterator[str]:
+def _of_table(text: str, results: StoredRows) -> Iterator[str]:
     """An estimate is a result, rounded. In a row that begins with a subject, it is one of that subject's."""
     good = [result for result in results.values() if result["status"] == "ok"]
     by_subject = grouped(good, lambda result: result["subject"])

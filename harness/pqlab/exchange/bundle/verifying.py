@@ -107,7 +107,7 @@ def _against_manifest(listed: Mapping[str, str], present: Mapping[str, str]) -> 
             yield VerdictRow(name, "fails", "Its hash is not the manifest's.")
 
 
-def _recomputed(path: Path) -> tuple[Contents, format_1.Results | None]:
+def _recomputed(path: Path) -> tuple[Contents, format_1.StoredRows | None]:
     """With format 1 also its results as they were stored, and of its files only those in data/."""
     with tempfile.TemporaryDirectory() as scratch:
         copy = Path(shutil.copyfile(path, Path(scratch, manifest.DATABASE)))
@@ -126,7 +126,7 @@ def _recomputed(path: Path) -> tuple[Contents, format_1.Results | None]:
 
 
 def _against_format_1(
-    folder: Path, made: Contents, present: Mapping[str, str], results: format_1.Results
+    folder: Path, made: Contents, present: Mapping[str, str], results: format_1.StoredRows
 ) -> Iterator[VerdictRow]:
     for name, expected in made.files.items():
         if name not in present:

@@ -9,7 +9,7 @@ from typing import Any
 
 from pqlab.config import reading
 from pqlab.exchange.formats import google_benchmark, iperf3, liboqs_speed, openssl_speed, runs, table
-from pqlab.exchange.formats.base import MAX_NAME_CHARACTERS, MAX_RESULTS, Batch, Decimal, Source
+from pqlab.exchange.formats.base import MAX_NAME_CHARACTERS, MAX_RESULTS, Batch, Decimal, ImportFile
 from pqlab.exchange.formats.runs import WholeRun
 from pqlab.files.outputs import SQLITE_HEADER
 from pqlab.model.errors import InputError
@@ -44,9 +44,9 @@ def is_database(path: Path) -> bool:
     return head == SQLITE_HEADER
 
 
-def read(path: Path, decimal: Decimal | None = None) -> tuple[Source, list[Batch | WholeRun]]:
+def read(path: Path, decimal: Decimal | None = None) -> tuple[ImportFile, list[Batch | WholeRun]]:
     """All that a text file has, or an error."""
-    source = Source(path, reading.read_data(path), decimal)
+    source = ImportFile(path, reading.read_data(path), decimal)
     found: list[Batch | WholeRun] = []
     count = 0
     for part in _parts(source):
@@ -61,7 +61,7 @@ def read(path: Path, decimal: Decimal | None = None) -> tuple[Source, list[Batch
     return source, found
 
 
-def _parts(source: Source) -> Iterator[Batch | WholeRun]:
+def _parts(source: ImportFile) -> Iterator[Batch | WholeRun]:
     plain = _COLOUR.sub("", source.text).replace("\N{NO-BREAK SPACE}", " ")  # from a CI log, or a mail
     if reading.holds_json(source.text):
         documents = list(reading.json_documents(source.path, source.text, iperf3_json.keep_both_ways))

@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from pqlab.model.errors import InputError
 from pqlab.model.records import Facts, Result, Sample
+from pqlab.model.words import joined
 from pqlab.stats.intervals import with_samples
 
 UNKNOWN = "unknown"  # stands where a result must have a name, and the file gives none
@@ -19,7 +20,7 @@ Decimal = Literal[".", ","]
 
 
 @dataclass(frozen=True)
-class Source:
+class ImportFile:
     """A file, with what the user said of it."""
 
     path: Path
@@ -27,7 +28,8 @@ class Source:
     decimal: Decimal | None = None
 
     def error(self, place: str, what: str) -> InputError:
-        return InputError(f"{self.path}{', ' * bool(place)}{place}: {what}{'' if what[-1] in '.?' else '.'}")
+        sentence = what if what.endswith((".", "?")) else f"{what}."
+        return InputError(f"{joined(str(self.path), place)}: {sentence}")
 
 
 @dataclass(frozen=True, kw_only=True)

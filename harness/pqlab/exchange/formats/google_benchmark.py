@@ -15,7 +15,7 @@ from pqlab.exchange.formats import names
 from pqlab.exchange.formats.base import (
     MAX_NAME_CHARACTERS,
     Batch,
-    Source,
+    ImportFile,
     blank,
     is_figure,
     sampled,
@@ -58,7 +58,7 @@ def recognises(document: dict[str, Any]) -> bool:
     return "benchmarks" in document
 
 
-def read(source: Source, documents: Sequence[Any]) -> Iterator[Batch]:
+def read(source: ImportFile, documents: Sequence[Any]) -> Iterator[Batch]:
     for document in documents:
         context, written = document.get("context", {}), document["benchmarks"]
         if not isinstance(written, list) or not isinstance(context, dict):
@@ -83,7 +83,7 @@ def read(source: Source, documents: Sequence[Any]) -> Iterator[Batch]:
         )
 
 
-def _row(source: Source, number: int, fields: Any) -> _Row:
+def _row(source: ImportFile, number: int, fields: Any) -> _Row:
     row = validated(_Row, fields, f"{source.path}, benchmark {number}")
     if row.time_unit not in _SECONDS:
         raise source.error(f"benchmark {number}", f'unknown time_unit "{row.time_unit:.20}"')

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from pqlab.exchange.formats.base import UNKNOWN, Batch, Source, blank, is_figure, sampled, without_figure
+from pqlab.exchange.formats.base import UNKNOWN, Batch, ImportFile, blank, is_figure, sampled, without_figure
 from pqlab.model.records import Point, Result
 from pqlab.traffic import iperf3_json
 from pqlab.traffic.base import Flow, LoadError
@@ -21,7 +21,7 @@ def recognises(document: dict[str, Any]) -> bool:
     return {"start", "end"} <= document.keys() or {"event", "data"} <= document.keys()
 
 
-def read(source: Source, documents: Sequence[Any]) -> Iterator[Batch]:
+def read(source: ImportFile, documents: Sequence[Any]) -> Iterator[Batch]:
     place = ""
     try:
         runs = iperf3_json.runs(documents)
@@ -35,7 +35,7 @@ def read(source: Source, documents: Sequence[Any]) -> Iterator[Batch]:
         raise source.error(place, str(error)) from None
 
 
-def _batch(source: Source, run: Any) -> Batch:
+def _batch(source: ImportFile, run: Any) -> Batch:
     start = run["start"]
     asked, directions = start.get("test_start", {}), iperf3_json.directions(run)
     params = {

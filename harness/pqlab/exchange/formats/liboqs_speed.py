@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from pqlab.exchange.formats import names
-from pqlab.exchange.formats.base import Batch, Source, blank, is_figure, sampled, without_figure
+from pqlab.exchange.formats.base import Batch, ImportFile, blank, is_figure, sampled, without_figure
 from pqlab.model.records import Result
 
 TOOL = "liboqs"
+_CUT = 'it has no line "Ended at": the program stopped early, or the file is cut.'
 _HEADER = re.compile(r"^[ \t|]*Operation[ \t]*\|[ \t]*Iterations[ \t]*\|", re.MULTILINE | re.IGNORECASE)
 _TIME = re.compile(r"time \((ns|us|ms)\): mean")
 _FACTS = ("target platform", "compiler", "compile options", "oqs version", "git commit", "oqs build flags")
@@ -34,7 +35,7 @@ def recognises(text: str) -> bool:
     return bool(_HEADER.search(text))
 
 
-def read(source: Source) -> Iterator[Batch]:
+def read(source: ImportFile) -> Iterator[Batch]:
     launches = [_Launch()]
     for number, line in enumerate(map(str.strip, source.text.split("\n")), start=1):
         name, _, value = (part.strip() for part in line.partition(":"))
@@ -67,8 +68,7 @@ def read(source: Source) -> Iterator[Batch]:
             results=launch.results,
             stamp=launch.started,
             facts={**launch.facts, "date": launch.started},
-            warnings=['it has no line "Ended at": the program stopped early, or the file is cut.']
-            * bool(cut),
+            warnings=[_CUT] if cut else [],
         )
 
 

@@ -5,18 +5,16 @@ import re
 import unicodedata
 
 from pqlab.config import algorithms
-from pqlab.model import units
+from pqlab.model import metrics, units
 from pqlab.model.errors import InputError
 
 TUNNEL_OPERATIONS = ("tcp", "udp", "sctp", "handshake", "ndr", "pdr", "rekey")
-# The unit that each of our metrics has. Any other metric may have any unit.
-UNITS = {
-    **{"cycles": "cycles", "instructions": "instructions", "goodput": "bit/s", "packet_rate": "packet/s"},
-    **{"loss": "ratio", "energy": "J", "cycles_per_byte": "cycles/B"},
-    **dict.fromkeys(("time", "key_period", "latency", "jitter"), "s"),
-    **dict.fromkeys(("stack", "heap", "memory", "public_key_size", "secret_key_size"), "B"),
-    **dict.fromkeys(("ciphertext_size", "signature_size"), "B"),
-}
+# These metrics must have our unit. Any other may have any.
+_RESERVED = (
+    *metrics.names("cost", "rate", "size"),
+    *("cycles_per_byte", "energy", "stack", "heap", "memory", "loss", "latency", "jitter", "key_period"),
+)
+UNITS = {name: metrics.TABLE[name].unit for name in _RESERVED}
 
 _SPELLINGS = {
     "keygen": ("keypair", "keygeneration", "keygens"),
@@ -34,31 +32,25 @@ _OTHER_ALGORITHMS = {"rsa3072": "RSA-3072", "ecp256": "ECDH-P256", "ecp384": "EC
 _STANDARD = frozenset(algorithms.STANDARD)
 
 # Spellings that are sure in any letter case. Not so "MB/s" and "Mb/s", which differ eightfold.
-_UNIT_WORDS = {
-    **{
-        long + second: f"{short}s"
-        for short, longs in {
-            "": ("",),
-            "m": ("m", "milli"),
-            "u": ("u", "μ", "micro"),
-            "n": ("n", "nano"),
-        }.items()
-        for long in longs
-        for second in ("s", "sec", "secs", "second", "seconds")
-    },
-    **{
-        prefix.casefold() + word: prefix + base
-        for prefix in ("", "k", "M", "G", "T")
-        for base, words in {
-            "cycles": ("cycles", "cycle"),
-            "instructions": ("instructions", "instr"),
-            "bit/s": ("bit/s", "bits/s", "bit/sec", "bits/sec"),
-            "packet/s": ("pps", "packet/s", "packets/s", "packets/sec"),
-            "B": ("byte", "bytes"),
-        }.items()
-        for word in words
-    },
-    **{"percent": "%", "ratio": "ratio", "cpb": "cycles/B", "cycles/byte": "cycles/B"},
+_SECOND_PREFIXES = {"": "", "m": "m", "milli": "m", "u": "u", "μ": "u", "micro": "u", "n": "n", "nano": "n"}
+_PREFIXED = {
+    "cycles": ("cycles", "cycle"),
+    "instructions": ("instructions", "instr"),
+    "bit/s": ("bit/s", "bits/s", "bit/sec", "bits/sec"),
+    "packet/s": ("pps", "packet/s", "packets/s", "packets/sec"),
+    "B": ("byte", "bytes"),
+}
+_UNIT_WORDS = {"percent": "%", "ratio": "ratio", "cpb": "cycles/B", "cycles/byte": "cycles/B"}
+_UNIT_WORDS |= {
+    written + second: f"{prefix}s"
+    for written, prefix in _SECOND_PREFIXES.items()
+    for second in ("s", "sec", "secs", "second", "seconds")
+}
+_UNIT_WORDS |= {
+    prefix.casefold() + word: prefix + base
+    for prefix in ("", "k", "M", "G", "T")
+    for base, words in _PREFIXED.items()
+    for word in words
 }
 _BITS = re.compile(r"([kmgt])bps")
 _BYTE_RATE = re.compile(r"([kKMGT]?i?B|[kKMGT]?[Bb]ytes)(?:/s|/sec|ps)")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from pqlab.exchange.formats.base import Decimal, Source
+from pqlab.exchange.formats.base import Decimal, ImportFile
 
 _SPACING = re.compile(r"(?<=[0-9])[\s'\N{RIGHT SINGLE QUOTATION MARK}](?=[0-9]{3}(?![0-9]))")
 _EITHER = re.compile(r"\+?[1-9][0-9]{0,2}[.,][0-9]{3}")  # a thousand and more, or three decimals
@@ -25,7 +25,7 @@ def split(cell: str) -> tuple[str, str]:
     return (found[1], found[2]) if found else (cell[:_LONGEST], "")
 
 
-def decimal_mark(source: Source, numerals: Iterable[tuple[int, str]], separator: str) -> Decimal:
+def decimal_mark(source: ImportFile, numerals: Iterable[tuple[int, str]], separator: str) -> Decimal:
     """The one that all of them fit. Each numeral comes with its line."""
     if source.decimal:
         return source.decimal
@@ -58,5 +58,6 @@ def decimal_mark(source: Source, numerals: Iterable[tuple[int, str]], separator:
 def value(numeral: str, decimal: Decimal) -> float:
     if not _FORMS[decimal].fullmatch(numeral):
         has_marks = any(form.fullmatch(numeral) for form in _FORMS.values())
-        raise ValueError(f'"{numeral:.40}" is not a number' + f" with {_NAMES[decimal]}" * has_marks)
+        wanted = f"a number with {_NAMES[decimal]}" if has_marks else "a number"
+        raise ValueError(f'"{numeral:.40}" is not {wanted}')
     return float(numeral.replace("," if decimal == "." else ".", "").replace(",", "."))

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from pqlab.exchange.formats import names
-from pqlab.exchange.formats.base import Batch, Source, blank, is_figure, sampled, without_figure
+from pqlab.exchange.formats.base import Batch, ImportFile, blank, is_figure, sampled, without_figure
 from pqlab.model.records import Result
 
 TOOL = "openssl"
@@ -58,7 +58,7 @@ def recognises(text: str) -> bool:
     return bool(_ANY.search(text))
 
 
-def read(source: Source) -> Iterator[Batch]:
+def read(source: ImportFile) -> Iterator[Batch]:
     launches = [_Launch()]
     for number, line in enumerate(map(str.strip, source.text.split("\n")), start=1):
         fact = _FACT.fullmatch(line)

@@ -11,7 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from pqlab.config import reading
 from pqlab.config.validation import explained
-from pqlab.exchange.formats.base import Source, is_figure
+from pqlab.exchange.formats.base import ImportFile, is_figure
 from pqlab.model.errors import InputError
 from pqlab.model.records import RawOutput, RunRecords
 from pqlab.store import foreign, queries
@@ -30,7 +30,7 @@ def recognises(document: dict[str, Any]) -> bool:
     return {"run", "results"} <= document.keys()
 
 
-def read(source: Source, documents: Sequence[Any]) -> Iterator[WholeRun]:
+def read(source: ImportFile, documents: Sequence[Any]) -> Iterator[WholeRun]:
     """What `export --format json` writes, and what `--json` prints."""
     for document in documents:
         if document.get("format", FORMAT) != FORMAT:

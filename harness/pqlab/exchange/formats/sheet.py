@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from pqlab.exchange.formats.base import Source
+from pqlab.exchange.formats.base import ImportFile
 from pqlab.files import spreadsheet
 
 MAX_LINES = 2_000_000
@@ -16,14 +16,14 @@ MAX_COLUMNS = 200
 MAX_CELL_CHARACTERS = 4_000_000
 _SEPARATORS = ",;\t|"
 
-Row = dict[str, str]
+SheetRow = dict[str, str]
 
 
 @dataclass
 class Sheet:
     separator: str
     columns: list[str]
-    rows: list[tuple[int, Row]] = field(
+    rows: list[tuple[int, SheetRow]] = field(
         default_factory=list
     )  # each with its line; only cells that are filled
     notes: list[int] = field(default_factory=list)  # the lines that have one cell, or begin with #
@@ -33,7 +33,7 @@ def column(heading: str) -> str:
     return re.sub(r"[-\s]+", "_", heading.strip().strip('"#').strip().casefold())
 
 
-def find(source: Source, required: Sequence[str]) -> Sheet | None:
+def find(source: ImportFile, required: Sequence[str]) -> Sheet | None:
     """The table whose header has these columns. None if no line is nearly such a header."""
     csv.field_size_limit(MAX_CELL_CHARACTERS)
     lines = io.StringIO(source.text)
@@ -54,7 +54,7 @@ def find(source: Source, required: Sequence[str]) -> Sheet | None:
     return None
 
 
-def _read(source: Source, lines: "itertools.chain[str]", first: int, separator: str) -> Sheet:
+def _read(source: ImportFile, lines: "itertools.chain[str]", first: int, separator: str) -> Sheet:
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     line = first
     try:
@@ -71,7 +71,7 @@ def _read(source: Source, lines: "itertools.chain[str]", first: int, separator: 
     return sheet
 
 
-def _check_header(source: Source, place: str, columns: Sequence[str]) -> None:
+def _check_header(source: ImportFile, place: str, columns: Sequence[str]) -> None:
     if len(columns) > MAX_COLUMNS:
         raise source.error(place, f"the header is over the limit of {MAX_COLUMNS} columns")
     for name in filter(None, columns):
@@ -79,7 +79,7 @@ def _check_header(source: Source, place: str, columns: Sequence[str]) -> None:
             raise source.error(place, f'the header has "{name:.40}" twice')
 
 
-def _add(source: Source, sheet: Sheet, line: int, cells: Sequence[str]) -> None:
+def _add(source: ImportFile, sheet: Sheet, line: int, cells: Sequence[str]) -> None:
     filled = [cell for cell in cells if cell]
     if not filled:
         return
@@ -93,7 +93,7 @@ def _add(source: Source, sheet: Sheet, line: int, cells: Sequence[str]) -> None:
     width, after_value = len(sheet.columns), cells[sheet.columns.index("value") + 1 :][:1]
     is_split = sheet.separator == "," and any(cell[:1].isdigit() for cell in after_value)
     if any(cells[width:]) or (is_split and (len(cells) > width or "" in row)):
-        hint = " A number with a comma in it needs quotes." * is_split
+        hint = " A number with a comma in it needs quotes." if is_split else ""
         raise source.error(f"line {line}", f"the row has more cells than the header.{hint}")
     row.pop("", None)
     sheet.rows.append((line, row))

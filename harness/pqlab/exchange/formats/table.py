@@ -14,12 +14,12 @@ from pqlab.exchange.formats.base import (
     SMALLEST,
     Batch,
     Decimal,
-    Source,
+    ImportFile,
     blank,
     is_figure,
     sampled,
 )
-from pqlab.exchange.formats.sheet import Row, Sheet
+from pqlab.exchange.formats.sheet import Sheet, SheetRow
 from pqlab.model import kinds
 from pqlab.model.records import Bound, Origin, Result, Sample
 from pqlab.model.verdicts import Status
@@ -51,7 +51,7 @@ _NAMING = {"subject", "operation", "metric", *_NAMES, *_CHOICES, *_PARAMS, "para
 _KNOWN = {*_NAMING, "unit", *_FIGURES, *_OF_A_WHOLE_RESULT, *_OF_A_SAMPLE}
 
 
-def read(source: Source) -> Batch | None:
+def read(source: ImportFile) -> Batch | None:
     """None if there is no table of ours in it."""
     table = sheet.find(source, REQUIRED)
     if table is None:
@@ -64,7 +64,7 @@ def read(source: Source) -> Batch | None:
     blanks: dict[tuple[tuple[str, str], ...], tuple[Result, object]] = {}  # Most rows repeat their names.
     naming = [name for name in table.columns if name in _NAMING or name.startswith("params.")]
     results: list[Result] = []
-    pools: dict[object, tuple[Result, list[float], list[Row]]] = {}
+    pools: dict[object, tuple[Result, list[float], list[SheetRow]]] = {}
     first_spelling = _speller()
     for line, row in table.rows:
         if not whole:  # An export's names are exact.
@@ -102,13 +102,13 @@ def _speller() -> Callable[[str, str], str]:
     return first
 
 
-def _unit_of(row: Row) -> str:
+def _unit_of(row: SheetRow) -> str:
     """In its column, or after the value. A count of cycles needs none."""
     counted = metric if (metric := names.metric(row.get("metric", ""))) in ("cycles", "instructions") else ""
     return row.get("unit") or numbers.split(row.get("value", ""))[1] or counted
 
 
-def _unit(row: Row, written: str) -> tuple[float, str]:
+def _unit(row: SheetRow, written: str) -> tuple[float, str]:
     """Its size, and its base unit. An export also has units that only pqlab writes, such as `SAs`."""
     try:
         return names.unit(written)
@@ -118,7 +118,7 @@ def _unit(row: Row, written: str) -> tuple[float, str]:
         return 1.0, written
 
 
-def _blank(place: str, row: Row, unit: str) -> Result:
+def _blank(place: str, row: SheetRow, unit: str) -> Result:
     for name in ("subject", "operation", "metric"):
         if name not in row:
             raise ValueError(f'"{name}" is empty. Each row needs its own, also where cells were merged')
@@ -139,14 +139,14 @@ def _blank(place: str, row: Row, unit: str) -> Result:
     return blank(kind, subject, operation, metric, base, params=_params(place, row), **given, **chosen)
 
 
-def _choice(row: Row, name: str) -> str:
+def _choice(row: SheetRow, name: str) -> str:
     choices = _CHOICES[name]
     if row[name].casefold() not in choices:
         raise ValueError(f'{name} is one of {", ".join(choices)}, and not "{row[name]:.40}"')
     return row[name].casefold()
 
 
-def _params(place: str, row: Row) -> dict[str, Any]:
+def _params(place: str, row: SheetRow) -> dict[str, Any]:
     params = reading.parse_json(f"{place}, params", row.get("params", "{}"))
     if not isinstance(params, dict):
         raise ValueError('"params" must be a JSON object')
@@ -157,7 +157,7 @@ def _params(place: str, row: Row) -> dict[str, Any]:
     return params
 
 
-def _figure(row: Row, name: str, unit: str, decimal: Decimal, *, signed: bool = False) -> float:
+def _figure(row: SheetRow, name: str, unit: str, decimal: Decimal, *, signed: bool = False) -> float:
     if name not in row:
         raise ValueError(f'"{name}" is empty. Delete the row, or give it a column "status" that says skipped')
     numeral, own_unit = numbers.split(row[name])
@@ -176,7 +176,7 @@ def _figure(row: Row, name: str, unit: str, decimal: Decimal, *, signed: bool = 
     return figure
 
 
-def _whole(place: str, result: Result, row: Row, unit: str, decimal: Decimal) -> Result:
+def _whole(place: str, result: Result, row: SheetRow, unit: str, decimal: Decimal) -> Result:
     needed = ["value"] if result.status == "ok" else []
     wanted = [name for name in _FIGURES if name in needed or (name in row and (needed or name == "expected"))]
     figures: dict[str, Any] = {name: _figure(row, name, unit, decimal, signed=True) for name in wanted}
@@ -196,9 +196,9 @@ def _whole(place: str, result: Result, row: Row, unit: str, decimal: Decimal) ->
     )
 
 
-def _warnings(table: Sheet, pools: Sequence[Sequence[Row]]) -> Iterator[str]:
+def _warnings(table: Sheet, pools: Sequence[Sequence[SheetRow]]) -> Iterator[str]:
     if table.notes:
-        lines = ", ".join(map(str, table.notes[:5])) + " and more" * (len(table.notes) > 5)
+        lines = ", ".join(map(str, table.notes[:5])) + (" and more" if len(table.notes) > 5 else "")
         yield f"lines that have one cell, or begin with #, are left out as notes: {lines}."
     unknown = [
         name for name in table.columns if name and name not in _KNOWN and not name.startswith("params.")

@@ -12,10 +12,10 @@ from pqlab.builds.contents import file_hash
 from pqlab.config import reading
 from pqlab.exchange import formats
 from pqlab.exchange.formats import runs
-from pqlab.exchange.formats.base import Batch, Source
+from pqlab.exchange.formats.base import Batch, ImportFile
 from pqlab.exchange.formats.runs import WholeRun
 from pqlab.exchange.importing import batches, whole_runs
-from pqlab.exchange.importing.marking import Options
+from pqlab.exchange.importing.marking import ImportOptions
 from pqlab.model.errors import InputError
 from pqlab.model.records import Notice, Record, Result
 from pqlab.store import foreign, queries
@@ -25,20 +25,20 @@ log = logging.getLogger(__name__)
 
 
 @dataclass
-class Outcome:
+class Imported:
     run_ids: list[int] = field(default_factory=list)  # those that are new, or have grown
     results: int = 0
     failed: int = 0
     known: dict[Path, set[int]] = field(default_factory=lambda: defaultdict(set))  # the runs that had it
 
 
-def import_files(db_path: Path, paths: Sequence[Path], options: Options) -> Outcome:
+def import_files(db_path: Path, paths: Sequence[Path], options: ImportOptions) -> Imported:
     """Tools' files make one run together. Each run of another pqlab stays a run."""
     given = {"--platform": options.platform, "--subject": options.subject, "--label": options.label}
     for flag, name in given.items():
         if name is not None:
             formats.check_name(flag, name)
-    files: list[tuple[Source, list[Batch]]] = []
+    files: list[tuple[ImportFile, list[Batch]]] = []
     whole: list[tuple[Path, Iterable[WholeRun]]] = []
     for path in dict.fromkeys(paths):
         if path.is_dir() or formats.is_database(path):
@@ -49,7 +49,7 @@ def import_files(db_path: Path, paths: Sequence[Path], options: Options) -> Outc
             source, parts = formats.read(path, options.decimal)
             files.append((source, [part for part in parts if isinstance(part, Batch)]))
             whole.append((path, [part for part in parts if isinstance(part, WholeRun)]))
-    outcome = Outcome()
+    outcome = Imported()
     with Database(db_path, create=True) as db, db.transaction():
         for path, others in whole:
             for run in others:
@@ -78,7 +78,7 @@ def _database_of_bundle(folder: Path) -> Path:
     return path
 
 
-def _add_whole(db: Database, path: Path, whole: WholeRun, options: Options, outcome: Outcome) -> None:
+def _add_whole(db: Database, path: Path, whole: WholeRun, options: ImportOptions, outcome: Imported) -> None:
     formats.check_names(path, whole.records.results)
     theirs = whole_runs.marked(whole.records, path, options.platform)
     run = theirs.run
@@ -99,7 +99,7 @@ def _add_whole(db: Database, path: Path, whole: WholeRun, options: Options, outc
             log.warning(f"{path}: its run {run.run_id} was retracted, so run {run_id} here is too.")
 
 
-def _store(db: Database, run_id: int, records: Iterable[Record], outcome: Outcome) -> None:
+def _store(db: Database, run_id: int, records: Iterable[Record], outcome: Imported) -> None:
     outcome.run_ids.append(run_id)
     for record in records:
         db.add(run_id, record)

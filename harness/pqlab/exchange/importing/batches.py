@@ -8,16 +8,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from pqlab.exchange.formats import iperf3
-from pqlab.exchange.formats.base import Batch, Source, sampled
-from pqlab.exchange.importing.marking import Options, mark, renamer
+from pqlab.exchange.formats.base import Batch, ImportFile, sampled
+from pqlab.exchange.importing.marking import ImportOptions, mark, renamer
 from pqlab.model.records import Notice, Provenance, RawOutput, Record, Result
 from pqlab.model.words import printable
 
 
 def records(
-    files: Sequence[tuple[Source, Sequence[Batch]]],
+    files: Sequence[tuple[ImportFile, Sequence[Batch]]],
     fingerprints: Mapping[str, int],
-    options: Options,
+    options: ImportOptions,
     known: Mapping[Path, set[int]],
 ) -> Iterator[Record]:
     """Of the batches that are new. For each other one, the run that has it goes into `known`."""

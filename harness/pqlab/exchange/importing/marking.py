@@ -9,7 +9,7 @@ from pqlab.model.words import printable
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options:
+class ImportOptions:
     """What the user says of the files."""
 
     platform: str | None = None
