@@ -9,7 +9,7 @@ import os
 import re
 from pathlib import Path
 
-import rig
+import common
 from pqlab.builds import cache, toolchain
 from pqlab.builds.libraries.base import Recipe
 from pqlab.builds.libraries.liboqs import Liboqs
@@ -26,10 +26,10 @@ Costs = dict[str, float]
 
 def build_speed_kem() -> Path:
     """With the very options that pqlab builds the library with."""
-    library, tools = Liboqs(None), toolchain.toolchain_for(rig.HERE.architecture)
+    library, tools = Liboqs(None), toolchain.toolchain_for(common.HERE.architecture)
 
     def make(folder: Path) -> None:
-        recipe = Recipe(tools, rig.HERE.variants[0], Settings(), [ALGORITHM])
+        recipe = Recipe(tools, common.HERE.variants[0], Settings(), [ALGORITHM])
         library.configure(recipe, folder, "-DOQS_BUILD_ONLY_LIB=OFF")
         toolchain.run(["ninja", "speed_kem"], folder)
 
@@ -47,7 +47,7 @@ def theirs(program: Path) -> Costs:
 def ours(subject: Subject, seed: int) -> Costs:
     return {
         name: cell.interval.value
-        for name, cell in rig.cells(subject, Effort(time_limit=1), seed, "tsc").items()
+        for name, cell in common.cells(subject, Effort(time_limit=1), seed, "tsc").items()
     }
 
 
@@ -65,23 +65,23 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=12)
     rounds = parser.parse_args().rounds
     program = build_speed_kem()
-    avx2, portable = (rig.subject(f"liboqs:{variant}", ALGORITHM) for variant in ("avx2", "portable"))
+    avx2, portable = (common.subject(f"liboqs:{variant}", ALGORITHM) for variant in ("avx2", "portable"))
     runs: dict[str, list[Costs]] = {}
     for number in range(rounds):
         for load in ("idle", "hog"):
             turns = [("speed_kem", lambda _: theirs(program)), ("pqlab", lambda seed: ours(avx2, seed))]
-            with rig.hogs() if load == "hog" else contextlib.nullcontext():
+            with common.hogs() if load == "hog" else contextlib.nullcontext():
                 for name, measure in turns[:: 1 if number % 2 else -1]:
                     runs.setdefault(f"{name} {load}", []).append(measure(number))
         runs.setdefault("portable", []).append(ours(portable, number))
 
-    print(f"{rig.describe_machine()}; {rounds} rounds; ratios of TSC cycles, with 95% intervals")
+    print(f"{common.describe_machine()}; {rounds} rounds; ratios of TSC cycles, with 95% intervals")
     print(" " * 26, *(f"{name:20}" for name in OPERATIONS), sep="  ")
     agreement = ratio("pqlab ÷ speed_kem, idle", runs["pqlab idle"], runs["speed_kem idle"])
     gain = ratio("portable ÷ AVX2", runs["portable"], runs["pqlab idle"])
     our_move = ratio("pqlab, hog ÷ idle", runs["pqlab hog"], runs["pqlab idle"])
     their_move = ratio("speed_kem, hog ÷ idle", runs["speed_kem hog"], runs["speed_kem idle"])
-    rig.conclude(
+    common.conclude(
         {
             "decaps is within 3% of speed_kem": abs(agreement["decaps"] - 1) <= 0.03,
             "keygen and encaps are at most 3% above it": max(agreement["keygen"], agreement["encaps"])

@@ -14,7 +14,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import rig
+import common
 from gates import revisions, rivals
 from pqlab.builds.layouts import Layouts
 from pqlab.measurements.compare.alternation import Duel, Terms
@@ -28,14 +28,14 @@ def cell(history: list[revisions.Revision], planted: float, given: argparse.Name
     counts: Counter[str] = Counter()
     seconds, ratios = [], []
     iterations = rivals.iterations_for(history[0].usual, given.seconds) if given.rivals else 0
-    calibration = calibrate(rig.HERE, history[0].entrant.build)
+    calibration = calibrate(common.HERE, history[0].entrant.build)
     for trial in range(given.trials):
         base, new = history[trial % given.pairs :][:2]
         os.environ["PLANTED"] = f"{new.number} {planted}"
         terms = Terms(threshold=given.size, time_limit=given.seconds)
         started = time.monotonic()
         duel = Duel(
-            rig.HERE, (base.entrant, new.entrant), Task("decaps"), calibration, terms, given.seed + trial
+            common.HERE, (base.entrant, new.entrant), Task("decaps"), calibration, terms, given.seed + trial
         )
         judgement = duel.run()
         seconds.append(time.monotonic() - started)
@@ -70,10 +70,10 @@ def main() -> None:
     for revision in history:  # Linking is part of building, and is not timed.
         Layouts(revision.entrant.build).executables(range(MOST_LAUNCHES + 16))  # Retries may run over.
 
-    print(f"{rig.describe_machine()}; {given.trials} trials a cell, of {given.seconds} s")
+    print(f"{common.describe_machine()}; {given.trials} trials a cell, of {given.seconds} s")
     targets = {}
     for load in given.load:
-        with rig.hogs() if load == "hog" else contextlib.nullcontext():
+        with common.hogs() if load == "hog" else contextlib.nullcontext():
             print(f"{load}, no change: ", end="")
             unchanged = cell(history, 0, given)
             print(f"{load}, {given.size:.2%} slower: ", end="")
@@ -81,7 +81,7 @@ def main() -> None:
         false_alarms = unchanged["slower"] + unchanged["faster"]
         targets[f"{load}: at most 1% false alarms"] = false_alarms <= 0.01 * given.trials
         targets[f"{load}: at least 95% caught"] = slowed["slower"] >= 0.95 * given.trials
-    rig.conclude(targets)
+    common.conclude(targets)
 
 
 if __name__ == "__main__":

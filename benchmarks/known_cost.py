@@ -10,7 +10,7 @@ import shutil
 import statistics
 from pathlib import Path
 
-import rig
+import common
 from pqlab.builds import cache, sources
 from pqlab.builds.lineup import Entrant, line_up
 from pqlab.builds.spec import parse
@@ -28,7 +28,7 @@ _SOURCE = Path(__file__).resolve().parent / "known"
 
 
 def routines() -> Subject:
-    multipliers = 3 if "cpu family 26" in rig.HERE.model else 1  # Zen 5 has three.
+    multipliers = 3 if "cpu family 26" in common.HERE.model else 1  # Zen 5 has three.
     flags = [f"-DMULTIPLIERS={multipliers}", f"-DSHORT_CYCLES={SHORT_CYCLES}", f"-DLONG_CYCLES={LONG_CYCLES}"]
 
     library = (
@@ -41,9 +41,11 @@ def routines() -> Subject:
         (folder / "known.toml").write_text(library, encoding="utf-8")
 
     folder = cache.entry(f"sources/known-{cache.digest([sources.tree_hash(_SOURCE), library])}", write)
-    entrant = line_up(parse(str(folder / "known.toml")), rig.HERE, ["Known"])["Known"]
+    entrant = line_up(parse(str(folder / "known.toml")), common.HERE, ["Known"])["Known"]
     assert isinstance(entrant, Entrant), entrant
-    return Subject(rig.HERE, entrant, examine(rig.HERE, entrant))  # It is no KEM, so its verdict is ignored.
+    return Subject(
+        common.HERE, entrant, examine(common.HERE, entrant)
+    )  # It is no KEM, so its verdict is ignored.
 
 
 def main() -> None:
@@ -51,10 +53,10 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=10, help="idle, and as many beside the hogs")
     given = parser.parse_args()
     subject, targets = routines(), {}
-    print(rig.describe_machine())
+    print(common.describe_machine())
     for load in ("idle", "hog"):
-        with rig.hogs() if load == "hog" else contextlib.nullcontext():
-            runs = [rig.cells(subject, Effort(time_limit=3), seed) for seed in range(given.runs)]
+        with common.hogs() if load == "hog" else contextlib.nullcontext():
+            runs = [common.cells(subject, Effort(time_limit=3), seed) for seed in range(given.runs)]
         for operation, (name, known) in ROUTINES.items():
             costs = [run[operation].interval for run in runs]
             errors = [cost.value / known - 1 for cost in costs]
@@ -68,7 +70,7 @@ def main() -> None:
                 targets[f"{load}: the {name} reads within 1%"] = max(map(abs, errors)) <= 0.01
             else:
                 targets[f"{load}: the {name}'s intervals cover its cost"] = covered >= 0.9 * len(costs)
-    rig.conclude(targets)
+    common.conclude(targets)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
-import rig
+import common
 from pqlab.hosts.local import LocalHost
 
 PLATFORMS = 8
@@ -51,7 +51,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=20, help="the job's length")
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
-    print(rig.describe_machine())
+    print(common.describe_machine())
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         machines = (f'[machine.board-{n}]\nlock = "board-{n}"\n' for n in range(PLATFORMS))
@@ -66,7 +66,7 @@ def main() -> None:
             ratios.append(many / one)
             print(f"job {options.seconds:g} s: one {one:.1f} s, {PLATFORMS} {many:.1f} s, {ratios[-1]:.2f}×")
     ratio = statistics.median(ratios)
-    rig.conclude({f"{PLATFORMS} take {ratio:.2f} times as long as one; at most {TARGET}": ratio <= TARGET})
+    common.conclude({f"{PLATFORMS} take {ratio:.2f} times as long as one; at most {TARGET}": ratio <= TARGET})
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ from collections import defaultdict
 from datetime import datetime
 from pathlib import Path
 
-import rig
+import common
 
 ALGORITHMS = ("ML-KEM-768", "ML-DSA-65", "Falcon-512")
 STEADY = [("ML-KEM-768", name) for name in ("keygen", "encaps", "decaps")] + [("ML-DSA-65", "verify")]
@@ -35,7 +35,7 @@ def measure(db: Path, runs: int, minutes: float) -> None:
     done = len(rows(db, "SELECT * FROM runs")) if db.exists() else 0
     for number in range(done, runs):
         load, started = "hog" if number % 2 else "idle", time.monotonic()
-        with rig.hogs() if load == "hog" else contextlib.nullcontext():
+        with common.hogs() if load == "hog" else contextlib.nullcontext():
             command = [sys.executable, "-m", "pqlab", "bench", *ALGORITHMS, "--db", db, "--label", load]
             subprocess.run(command, check=True, capture_output=True)
         time.sleep(max(minutes * 60 / (runs - done) - (time.monotonic() - started), 0))
@@ -53,7 +53,7 @@ def judge(db: Path) -> dict[str, bool]:
         costs[row["subject"], row["operation"]].append(row)
     starts = [datetime.fromisoformat(row["started_at"]) for row in rows(db, "SELECT * FROM runs")]
     span = (max(starts) - min(starts)).total_seconds() / 60
-    print(f"{rig.describe_machine()}; {len(starts)} runs over {span:.0f} minutes")
+    print(f"{common.describe_machine()}; {len(starts)} runs over {span:.0f} minutes")
     targets = {"40 runs over at least 20 minutes": len(starts) >= 40 and span >= 20}
     for key in [*STEADY, *RETRYING]:
         name, own = " ".join(key), costs[key]
@@ -92,7 +92,7 @@ def main() -> None:
         db = given.db or Path(scratch) / "results.db"
         measure(db, given.runs, given.minutes)
         targets = judge(db)
-    rig.conclude(targets)
+    common.conclude(targets)
 
 
 if __name__ == "__main__":

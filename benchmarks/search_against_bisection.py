@@ -12,7 +12,7 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import rig
+import common
 from pqlab import measurements
 from pqlab.hosts import locks
 from pqlab.ipsec.bench import Bench
@@ -112,9 +112,9 @@ def main() -> None:
     parser.add_argument("--simulated-only", action="store_true", help="needs no root, and takes seconds")
     ratios = {"simulated": show(f"{DEVICES} simulated devices", [simulated(seed) for seed in range(DEVICES)])}
     if not parser.parse_args().simulated_only:
-        print(rig.describe_machine())
+        print(common.describe_machine())
         ratios["real"] = show("classical, 512 B, 20 Mbit/s", [real("classical", 512, "20Mbit/s")])
-    rig.conclude({f"{name}: at most half the trial time": ratio <= 0.5 for name, ratio in ratios.items()})
+    common.conclude({f"{name}: at most half the trial time": ratio <= 0.5 for name, ratio in ratios.items()})
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
-import rig
+import common
 from pqlab.config import scenario
 from pqlab.model.records import Result
 from pqlab.stats import ratios
@@ -45,14 +45,14 @@ def main() -> None:
     if not goodput:
         sys.exit(f"{db} has no run of {label}.")
     load = 2 * args.trials * args.seconds
-    print(f"{rig.describe_machine()}; {goodput[0][0].data_plane}; {load} s of load a run")
+    print(f"{common.describe_machine()}; {goodput[0][0].data_plane}; {load} s of load a run")
     for top, bottom in goodput:
         ratio, note = ratios.of_results(top, bottom), ", disturbed" * top.is_disturbed
         print(f"{top.value / 1e6:6.0f} Mbit/s: {ratio.value:.4f} ({ratio.low:.4f} to {ratio.high:.4f}){note}")
     found = summarise("goodput", goodput)
     summarise("CPU per byte", cost)
     excluding = sum(map(excludes_one, found))
-    rig.conclude(
+    common.conclude(
         {
             f"at most {MOST_EXCLUDING} of {RUNS} runs exclude no change ({excluding} of {len(found)})": (
                 len(found) >= RUNS and excluding / len(found) <= MOST_EXCLUDING / RUNS

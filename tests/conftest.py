@@ -12,7 +12,7 @@ from hypothesis import settings
 
 import undisturbed
 from pqlab.builds import lineup, packages, platform, sources, spec, toolchain
-from pqlab.builds.guest import UserModeLinux
+from pqlab.builds.roots.guest import UserModeLinux
 from pqlab.config import algorithms
 from pqlab.ipsec.testbeds.guest import Guest
 from pqlab.microbench import calibration

@@ -6,7 +6,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-import rig
+import common
 from pqlab.builds import cache, sources, toolchain
 from pqlab.builds.lineup import Entrant
 from pqlab.files import paths
@@ -27,7 +27,7 @@ class Revision:
 def revision(number: int) -> Revision:
     name = cache.digest([sources.pins()["pqclean"], sources.tree_hash(_HERE), number])
     folder = cache.entry(f"sources/revision-{name}", lambda folder: _write(folder, number))
-    entrant = rig.subject(str(folder / "revision.toml"), ALGORITHM).entrant
+    entrant = common.subject(str(folder / "revision.toml"), ALGORITHM).entrant
 
     def link(folder: Path) -> None:
         parts = [part for part in entrant.build.link if part.endswith(("pqlab_entry_0.o", "libbenchmark.a"))]
@@ -43,8 +43,8 @@ def revision(number: int) -> Revision:
 
 def _write(folder: Path, number: int) -> None:
     pqclean = sources.pinned("pqclean").path
-    common = [path for pattern in _COMMON for path in (pqclean / "common").glob(pattern)]
-    for path in [*(pqclean / "crypto_kem/ml-kem-768/avx2").iterdir(), *common, *_HERE.glob("planted.[ch]")]:
+    shared = [path for pattern in _COMMON for path in (pqclean / "common").glob(pattern)]
+    for path in [*(pqclean / "crypto_kem/ml-kem-768/avx2").iterdir(), *shared, *_HERE.glob("planted.[ch]")]:
         shutil.copy(path, folder)
     shutil.copytree(pqclean / "common/keccak4x", folder / "keccak4x")
     for edit in range(1, number + 1):

@@ -7,9 +7,9 @@ from collections import Counter
 
 import pytest
 
-from pqlab.builds import emulator
 from pqlab.builds.driver import Driver
 from pqlab.builds.lineup import line_up
+from pqlab.builds.roots import emulator
 from pqlab.builds.spec import parse
 from pqlab.config.lab import Lab
 from pqlab.files import paths

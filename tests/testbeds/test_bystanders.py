@@ -12,7 +12,7 @@ import pytest
 
 import sshd
 from pqlab import measurements
-from pqlab.builds import strongswan
+from pqlab.builds.roots import strongswan
 from pqlab.config import lab as lab_file
 from pqlab.hosts.local import LocalHost
 from pqlab.hosts.namespace import open_namespace

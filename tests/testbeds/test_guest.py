@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from hosts.test_process import ends
-from pqlab.builds import guest
+from pqlab.builds.roots import guest
 from pqlab.config import scenario
 from pqlab.config.lab import Lab
 from pqlab.hosts.guest import open_guest

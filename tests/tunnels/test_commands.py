@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from pqlab.builds import strongswan
+from pqlab.builds.roots import strongswan
 
 ESP = 'esp = "aes256gcm16"\nudp = true\n'
 

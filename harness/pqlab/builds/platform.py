@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from pqlab.builds import cores, emulator
+from pqlab.builds import cores
 from pqlab.builds.cores import Cluster
+from pqlab.builds.roots import emulator
 from pqlab.builds.toolchain import VARIANTS, Variant
 from pqlab.config.lab import Machine
 from pqlab.config.profile import Profile

@@ -5,11 +5,11 @@ from collections.abc import Generator, Iterator
 from dataclasses import replace
 from typing import Any
 
-from pqlab.builds import emulator
 from pqlab.builds.build import Build
 from pqlab.builds.cores import CPUS
 from pqlab.builds.driver import Driver
 from pqlab.builds.platform import COUNTED, Platform
+from pqlab.builds.roots import emulator
 from pqlab.hosts import sysfs
 from pqlab.microbench.calibration import Calibration, calibrate, memory_of
 from pqlab.microbench.cells import CORE_CYCLES

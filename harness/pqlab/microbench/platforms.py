@@ -4,8 +4,9 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from pqlab.builds import emulator, packages, platform
+from pqlab.builds import packages, platform
 from pqlab.builds.platform import Platform
+from pqlab.builds.roots import emulator
 from pqlab.builds.toolchain import Variant
 from pqlab.config import files, profile
 from pqlab.config.lab import Lab, Machine

@@ -7,8 +7,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from pqlab.builds import debian, emulator, packages, sources, toolchain
+from pqlab.builds import packages, sources, toolchain
 from pqlab.builds.platform import Platform
+from pqlab.builds.roots import debian, emulator
 from pqlab.config.lab import Lab
 from pqlab.files import paths
 from pqlab.hosts import sysfs

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from pqlab.builds.guest import Qemu, UserModeLinux
+from pqlab.builds.roots.guest import Qemu, UserModeLinux
 from pqlab.config.lab import Lab
 from pqlab.ipsec.testbeds.base import Testbed
 from pqlab.ipsec.testbeds.guest import Guest

@@ -5,7 +5,8 @@ import logging
 import platform
 from collections.abc import Iterator, Sequence
 
-from pqlab.builds import debian, guest, packages, strongswan
+from pqlab.builds import packages
+from pqlab.builds.roots import debian, guest, strongswan
 from pqlab.hosts.diagnosis import Diagnosis
 from pqlab.hosts.guest import open_guest
 from pqlab.ipsec.testbeds import namespaces

@@ -6,7 +6,8 @@ import logging
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from pqlab.builds import packages, strongswan
+from pqlab.builds import packages
+from pqlab.builds.roots import strongswan
 from pqlab.config.lab import Lab, Machine
 from pqlab.hosts.base import Host
 from pqlab.hosts.changes import Changes

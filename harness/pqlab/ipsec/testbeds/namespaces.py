@@ -7,7 +7,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from pqlab.builds import packages, strongswan
+from pqlab.builds import packages
+from pqlab.builds.roots import strongswan
 from pqlab.config.installations import Trex, Vpp
 from pqlab.hosts.base import Host
 from pqlab.hosts.diagnosis import Diagnosis

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from pqlab.builds import debian
+from pqlab.builds.roots import debian
 from pqlab.hosts.base import Host
 from pqlab.hosts.diagnosis import Diagnosis
 from pqlab.model.errors import UnavailableError

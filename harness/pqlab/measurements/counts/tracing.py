@@ -9,8 +9,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from pqlab.builds import emulator, toolchain
+from pqlab.builds import toolchain
 from pqlab.builds.platform import Platform
+from pqlab.builds.roots import emulator
 from pqlab.model.errors import UnavailableError
 
 _MARKERS = {"begin": "pqlab_count_begin", "end": "pqlab_count_end"}

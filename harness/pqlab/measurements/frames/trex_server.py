@@ -9,7 +9,7 @@ from pathlib import Path
 
 import yaml
 
-from pqlab.builds import strongswan
+from pqlab.builds.roots import strongswan
 from pqlab.config.installations import Trex
 from pqlab.hosts.base import Host
 from pqlab.hosts.namespace import PATH, NamespaceHost, open_namespace

@@ -7,8 +7,9 @@ import re
 import shutil
 from pathlib import Path
 
-from pqlab.builds import cache, debian, packages, toolchain
+from pqlab.builds import cache, packages, toolchain
 from pqlab.builds.contents import file_hash
+from pqlab.builds.roots import debian
 from pqlab.config.profile import Emulator
 from pqlab.files import paths
 from pqlab.hosts.local import LocalHost

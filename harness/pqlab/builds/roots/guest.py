@@ -12,7 +12,8 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import ClassVar
 
-from pqlab.builds import cache, debian, packages
+from pqlab.builds import cache, packages
+from pqlab.builds.roots import debian
 from pqlab.files import paths
 from pqlab.hosts.local import LocalHost
 

@@ -11,8 +11,9 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from pqlab.builds import cache, debian, packages
+from pqlab.builds import cache, packages
 from pqlab.builds.contents import file_hash
+from pqlab.builds.roots import debian
 from pqlab.files import paths
 from pqlab.hosts.local import LocalHost
 
