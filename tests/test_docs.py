@@ -14,6 +14,7 @@ import pytest
 import robot
 from typer.testing import CliRunner
 
+from pqlab import api
 from pqlab.builds import sources
 from pqlab.cli import app
 from pqlab.config import claims, files, lab, library, profile, scenario
@@ -25,7 +26,7 @@ from pqlab.runner import doctor, session, suite_plan
 from report import made_up
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 class Planned(BaseException):
@@ -129,6 +130,13 @@ def test_a_suite_passes_a_dry_run(text, tmp_path):
         tmp_path / "example.robot", dryrun=True, output=None, log=None, report=None, stdout=said
     )
     assert not failed, said.getvalue()
+
+
+@pytest.mark.parametrize("text", blocks("python"))
+def test_a_script_runs(text, invoke, monkeypatch):
+    monkeypatch.setattr(api, "open_session", session.open_session)  # It stops once its input is accepted.
+    with contextlib.suppress(Planned):
+        exec(text, {})
 
 
 @pytest.mark.parametrize("text", blocks("sql"))

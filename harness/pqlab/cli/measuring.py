@@ -32,7 +32,8 @@ def _command(name: str) -> Any:
     from pqlab.cli import endings
     from pqlab.config import lab as lab_file
 
-    fields = measurements.planner(name).Options.model_fields
+    model = measurements.planner(name).Options
+    fields = sorted(model.model_fields, key=lambda field: field not in model.__annotations__)  # its own first
     ending = endings.OWN.get(name, endings.usual)
 
     def measure(
@@ -45,7 +46,7 @@ def _command(name: str) -> Any:
         job = measurements.plan(name, lab_file.find(lab), **{field: given.pop(field) for field in fields})
         raise typer.Exit(ending(endings.Planned(job, db, label, seed), **given))
 
-    own = [_parameter(field, info) for field, info in fields.items()]
+    own = [_parameter(field, model.model_fields[field]) for field in fields]
     measure.__signature__ = inspect.Signature([*own, *_flags_of(measure), *_flags_of(ending)])  # type: ignore[attr-defined]
     app = typer.Typer(add_completion=False, rich_markup_mode=None)
     app.command(name, help=measurements.COMMANDS[name].help)(measure)
