@@ -35,7 +35,7 @@ def clock(owner, name: str, title: str) -> None:
 def main() -> int:
     from pqlab import cli
     from pqlab.builds import build
-    from pqlab.ipsec.bench import Bench
+    from pqlab.ipsec.trial.prepared import OpenTestbed
     from pqlab.runner.session import Session
     from pqlab.store.database import Database
     from pqlab.views import html
@@ -43,7 +43,7 @@ def main() -> int:
     clock(Session, "record", "measuring and checking")  # It draws the records from what measures.
     clock(Database, "add", "storing")
     clock(build, "obtain", "finding builds")
-    clock(Bench, "on", "opening testbeds")
+    clock(OpenTestbed, "on", "opening testbeds")
     clock(html, "write_report", "the report")
     with tempfile.TemporaryDirectory() as folder:
         sys.argv[1:1] = ["run", "nightly", "--db", f"{folder}/results.db", "--out", folder]

@@ -9,8 +9,8 @@ from functools import partial
 from pqlab import measurements
 from pqlab.config.scenario import Link
 from pqlab.files import paths
-from pqlab.ipsec import alternation
-from pqlab.ipsec.rapid.gateway.settings import Settings
+from pqlab.ipsec.rapid.gateway.settings import ProtocolSettings
+from pqlab.ipsec.trial import alternation
 from pqlab.measurements.rekeying.simulation import simulate
 from pqlab.model.records import Result
 from pqlab.stats import ratios
@@ -94,7 +94,7 @@ def agreement(run):
         link = {"rate": "2Mbit/s", "delay": f"{delay}ms", "jitter": f"{jitter}ms", "loss": f"{loss}%"}
         found = run("rapid-rekey", measure="ping", seconds=25, window=window, rotate=f"{period}ms", **link)
         # The pings are small and leave the queue empty, so the simulated link has no rate.
-        settings, poor = Settings(period / 1e3, window, 3), Link(**link | {"rate": None})
+        settings, poor = ProtocolSettings(period / 1e3, window, 3), Link(**link | {"rate": None})
         runs = [simulate(settings, poor, PINGS, 40, seed) for seed in range(5)]
         kernel, model = (
             {metric: value(metric) for metric in ("deciphered", "out_of_sync", "key_period")}

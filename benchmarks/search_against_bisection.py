@@ -15,10 +15,10 @@ from dataclasses import dataclass, replace
 import common
 from pqlab import measurements
 from pqlab.hosts import locks
-from pqlab.ipsec.bench import Bench
 from pqlab.ipsec.outcome import Outcome
-from pqlab.ipsec.stack import Stack
-from pqlab.measurements.frames.search import LOSS, PRESETS, WIDTH, Run, Search
+from pqlab.ipsec.trial.prepared import OpenTestbed
+from pqlab.ipsec.trial.stack import TunnelStack
+from pqlab.measurements.frames.search import LOSS, PRESETS, WIDTH, RunTrial, Search
 from pqlab.measurements.frames.trials import Sweep
 from pqlab.traffic.frames import Count, Trial
 
@@ -36,7 +36,7 @@ class Race:
     difference: float
 
 
-def bisect(run: Run, highest: Trial, allowed: float) -> float:
+def bisect(run: RunTrial, highest: Trial, allowed: float) -> float:
     low, high, load, received = 0.0, highest.rate, highest.rate, 0.0
     while high - low > WIDTH * high:
         count = run(replace(highest, rate=load))
@@ -48,7 +48,7 @@ def bisect(run: Run, highest: Trial, allowed: float) -> float:
     return received
 
 
-def race(run: Run, highest: Trial) -> Race:
+def race(run: RunTrial, highest: Trial) -> Race:
     trials: list[Trial] = []
 
     def counted(trial: Trial) -> Count:
@@ -82,7 +82,7 @@ def real(scenario: str, frame: int, rate: str) -> Race:
     races = []
 
     class Racing(Sweep):
-        def trial(self, stack: Stack) -> None:
+        def trial(self, stack: TunnelStack) -> None:
             with self._session.loading(stack, self._trial):
                 races.append(race(self._session.run, self._trial))
 
@@ -90,8 +90,8 @@ def real(scenario: str, frame: int, rate: str) -> Race:
     (testbed,), (loaded,) = job.testbeds, job.scenarios
     measure = Racing(job.options, frame)
     measure.generator_on(testbed)
-    with locks.hold(testbed.locks), testbed.open() as rack, contextlib.ExitStack() as lasting:
-        Bench.on(rack).set_up(loaded, job.link_of(loaded), lasting).trial(measure, Outcome())
+    with locks.hold(testbed.locks), testbed.open() as topology, contextlib.ExitStack() as lasting:
+        OpenTestbed.on(topology).prepare(loaded, job.link_of(loaded), lasting).trial(measure, Outcome())
     return races[0]
 
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from pqlab.config import claims, files, lab, profile, scenario, study
 from pqlab.files import paths
-from pqlab.ipsec import capture
+from pqlab.ipsec.trial import capture
 from pqlab.model import units
 from pqlab.model.errors import InputError
 from pqlab.vectors import finding

@@ -3,7 +3,7 @@ from cryptography.hazmat.primitives.keywrap import InvalidUnwrap
 
 from pqlab.builds import platform
 from pqlab.keys.base import KeySourceError
-from pqlab.keys.broker import Broker, Endpoint
+from pqlab.keys.broker import Broker, BrokerEndpoint
 from pqlab.keys.https import RefusedError, Request
 from pqlab.keys.pqc import Pqc
 
@@ -32,7 +32,7 @@ def wire(pqc):
 
 
 def test_the_key_needs_both_the_broker_and_the_endpoints_own_secret(pqc, wire):
-    a, b, other = (Endpoint(name, wire, pqc, KEMS) for name in ("a", "b", "other"))
+    a, b, other = (BrokerEndpoint(name, wire, pqc, KEMS) for name in ("a", "b", "other"))
     key = a.agree("b", "1", b"ours")
     assert b.agree("a", "1", b"ours") == key
     assert b.agree("a", "1", b"a guess") != key
@@ -41,7 +41,7 @@ def test_the_key_needs_both_the_broker_and_the_endpoints_own_secret(pqc, wire):
 
 
 def test_an_authentication_key_works_once(pqc, wire):
-    a = Endpoint("a", wire, pqc, KEMS)
+    a = BrokerEndpoint("a", wire, pqc, KEMS)
     key = a.agree("b", "1", b"ours")
     with pytest.raises(RefusedError, match="authentication failed"):
         wire.broker.answer(wire.requests[-1])
@@ -50,9 +50,9 @@ def test_an_authentication_key_works_once(pqc, wire):
 
 
 def test_a_name_registers_once(pqc, wire):
-    Endpoint("a", wire, pqc, KEMS)
+    BrokerEndpoint("a", wire, pqc, KEMS)
     with pytest.raises(RefusedError, match="registered already"):
-        Endpoint("a", wire, pqc, KEMS)
+        BrokerEndpoint("a", wire, pqc, KEMS)
 
 
 @pytest.mark.parametrize("kem", KEMS)
@@ -60,4 +60,4 @@ def test_the_master_key_depends_on_every_kem(pqc, wire, kem):
     another, _ = pqc.encaps(kem, pqc.keygen(kem)[0])
     wire.alter = lambda reply: reply | {"ciphertexts": reply["ciphertexts"] | {kem: another.hex()}}
     with pytest.raises((InvalidUnwrap, KeySourceError)):  # HQC says no itself; ML-KEM gives another secret.
-        Endpoint("a", wire, pqc, KEMS)
+        BrokerEndpoint("a", wire, pqc, KEMS)

@@ -5,12 +5,12 @@ import random
 
 from pqlab.ipsec.rapid.gateway.effects import Install, Remove, Send
 from pqlab.ipsec.rapid.gateway.peer import FIRSTS, Peer
-from pqlab.ipsec.rapid.gateway.settings import Settings
+from pqlab.ipsec.rapid.gateway.settings import ProtocolSettings
 
 
 class Pair:
     def __init__(self, seed=0, period=0.02, window=10, volume=None):
-        self.settings = Settings(period, window, control_period=0.5, volume=volume)
+        self.settings = ProtocolSettings(period, window, control_period=0.5, volume=volume)
         self.random = random.Random(seed)
         self.now, self.next = 0.0, list(FIRSTS)
         self.peers = [Peer(self.settings, end, FIRSTS, 0) for end in (0, 1)]

@@ -8,29 +8,32 @@ import pytest
 from pqlab import measurements
 from pqlab.config.lab import Lab
 from pqlab.files import paths
-from pqlab.ipsec import alternation, testbeds
+from pqlab.ipsec import testbeds
 from pqlab.ipsec.keying.rapid import RapidKeying
 from pqlab.ipsec.rapid import ciphers
+from pqlab.ipsec.trial import alternation
 from pqlab.keys.base import KeyPair
 from pqlab.keys.random import RandomKeys
 from pqlab.model.records import Result
 
 
 @pytest.fixture(scope="module")
-def rack(guest_boots):
+def topology(guest_boots):
     with testbeds.find("guest", Lab()).open() as opened:
         yield opened
 
 
 @pytest.fixture
-def measure(rack, monkeypatch):
+def measure(topology, monkeypatch):
     def run(name, **options):
         job = measurements.plan(
             "tunnel", scenarios=[str(name)], testbeds=["guest"], **{"seconds": 1, "trials": 1, **options}
         )
-        monkeypatch.setattr(job.testbeds[0], "open", lambda: contextlib.nullcontext(rack))
+        monkeypatch.setattr(job.testbeds[0], "open", lambda: contextlib.nullcontext(topology))
         run.records = list(alternation.measure(job, 1))
-        assert not rack.gateways[1].tools.run(["sh", "-c", "ip xfrm state; ip xfrm policy"], timeout=30).text
+        assert (
+            not topology.gateways[1].tools.run(["sh", "-c", "ip xfrm state; ip xfrm policy"], timeout=30).text
+        )
         return {record.metric: record for record in run.records if isinstance(record, Result)}
 
     return run
@@ -73,13 +76,13 @@ def test_it_recovers_from_an_outage_and_from_a_crash(measure):
     assert found.details["resets_so_far"] >= 2
 
 
-def test_messages_without_ah_and_another_cipher_are_found(measure, rack, monkeypatch):
+def test_messages_without_ah_and_another_cipher_are_found(measure, topology, monkeypatch):
     """Gateway A loses its policy for the control channel, so that its messages go bare. B refuses them."""
     real, refused = RapidKeying.observed, []
 
     @contextlib.contextmanager
     def observed(keying, seconds):
-        a, b = rack.gateways
+        a, b = topology.gateways
         traffic = (
             f"src {a.addresses['ipv4']} dst {b.addresses['ipv4']} proto 17 sport 15202 dport 15202 dir out"
         )

@@ -9,7 +9,7 @@ from pqlab import measurements
 from pqlab.config import scenario
 from pqlab.config.rapid import Rapid
 from pqlab.ipsec.outcome import DisprovenError
-from pqlab.ipsec.rapid import wire
+from pqlab.ipsec.rapid import sniffer
 from pqlab.ipsec.rapid.readings import Observed
 from pqlab.ipsec.rapid.supply import KeyStream
 from pqlab.keys.base import KeyPair
@@ -78,7 +78,7 @@ def test_the_period_counts_keys_that_had_no_packet_and_no_foreign_spi():
     printed = "".join(
         f"{at} IP 198.18.0.1 > 198.18.0.2: ESP(spi={spi:#010x},seq=0x1), length 9\n" for at, spi in seen
     )
-    period = wire.period(printed, {spi: spi for spi in range(1, 9)})
+    period = sniffer.period(printed, {spi: spi for spi in range(1, 9)})
     assert (period.mean, period.keys, period.seen) == (pytest.approx(0.02), 5, 3)
 
 

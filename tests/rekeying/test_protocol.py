@@ -4,7 +4,7 @@ import pytest
 
 from pqlab.ipsec.rapid.gateway import messages
 from pqlab.ipsec.rapid.gateway.effects import Install, Use
-from pqlab.ipsec.rapid.gateway.messages import Kind
+from pqlab.ipsec.rapid.gateway.messages import MessageKind
 from pqlab.ipsec.rapid.gateway.omission import Omission
 from pqlab.ipsec.rapid.gateway.store import KeyStore
 from rekeying.pair import Pair
@@ -61,8 +61,8 @@ def test_malformed_and_replayed_messages_change_nothing():
     pair.run(0.2)
     peer, flying = pair.peers[1], {flight[2] for flight in pair.flying}
     heard = [send for end, send in pair.sent if end == 0 and send.datagram not in flying]
-    assert {send.kind for send in heard} == set(Kind) - {Kind.FAIL, Kind.LOST}
-    fresh = messages.decode(heard[-1].datagram)._replace(kind=Kind.HELLO, serial=10**9)
+    assert {send.kind for send in heard} == set(MessageKind) - {MessageKind.FAIL, MessageKind.LOST}
+    fresh = messages.decode(heard[-1].datagram)._replace(kind=MessageKind.HELLO, serial=10**9)
     good = messages.encode(fresh)
     bad = [good[:length] for length in range(len(good))] + [
         good + b"\0",
@@ -98,11 +98,11 @@ def test_a_slave_that_was_left_behind_asks_for_a_reset():
     pair = Pair(window=10)
     pair.delays = lambda *_: [0.1]
     pair.run(2)
-    pair.delays = lambda end, send: [] if (end, send.kind) == (0, Kind.CHANGE) else [0.1]
+    pair.delays = lambda end, send: [] if (end, send.kind) == (0, MessageKind.CHANGE) else [0.1]
     pair.run(0.13)
     pair.delays = lambda *_: [0.1]
     pair.run(2)
-    assert Kind.LOST in {send.kind for _, send in pair.sent}
+    assert MessageKind.LOST in {send.kind for _, send in pair.sent}
     assert pair.undecipherable and pair.in_step
 
 
@@ -112,7 +112,7 @@ def test_an_sa_that_the_kernel_refuses_brings_a_reset(kind):
     pair.refuses = lambda effect: isinstance(effect, kind) and once and once.pop()
     pair.run(0.5)
     assert (resets(pair), pair.undecipherable, pair.in_step) == (1, 0, True)
-    assert (Kind.FAIL in {send.kind for _, send in pair.sent}) == (kind is Install)
+    assert (MessageKind.FAIL in {send.kind for _, send in pair.sent}) == (kind is Install)
 
 
 def test_a_round_trip_longer_than_the_window_does_not_stretch_the_period():

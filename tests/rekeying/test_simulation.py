@@ -4,7 +4,7 @@ import pytest
 
 from pqlab import measurements
 from pqlab.config.scenario import Link
-from pqlab.ipsec.rapid.gateway.settings import Settings
+from pqlab.ipsec.rapid.gateway.settings import ProtocolSettings
 from pqlab.measurements.rekeying import sweep
 from pqlab.measurements.rekeying.simulation import simulate
 from pqlab.model.errors import InputError
@@ -12,7 +12,7 @@ from pqlab.model.records import Result
 
 
 def outcome(window=50, load=1e6, seed=1, **link):
-    return simulate(Settings(0.05, window, 3), Link(**link), load, 20, seed)
+    return simulate(ProtocolSettings(0.05, window, 3), Link(**link), load, 20, seed)
 
 
 def test_a_good_link_loses_nothing():

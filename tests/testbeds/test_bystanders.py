@@ -17,8 +17,8 @@ from pqlab.config import lab as lab_file
 from pqlab.hosts.local import LocalHost
 from pqlab.hosts.namespace import open_namespace
 from pqlab.hosts.service import Service
-from pqlab.ipsec import alternation
 from pqlab.ipsec.testbeds.machines import Machines
+from pqlab.ipsec.trial import alternation
 from pqlab.measurements.frames import search
 from pqlab.model.errors import UnavailableError
 from pqlab.model.records import RawOutput, Result

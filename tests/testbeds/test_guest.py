@@ -13,11 +13,11 @@ from pqlab.builds.roots import guest
 from pqlab.config import scenario
 from pqlab.config.lab import Lab
 from pqlab.hosts.guest import open_guest
-from pqlab.ipsec import alternation, options
 from pqlab.ipsec.planes.kernel import offload_of
-from pqlab.ipsec.testbeds.base import Rack, Testbed
+from pqlab.ipsec.testbeds.base import Testbed, Topology
 from pqlab.ipsec.testbeds.guest import Guest
 from pqlab.ipsec.testbeds.machines import Machines
+from pqlab.ipsec.trial import alternation, options
 from pqlab.model.errors import UnavailableError
 from pqlab.model.records import Result
 from testbeds.observe import STATE
@@ -33,7 +33,7 @@ class Unbootable(guest.UserModeLinux):
 
 @dataclass
 class AlreadyOpen(Testbed):
-    rack: Rack
+    topology: Topology
     name = "guest"
     origin = Guest.origin
 
@@ -41,11 +41,11 @@ class AlreadyOpen(Testbed):
         return []
 
     def open(self):
-        return contextlib.nullcontext(self.rack)
+        return contextlib.nullcontext(self.topology)
 
 
 @pytest.fixture(scope="module")
-def rack(guest_boots):
+def topology(guest_boots):
     """Its first engine does not boot, so every test here has been through the change to the next."""
     with Guest("guest", [Unbootable(), guest.UserModeLinux()]).open() as opened:
         yield opened
@@ -69,8 +69,8 @@ def test_a_guest_that_hangs_in_a_session_of_its_own_is_ended(tmp_path):
     assert [ends(pid) for pid in (tmp_path / "pids").read_text().split()] == [True, True]
 
 
-def test_three_scenarios_run_on_the_kernels_esp_behind_netem(rack):
-    results = measure(AlreadyOpen(rack), "classical", "ppk", "nested", delay="2ms")
+def test_three_scenarios_run_on_the_kernels_esp_behind_netem(topology):
+    results = measure(AlreadyOpen(topology), "classical", "ppk", "nested", delay="2ms")
     assert len(results) == 3
     for result in results:
         assert (result.status, result.evidence) == ("ok", "full"), result.reason
@@ -78,10 +78,10 @@ def test_three_scenarios_run_on_the_kernels_esp_behind_netem(rack):
         assert 0 < result.value < result.expected * 1.05
 
 
-def test_offload_that_is_asked_for_and_absent_is_named(rack, tmp_path):
+def test_offload_that_is_asked_for_and_absent_is_named(topology, tmp_path):
     path = tmp_path / "offloaded.toml"
     path.write_text(scenario.shipped()["classical"].read_text() + 'offload = "crypto"\n')
-    (result,) = measure(AlreadyOpen(rack), str(path))
+    (result,) = measure(AlreadyOpen(topology), str(path))
     assert result.status == "invalid"
     assert "asks for crypto offload, and it is absent" in result.reason
 
@@ -99,14 +99,14 @@ def test_the_kind_of_offload_is_read_from_the_sa(line, kind):
     assert offload_of(f"src 198.18.0.1 dst 198.18.0.2\n\tproto esp spi 0x1 mode tunnel\n\t{line}\n") == kind
 
 
-def test_a_machines_own_sas_and_policies_outlast_a_run_and_keep_pqlab_off_their_addresses(rack):
-    hosts = {"a": rack.gateways[0].host, "b": rack.gateways[1].host}
+def test_a_machines_own_sas_and_policies_outlast_a_run_and_keep_pqlab_off_their_addresses(topology):
+    hosts = {"a": topology.gateways[0].host, "b": topology.gateways[1].host}
     table = {f"gateway_{name}": {"machine": name, "interface": "link0"} for name in hosts}
     lab = Lab(machine={name: {} for name in hosts}, testbed={"pair": table})
     testbed = Machines("pair", lab, lambda name, _: contextlib.nullcontext(hosts[name]))
 
     def shell(script):
-        return rack.gateways[0].tools.run(["sh", "-c", script], timeout=120).text
+        return topology.gateways[0].tools.run(["sh", "-c", script], timeout=120).text
 
     template = "dir out tmpl src 198.18.0.1 dst 198.18.0.2 proto esp reqid 1 mode tunnel"
     try:
@@ -126,22 +126,22 @@ def test_a_machines_own_sas_and_policies_outlast_a_run_and_keep_pqlab_off_their_
         shell("ip xfrm policy flush; ip xfrm state flush")
 
 
-def test_it_has_ah_and_the_other_ciphers(rack):
+def test_it_has_ah_and_the_other_ciphers(topology):
     script = f"""
         {SA} proto ah spi 257 auth 'hmac(sha256)' {KEY}
         {SA} proto esp spi 258 aead 'rfc4309(ccm(aes))' {KEY}5a5a5a 128
         {SA} proto esp spi 259 enc 'cbc(blowfish)' {KEY} auth 'hmac(sha1)' {KEY}
         ip xfrm state count
     """
-    done = rack.gateways[0].tools.run(["unshare", "--net", "sh", "-ec", script], timeout=120)
+    done = topology.gateways[0].tools.run(["unshare", "--net", "sh", "-ec", script], timeout=120)
     assert done.text.split()[-1] == "3"
 
 
-def test_it_runs_this_machines_programs_and_takes_input_in_bulk(rack):
+def test_it_runs_this_machines_programs_and_takes_input_in_bulk(topology):
     script = (
         "import os, sys; print(len(sys.stdin.buffer.read()), os.getcwd(), os.getuid(), os.uname().release)"
     )
-    done = rack.hosts[0].host.run([sys.executable, "-c", script], stdin=bytes(300_000), timeout=120)
+    done = topology.hosts[0].host.run([sys.executable, "-c", script], stdin=bytes(300_000), timeout=120)
     *said, release = done.text.rsplit(maxsplit=1)
     assert said == [f"300000 {Path.cwd()} 0"]
     assert release != os.uname().release

@@ -3,8 +3,8 @@ import contextlib
 import pytest
 
 from pqlab import measurements
-from pqlab.ipsec import alternation
 from pqlab.ipsec.testbeds.namespaces import Namespaces
+from pqlab.ipsec.trial import alternation
 from pqlab.model.errors import UnavailableError
 from pqlab.model.records import RawOutput, Result
 
@@ -20,7 +20,7 @@ def namespaces():
 
 
 @pytest.fixture
-def rack(namespaces):
+def topology(namespaces):
     with Namespaces().open() as opened:
         yield opened
 

@@ -4,7 +4,7 @@ import json
 import sys
 from pathlib import Path
 
-from pqlab.ipsec.charon import Vici
+from pqlab.ipsec.daemons.strongswan import Vici
 from pqlab.ipsec.keying import tls, tls_exchange
 from pqlab.keys import broker
 

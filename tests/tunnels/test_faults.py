@@ -2,27 +2,27 @@
 
 import pytest
 
-from pqlab.ipsec.charon import Vici
-from pqlab.ipsec.stack import Stack
+from pqlab.ipsec.daemons.strongswan import Vici
 from pqlab.ipsec.testbeds.wiring import OURS
+from pqlab.ipsec.trial.stack import TunnelStack
 from pqlab.model.records import RawOutput
 from pqlab.traffic import iperf3, iperf3_json
 
 
 def after_up(monkeypatch, plant):
-    real = Stack.up
+    real = TunnelStack.up
 
     def up(stack):
         took = real(stack)
-        plant(stack.site)
+        plant(stack.context)
         return took
 
-    monkeypatch.setattr(Stack, "up", up)
+    monkeypatch.setattr(TunnelStack, "up", up)
 
 
-def route_around_outermost(site):
-    for end, gateway in enumerate(site.rack.gateways):
-        far = site.layout.levels[1].points[1 - end].address
+def route_around_outermost(context):
+    for end, gateway in enumerate(context.topology.gateways):
+        far = context.layout.levels[1].points[1 - end].address
         gateway.tools.run(
             ["ip", "route", "replace", far, "table", OURS, *gateway.way_out("ipv4")], timeout=30
         )
@@ -89,8 +89,8 @@ def test_offload_that_is_asked_for_and_absent(measure, scenario):
 
 
 def test_fragments_that_the_mtus_do_not_explain(measure, monkeypatch):
-    def narrow(site):
-        host, far = site.rack.hosts[0], site.layout.endpoints[1].address
+    def narrow(context):
+        host, far = context.topology.hosts[0], context.layout.endpoints[1].address
         route = [far, "table", OURS, *host.way_out("ipv4"), "mtu", "1000"]
         host.tools.run(["ip", "route", "replace", *route], timeout=30)
 
@@ -111,10 +111,10 @@ def test_a_failed_iperf3(measure, monkeypatch, shared, sample, cause):
 def test_a_later_failure_keeps_earlier_trials_and_other_scenarios(measure, monkeypatch):
     trials = []
 
-    def kill_the_second_daemon(site):
-        if site.daemons and trials.append(site) is None and len(trials) == 2:
-            gateway = site.rack.gateways[1]
-            gateway.tools.run(["sh", "-c", f"kill -KILL {site.daemons[gateway].service.pid}"], timeout=30)
+    def kill_the_second_daemon(context):
+        if context.daemons and trials.append(context) is None and len(trials) == 2:
+            gateway = context.topology.gateways[1]
+            gateway.tools.run(["sh", "-c", f"kill -KILL {context.daemons[gateway].service.pid}"], timeout=30)
 
     after_up(monkeypatch, kill_the_second_daemon)
     measured = measure("plain", "classical", trials=2)

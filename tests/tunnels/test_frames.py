@@ -7,8 +7,9 @@ from dataclasses import replace
 import pytest
 
 from pqlab import measurements
-from pqlab.ipsec import options, testbeds
+from pqlab.ipsec import testbeds
 from pqlab.ipsec.testbeds.namespaces import Namespaces
+from pqlab.ipsec.trial import options
 from pqlab.measurements.frames import search, session
 from pqlab.model.errors import InputError
 from pqlab.model.records import RawOutput
@@ -60,17 +61,17 @@ def test_an_overload_is_lost_and_not_hidden_in_a_queue(measure):
 
 
 def test_frames_that_go_around_the_tunnel_are_invalid(measure, monkeypatch):
-    run = session.Session.run
+    run = session.GeneratorSession.run
 
     def around(self, trial):
-        gateway = self._site.rack.gateways[0]
-        changes = self._site.changes(gateway)
+        gateway = self._context.topology.gateways[0]
+        changes = self._context.changes(gateway)
         changes.make(["ip", "rule", "add", "priority", "10", "ipproto", "17", "table", "main"])
         bypass = "ip xfrm policy add dst 198.18.2.2 proto udp dir out priority 1 || true"
         changes.make(["sh", "-c", bypass])
         return run(self, trial)
 
-    monkeypatch.setattr(session.Session, "run", around)
+    monkeypatch.setattr(session.GeneratorSession, "run", around)
     result = measure("classical", **OFFER).one("packet_rate")
     assert result.status == "invalid" and "went around the tunnel" in result.reason
 
@@ -84,11 +85,11 @@ def test_gateways_that_are_their_own_hosts_are_given_others(measure, monkeypatch
     class TwoMachines(Namespaces):
         @contextlib.contextmanager
         def open(self):
-            with super().open() as rack:
-                a, b = (replace(gateway, inward=None) for gateway in rack.gateways)
+            with super().open() as topology:
+                a, b = (replace(gateway, inward=None) for gateway in topology.gateways)
                 for gateway in (a, b):
                     gateway.tools.run(["sh", "-c", "echo 0 > /proc/sys/net/ipv4/ip_forward"], timeout=30)
-                yield replace(rack, hosts=(a, b), gateways=(a, b))
+                yield replace(topology, hosts=(a, b), gateways=(a, b))
                 left = a.tools.run(
                     ["sh", "-c", "ip route; cat /proc/sys/net/ipv4/conf/*/forwarding"], timeout=30
                 )

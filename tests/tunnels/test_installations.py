@@ -13,7 +13,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from pqlab.config.installations import Trex, Vpp
+from pqlab.config.installations import TrexTable, VppTable
 from pqlab.hosts.local import LocalHost
 from pqlab.ipsec import testbeds
 from pqlab.ipsec.planes import vpp
@@ -32,25 +32,25 @@ def _path(variable):
 
 @pytest.fixture
 def trex():
-    return Trex(installation=_path("PQLAB_TEST_TREX"))
+    return TrexTable(installation=_path("PQLAB_TEST_TREX"))
 
 
 @pytest.fixture
 def with_vpp():
-    return Vpp(prefix=_path("PQLAB_TEST_VPP"), plugin=_path("PQLAB_TEST_VPP_PLUGIN"))
+    return VppTable(prefix=_path("PQLAB_TEST_VPP"), plugin=_path("PQLAB_TEST_VPP_PLUGIN"))
 
 
 @pytest.fixture
 def equip(monkeypatch):
-    """The default testbed gets these fields for its rack. `alter(rack, stack)` may give more."""
+    """The default testbed gets these fields for its topology. `alter(topology, stack)` may give more."""
 
-    def use(alter=lambda rack, stack: {}, **fields):
+    def use(alter=lambda topology, stack: {}, **fields):
         class Equipped(Namespaces):
             @contextlib.contextmanager
             def open(self):
-                with super().open() as rack, contextlib.ExitStack() as stack:
-                    rack = replace(rack, trex_host=LocalHost(), **fields)
-                    yield replace(rack, **alter(rack, stack))
+                with super().open() as topology, contextlib.ExitStack() as stack:
+                    topology = replace(topology, trex_host=LocalHost(), **fields)
+                    yield replace(topology, **alter(topology, stack))
 
         testbed = Equipped()
         testbed.trex = fields.get("trex")
@@ -75,15 +75,15 @@ def test_trex_is_started_counts_fragments_as_frames_and_times_them(measure, equi
 
 
 def test_trex_on_a_machine_of_its_own_loads_two_gateways_that_have_no_hosts(measure, equip, trex):
-    def three_machines(rack, stack):
-        machine = trex_server._beside_the_hosts(SimpleNamespace(rack=rack, undo=stack))
+    def three_machines(topology, stack):
+        machine = trex_server._beside_the_hosts(SimpleNamespace(topology=topology, undo=stack))
         machine.run(
             ["mount", "-t", "sysfs", "sysfs", "/sys"], timeout=30
         )  # Its script looks for ports there.
         with trex_server._connect_inside(machine, len):  # This thread now reaches it, as a lab's would.
             pass
         config = {"machine": "it", "config": trex_server._CONFIG, "interfaces": ("lan0", "lan0")}
-        gateways = tuple(replace(gateway, inward=None) for gateway in rack.gateways)
+        gateways = tuple(replace(gateway, inward=None) for gateway in topology.gateways)
         settings = trex.model_copy(update={"server": "127.0.0.1", **config})
         return {"hosts": gateways, "gateways": gateways, "trex_host": machine, "trex": settings}
 
@@ -94,11 +94,13 @@ def test_trex_on_a_machine_of_its_own_loads_two_gateways_that_have_no_hosts(meas
         assert_all_arrived(measured, subject)
 
 
-def test_a_real_server_keeps_another_users_ports_unless_forced(rack, trex):
+def test_a_real_server_keeps_another_users_ports_unless_forced(topology, trex):
     def meet():
         with contextlib.ExitStack() as undo:
-            site = SimpleNamespace(rack=replace(rack, trex_host=LocalHost()), undo=undo, keep=lambda *_: None)
-            trex_server.reach(site, trex, len)
+            context = SimpleNamespace(
+                topology=replace(topology, trex_host=LocalHost()), undo=undo, keep=lambda *_: None
+            )
+            trex_server.reach(context, trex, len)
             with trex_server._connect_inside(started[0], len) as theirs, Rpc("127.0.0.1", len) as ours:
                 theirs.greet(), ours.greet()
                 theirs.call("acquire", port_id=1, user="alice", session_id=1, force=False)
@@ -160,6 +162,6 @@ def test_vpp_refuses_an_icv_that_it_would_not_send(measure, equip, with_vpp, sce
 
 
 def test_a_vpp_that_is_not_there_is_named(measure, equip, tmp_path):
-    equip(vpp=Vpp(prefix=str(tmp_path), plugin="/absent.so"))
+    equip(vpp=VppTable(prefix=str(tmp_path), plugin="/absent.so"))
     result = measure("classical").one()
     assert result.status == "skipped" and f"no VPP with af_packet_plugin.so under {tmp_path}" in result.reason

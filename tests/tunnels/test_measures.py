@@ -10,9 +10,9 @@ import pytest
 
 from pqlab import measurements
 from pqlab.config import scenario as scenarios
-from pqlab.ipsec import alternation, capture
-from pqlab.ipsec.stack import Stack
 from pqlab.ipsec.testbeds.namespaces import Namespaces
+from pqlab.ipsec.trial import alternation, capture
+from pqlab.ipsec.trial.stack import TunnelStack
 from pqlab.model.errors import PqlabError
 from pqlab.model.records import Result
 from pqlab.stats import ratios
@@ -42,9 +42,9 @@ def test_a_shipped_scenario_carries_its_load_and_survives_a_rekey(measure, name)
     ids=["plain", "three layers of CBC", "IPv6", "default MTUs"],
 )
 def test_the_model_has_the_frames_that_are_on_the_link(measure, scenario, monkeypatch, layers, options):
-    layouts, real = [], Stack.prepare
+    layouts, real = [], TunnelStack.prepare
     monkeypatch.setattr(
-        Stack, "prepare", lambda s, seconds: layouts.append(s.site.layout) or real(s, seconds)
+        TunnelStack, "prepare", lambda s, seconds: layouts.append(s.context.layout) or real(s, seconds)
     )
     measured = measure(scenario(*layers, **options), load="1Mbit/s")
     assert measured.one().status == "ok", measured.one().reason

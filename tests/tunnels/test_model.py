@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pqlab.config import proposals
-from pqlab.ipsec.model import WireModel, Wrap
+from pqlab.ipsec.wire import WireModel, Wrap
 
 CIPHERS = ["aes256gcm16", "aes256gcm12", "aes128ccm8", "aes128-sha256", "chacha20poly1305"]
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pqlab.ipsec.charon import Vici
+from pqlab.ipsec.daemons.strongswan import Vici
 from pqlab.ipsec.keying.ike import IkeKeying
 
 KEY = "echo $PQLAB_KEY_INDEX | sha256sum | cut -c1-64"

@@ -6,19 +6,21 @@ import pytest
 
 from pqlab.builds import platform
 from pqlab.config import scenario as scenarios
-from pqlab.ipsec import layout
-from pqlab.ipsec.bench import Bench
 from pqlab.ipsec.keying import tls_exchange
-from pqlab.ipsec.keying.xfrm import XfrmEnd
+from pqlab.ipsec.keying.manual import XfrmEnd
+from pqlab.ipsec.network import layout
+from pqlab.ipsec.trial.prepared import OpenTestbed
 from pqlab.keys.base import KeySourceError
 from pqlab.keys.pqc import Pqc
 
 
 @pytest.fixture
-def exchange(rack, built):
+def exchange(topology, built):
     built("liboqs")
-    bench, shipped = Bench.on(rack), scenarios.load("tls-pqc")
-    (span,) = layout.lay_out(shipped, shipped.file.link, rack, bench.planes, bench.mtu, native=True).spans
+    opened, shipped = OpenTestbed.on(topology), scenarios.load("tls-pqc")
+    (span,) = layout.lay_out(
+        shipped, shipped.file.link, topology, opened.planes, opened.mtu, native=True
+    ).spans
     with contextlib.ExitStack() as undo:
         pqc = Pqc("liboqs", platform.local(), ["Kyber768", "Dilithium3"], undo)
         yield tls_exchange.TlsExchange(span, span.layer.tls, [pqc, pqc], undo)

@@ -8,7 +8,7 @@ import pytest
 
 from pqlab.hosts.local import LocalHost
 from pqlab.ipsec.outcome import Outcome, Reading
-from pqlab.ipsec.tally import Tally
+from pqlab.ipsec.trial.tally import TrialTally
 from pqlab.model.records import Notice, Result
 
 
@@ -60,7 +60,7 @@ def tally_of(values, metric="goodput", unit="bit/s", bound=None, **outcome):
         status="skipped",
         reason="it was not reached.",
     )
-    tally = Tally(blank)
+    tally = TrialTally(blank)
     for number, value in enumerate(values):
         tally.add(
             str(number), Outcome(readings=[Reading("tcp", metric, unit, value, bound=bound)], **outcome)

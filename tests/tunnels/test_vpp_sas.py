@@ -13,7 +13,7 @@ LISTING = """[0] sa 1 (0x1) spi 3447929403 (0xcd833a3b) protocol:esp flags:[anti
 [1] sa 2 (0x2) spi 3255714244 (0xc20e41c4) protocol:esp flags:[anti-replay tunnel ]\r
 """
 CHILD = {"spi-in": "cd833a3b", "spi-out": "c20e41c4", "encr-alg": "AES_GCM_16", "encr-keysize": "256"}
-INBOUND = vpp_sas.Sa(0xCD833A3B, "aes-gcm-256", "none", 1260)
+INBOUND = vpp_sas.VppSa(0xCD833A3B, "aes-gcm-256", "none", 1260)
 BOTH = [INBOUND, replace(INBOUND, spi=0xC20E41C4)]
 
 

@@ -11,7 +11,7 @@ _Port = Annotated[StrictInt, Field(ge=0, le=255)]
 _Interface = Annotated[str, Field(pattern=r"^[\w.-]{1,15}$")]
 
 
-class Trex(Model):
+class TrexTable(Model):
     """A stateless TRex server, with one port towards each gateway."""
 
     server: Annotated[str, Field(pattern=r"^[\w.-]+(:\d{1,5})?$")] | None = None
@@ -35,7 +35,7 @@ class Trex(Model):
         return self
 
 
-class Vpp(Model):
+class VppTable(Model):
     """VPP as it is installed on both gateways."""
 
     plugin: AbsolutePath  # libstrongswan-kernel-vpp.so, from VPP's extras

@@ -15,11 +15,11 @@ from pqlab.model.errors import InputError
 
 MIN_RATE, MAX_RATE = 64e3, 1e12
 
-Family = Annotated[Literal["ipv4", "ipv6"], Lower]
+IpFamily = Annotated[Literal["ipv4", "ipv6"], Lower]
 InnerMtu = Annotated[Literal["fitted", "default"], Lower]
 
 
-class Commands(Model):
+class LayerCommands(Model):
     """For a tunnel that pqlab does not configure. Each runs at both ends."""
 
     up: Argv
@@ -38,7 +38,7 @@ class Layer(Model):
     offload: Annotated[Literal["crypto", "packet"], Lower] | None = None
     tls: Tls | None = None
     rapid: Rapid | None = None
-    commands: Commands | None = None
+    commands: LayerCommands | None = None
 
     @field_validator("ike")
     @classmethod
@@ -106,7 +106,7 @@ class Link(Model):
 class ScenarioFile(Model):
     description: str = ""
     caveat: str = ""  # said with every run of it
-    family: Family = "ipv4"
+    family: IpFamily = "ipv4"
     inner_mtu: InnerMtu = "fitted"
     layers: tuple[Layer, ...] = Field(default=(), alias="layer", max_length=100)
     link: Link = Link()

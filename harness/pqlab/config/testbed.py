@@ -5,7 +5,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from pqlab.config.installations import Trex, Vpp
+from pqlab.config.installations import TrexTable, VppTable
 from pqlab.config.validation import BitRate, Model
 
 Interface = Annotated[str, Field(pattern=r"^\w[\w.-]{0,14}$")]
@@ -41,8 +41,8 @@ class TestbedTable(Model):
     host_b: End | None = None
     tap: Place | None = None
     line_rate: Annotated[BitRate, Field(gt=0)] | None = None
-    trex: Trex | None = None
-    vpp: Vpp | None = None
+    trex: TrexTable | None = None
+    vpp: VppTable | None = None
 
     @model_validator(mode="after")
     def _is_a_row(self) -> Self:

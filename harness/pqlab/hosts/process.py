@@ -14,10 +14,10 @@ from typing import Self
 
 from pqlab.model.errors import PqlabError, UnavailableError
 
-# The guardian leads the child's process group, and reads a pipe that only the controller holds. However the
+# The watchdog leads the child's process group, and reads a pipe that only the controller holds. However the
 # controller ends, SIGKILL included, the pipe closes and the group is killed. TERM comes first, so that a
 # program such as ninja can stop the process groups of its own children.
-_GUARDIAN = ["sh", "-c", "trap '' TERM; read _; kill -TERM 0; sleep 0.3; kill -KILL 0"]
+_WATCHDOG = ["sh", "-c", "trap '' TERM; read _; kill -TERM 0; sleep 0.3; kill -KILL 0"]
 _GRACE_SECONDS = 1.0
 _LONGEST_POLL_SECONDS = 86400  # poll(2) takes its milliseconds in 32 bits.
 _QUOTED_LINES = 15
@@ -71,9 +71,9 @@ class Process:
         self._at_end = False
         with contextlib.ExitStack() as undo:
             self._stderr = undo.enter_context(tempfile.TemporaryFile("a+b"))
-            self._guardian = undo.enter_context(
+            self._watchdog = undo.enter_context(
                 subprocess.Popen(
-                    _GUARDIAN,
+                    _WATCHDOG,
                     stdin=subprocess.PIPE,
                     stdout=subprocess.DEVNULL,
                     stderr=subprocess.DEVNULL,
@@ -89,10 +89,10 @@ class Process:
                     bufsize=0,
                     env={**os.environ, **(env or {})},
                     cwd=cwd,
-                    process_group=self._guardian.pid,
+                    process_group=self._watchdog.pid,
                 )
             except OSError as error:
-                self._guardian.kill()
+                self._watchdog.kill()
                 raise UnavailableError(f"{where}: cannot run {argv[0]}: {error.strerror}.") from None
             self._resources = undo.pop_all()
         assert self._child.stdin and self._child.stdout
@@ -159,16 +159,16 @@ class Process:
         return kind(self._where, self._shown, what, output)
 
     def close(self) -> None:
-        if self._guardian.returncode is not None:
+        if self._watchdog.returncode is not None:
             return
         try:
             self._stdin.close()
             if self.running:
-                os.killpg(self._guardian.pid, signal.SIGTERM)
+                os.killpg(self._watchdog.pid, signal.SIGTERM)
                 with contextlib.suppress(subprocess.TimeoutExpired):
                     self._child.wait(_GRACE_SECONDS)
         finally:
-            os.killpg(self._guardian.pid, signal.SIGKILL)
+            os.killpg(self._watchdog.pid, signal.SIGKILL)
             self._child.kill()
             self._child.wait()
             self._stdout.close()

@@ -1,7 +1,7 @@
 """A machine that OpenSSH reaches, with the user's own config, keys, jump hosts and known hosts.
 
 One connection carries every command. The machine needs a POSIX shell and the usual small tools, BusyBox's
-will do. sshd does not stop a command when its client goes, so the connection's own command is a keeper that
+will do. sshd does not stop a command when its client goes, so the connection's own command is a watchdog that
 does: it holds our folder there, and stops and removes all that is ours when its input ends or falls silent.
 """
 
@@ -26,7 +26,7 @@ from pqlab.model.errors import PqlabError
 NEEDS = {"ssh": "openssh-client"}
 _SSH_FAILED = 255
 _SIGNALLED = 128  # A shell adds this to the signal that ended its command.
-_KEEPER_SECONDS = 30
+_WATCHDOG_SECONDS = 30
 # None of these bears on host keys. Batch mode refuses an unknown one, where ssh would ask.
 _OPTIONS = (
     "BatchMode=yes",
@@ -53,9 +53,17 @@ class SshHost(Host):
         self._lost: str | None = None
         self._lock = threading.Lock()
         # Through three beats of silence, the machine gives us up as we do it.
-        keeper = [*self._sudo, "sh", "-c", scripts.KEEPER, "sh", str(round(3 * machine.patience) + 1)]
-        opening = ["sh", "-c", scripts.OPEN, "sh", machine.folder, shlex.join([*self._sudo, "true"]), *keeper]
-        self._keeper = undo.enter_context(Process(self._ssh("yes", opening), where=name))
+        watchdog = [*self._sudo, "sh", "-c", scripts.WATCHDOG, "sh", str(round(3 * machine.patience) + 1)]
+        opening = [
+            "sh",
+            "-c",
+            scripts.OPEN,
+            "sh",
+            machine.folder,
+            shlex.join([*self._sudo, "true"]),
+            *watchdog,
+        ]
+        self._watchdog = undo.enter_context(Process(self._ssh("yes", opening), where=name))
         self.folder = self._greeting()  # ours on the machine, until we leave it
         undo.callback(self._leave)
         ended = threading.Event()
@@ -98,8 +106,8 @@ class SshHost(Host):
     def _send(self, source: Path, timeout: float) -> str:
         content = source.read_bytes()
         digest = hashlib.sha256(content).hexdigest()
-        shelf = "" if self._machine.keep_files else self.folder
-        receive = ["sh", "-c", scripts.RECEIVE, "sh", shelf, digest, source.name]
+        directory = "" if self._machine.keep_files else self.folder
+        receive = ["sh", "-c", scripts.RECEIVE, "sh", directory, digest, source.name]
         with self._start(receive).shown_as(self.name, ["copy", source.name]) as receiver:
             if receiver.read_line(timeout) == b"send":
                 receiver.send(content)
@@ -113,7 +121,7 @@ class SshHost(Host):
         return ["ssh", *words, "--", str(machine.ssh), f"exec {shlex.join(argv)}"]
 
     def _start(self, argv: Sequence[str], secret: bool = False) -> Process:
-        if self._lost or not self._keeper.running:
+        if self._lost or not self._watchdog.running:
             self.check()
         number = next(self._numbers)
         wrapped = ["sh", "-c", scripts.COMMAND, "sh", f"{self.folder}/pid-{number}", *argv]
@@ -121,7 +129,7 @@ class SshHost(Host):
 
     def _greeting(self) -> str:
         try:
-            line = self._keeper.read_line(2 * self._machine.patience).decode(errors="replace")
+            line = self._watchdog.read_line(2 * self._machine.patience).decode(errors="replace")
         except CommandError as error:
             raise self._refusal(error.output or f"it {error.what}") from None
         word, _, folder = line.partition(" ")
@@ -149,12 +157,12 @@ class SshHost(Host):
         with self._lock:
             if not self._lost:
                 try:
-                    self._keeper.send(f"{request}\n".encode())
-                    self._keeper.read_line(_KEEPER_SECONDS + self._machine.patience)
+                    self._watchdog.send(f"{request}\n".encode())
+                    self._watchdog.read_line(_WATCHDOG_SECONDS + self._machine.patience)
                 except CommandError as error:
                     said = error.output.splitlines()[-1].rstrip(".") if error.output else "it does not answer"
                     self._lost = f"{self.name}: the connection to {self._machine.ssh} was lost: {said}."
-                    self._keeper.close()
+                    self._watchdog.close()
             if self._lost:
                 raise HostLostError(self._lost)
 
@@ -179,7 +187,7 @@ class _Remote(Process):
         try:
             self._stdin.close()
             if stop:
-                with contextlib.suppress(HostLostError):  # Then the keeper stops it by itself.
+                with contextlib.suppress(HostLostError):  # Then the watchdog stops it by itself.
                     self._host._tell(stop)
         finally:
             super().close()

@@ -1,6 +1,6 @@
 """What runs at the far end of an SSH connection. It suits dash, bash and BusyBox's ash."""
 
-# Arguments: the folder to work under, a command that tries sudo, and the keeper. The folder is the login
+# Arguments: the folder to work under, a command that tries sudo, and the watchdog. The folder is the login
 # user's, who copies files into it. Each beat touches it, so one that is a day old was left by a power cut.
 OPEN = """
 under=$1; $2 || exit; shift 2
@@ -11,7 +11,7 @@ folder=$(mktemp -d "$under/pqlab-work.XXXXXX") && exec "$@" "$folder"
 
 # Arguments: the seconds of silence after which the controller counts as gone, and our folder. It answers each
 # request with a line. The file pid-N holds command N's process group; empty, it bars the command's start.
-KEEPER = """
+WATCHDOG = """
 cd "$2" || exit
 folder=$PWD
 stop() {
@@ -56,24 +56,24 @@ exit
 # Kept files go after a month without use.
 RECEIVE = """
 set -e
-shelf=${1:-$HOME/.cache/pqlab}/files/$2
+directory=${1:-$HOME/.cache/pqlab}/files/$2
 has() { [ -f "$1" ] && [ "$(sha256sum <"$1")" = "$2  -" ]; }
-if has "$shelf/$3" "$2"; then
+if has "$directory/$3" "$2"; then
     echo there
 else
-    mkdir -p "$shelf"
-    part=$shelf/.part-$$
+    mkdir -p "$directory"
+    part=$directory/.part-$$
     trap 'rm -f "$part"' EXIT
     trap exit TERM
     echo send
     cat >"$part"
     has "$part" "$2" || { echo "the copy arrived damaged" >&2; exit 1; }
     chmod 755 "$part"
-    mv -f "$part" "$shelf/$3"
+    mv -f "$part" "$directory/$3"
 fi
-touch "$shelf"
-[ "$1" ] || find "${shelf%/*}" -mindepth 1 -maxdepth 1 -mtime +30 -exec rm -rf {} ';' || :
-echo "$shelf/$3"
+touch "$directory"
+[ "$1" ] || find "${directory%/*}" -mindepth 1 -maxdepth 1 -mtime +30 -exec rm -rf {} ';' || :
+echo "$directory/$3"
 """
 
 # Arguments: a socket that only root may reach, and one to make in our folder. sshd forwards as the login

@@ -73,7 +73,7 @@ class Broker:
         }
 
 
-class Endpoint:
+class BrokerEndpoint:
     def __init__(self, name: str, broker: Client, pqc: Pqc, kems: Sequence[str]) -> None:
         """Registers it. The master key is safe while any one of the KEMs is, or TLS."""
         self._name, self._broker = name, broker
@@ -108,7 +108,7 @@ class BrokerKeys(KeySource):
             url, context = lasting.enter_context(server), certificates.context(None, identity)
             clients = {end: Client("the key broker", url, context, settings.timeout) for end in "ab"}
             self._a, self._b = (
-                Endpoint(end, lasting.enter_context(contextlib.closing(client)), pqc, settings.kems)
+                BrokerEndpoint(end, lasting.enter_context(contextlib.closing(client)), pqc, settings.kems)
                 for end, client in clients.items()
             )
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pqlab.ipsec.options import TrialOptions
+from pqlab.ipsec.trial.options import TrialOptions
 from pqlab.model import params
 from pqlab.model.records import Facts
 

@@ -1,7 +1,7 @@
 """Traffic generators and their parsers. A new one is a file, and a row here."""
 
-from pqlab.traffic.base import Generator
+from pqlab.traffic.base import LoadGenerator
 from pqlab.traffic.iperf3 import Iperf3
 
-GENERATORS: dict[str, type[Generator]] = {"iperf3": Iperf3}
+GENERATORS: dict[str, type[LoadGenerator]] = {"iperf3": Iperf3}
 FRAME_GENERATORS = ("tcpreplay", "trex")  # They send single frames; `tunnels.sweeps.rigs` sets them up.

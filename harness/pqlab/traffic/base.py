@@ -64,7 +64,7 @@ class Flow:
         return self.received * 8 / self.seconds
 
 
-class Generator(ABC):
+class LoadGenerator(ABC):
     @abstractmethod
     def run(
         self,

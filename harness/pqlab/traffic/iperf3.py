@@ -7,7 +7,7 @@ from dataclasses import replace
 from pqlab.hosts.process import CommandError, CommandTimeoutError
 from pqlab.hosts.service import Service
 from pqlab.traffic import iperf3_json
-from pqlab.traffic.base import Endpoint, Flow, Generator, Load, LoadError, Pace, cpu_seconds
+from pqlab.traffic.base import Endpoint, Flow, Load, LoadError, LoadGenerator, Pace, cpu_seconds
 
 _PORT = "15201"  # not iperf3's own, where a machine may have a server of its user's
 _SPARE_SECONDS = 30
@@ -18,7 +18,7 @@ _CLIENT = '"$@" > /tmp/iperf3.json & echo $!; wait; cat /proc/$$/stat /tmp/iperf
 _STOPPED = ["sh", "-c", 'kill -STOP $$; exec "$@"', "sh"]
 
 
-class Iperf3(Generator):
+class Iperf3(LoadGenerator):
     def run(
         self,
         a: Endpoint,

@@ -24,14 +24,14 @@ _FAILED = re.compile(r"Failed packets: +(\d+)")
 
 
 @dataclass(frozen=True)
-class End:
+class ReplayEnd:
     tools: Host
     interface: str
     port: Port
 
 
 class Tcpreplay(FrameGenerator):
-    def __init__(self, ends: Sequence[End], record: Callable[[bytes], object]) -> None:
+    def __init__(self, ends: Sequence[ReplayEnd], record: Callable[[bytes], object]) -> None:
         """`record` is given the raw output."""
         self._ends, self._record = ends, record
 

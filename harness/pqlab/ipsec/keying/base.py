@@ -5,9 +5,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pqlab.ipsec.layout import Span
+from pqlab.ipsec.network.layout import Span
 from pqlab.ipsec.outcome import Reading
-from pqlab.ipsec.site import Site
+from pqlab.ipsec.trial.context import TrialContext
 from pqlab.model.records import Check, Provenance
 
 
@@ -40,8 +40,8 @@ class Keying(ABC):
         return bool(self.period or self.volume)
 
     @abstractmethod
-    def prepare(self, site: Site) -> None:
-        """Do all but the exchange, and send nothing. `site` undoes it, and what follows, after the trial."""
+    def prepare(self, context: TrialContext) -> None:
+        """Do all but the exchange, and send nothing. The end of the trial undoes it, and what follows."""
 
     @abstractmethod
     def up(self) -> float:

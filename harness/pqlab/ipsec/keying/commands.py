@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from pqlab.hosts.changes import Changes
 from pqlab.hosts.process import CommandError
 from pqlab.ipsec.keying.base import Counters, Keying
-from pqlab.ipsec.layout import Span
-from pqlab.ipsec.site import Site
+from pqlab.ipsec.network.layout import Span
+from pqlab.ipsec.trial.context import TrialContext
 from pqlab.model.errors import PqlabError
 from pqlab.model.records import Check
 
@@ -23,9 +23,9 @@ class CommandKeying(Keying):
         self.clear_at_gateway = not self._commands.capture
         self.is_esp = bool(span.layer.esp)
 
-    def prepare(self, site: Site) -> None:
-        self._site = site
-        self._shells = [site.undo.enter_context(Changes(node.host)) for node in self.span.nodes]
+    def prepare(self, context: TrialContext) -> None:
+        self._context = context
+        self._shells = [context.undo.enter_context(Changes(node.host)) for node in self.span.nodes]
 
     def up(self) -> float:
         started = time.monotonic()
@@ -35,7 +35,7 @@ class CommandKeying(Keying):
             with self._naming("up", end):
                 self._shells[end].make(self._at(end, self._commands.up), timeout=_SECONDS)
         took = time.monotonic() - started
-        self._site.admit(self.span)
+        self._context.admit(self.span)
         return took
 
     def inspect(self) -> list[Check]:

@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Sequence
 from typing import Any
 
-from pqlab.ipsec.charon import Vici
+from pqlab.ipsec.daemons.strongswan import Vici
 from pqlab.keys import certificates
 
 

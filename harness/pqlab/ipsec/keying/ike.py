@@ -7,20 +7,22 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from pqlab.ipsec import charon
-from pqlab.ipsec.charon import CharonError, Vici
+from pqlab.ipsec.daemons import strongswan
+from pqlab.ipsec.daemons.strongswan import CharonError, Vici
 from pqlab.ipsec.keying import credentials, sas
 from pqlab.ipsec.keying.base import Counters, Keying
 from pqlab.ipsec.keying.ppks import Ppks
 from pqlab.ipsec.keying.sas import Sa
-from pqlab.ipsec.layout import Span
+from pqlab.ipsec.network.layout import Span
 from pqlab.ipsec.outcome import DisprovenError, judged
-from pqlab.ipsec.site import Site
+from pqlab.ipsec.trial.context import TrialContext
 from pqlab.keys import SOURCES
 from pqlab.model.errors import PqlabError
 from pqlab.model.records import Check
 
-_HANDSHAKE_SECONDS = charon.SECONDS - 10  # room for three retransmissions, which come after 4, 11 and 24 s
+_HANDSHAKE_SECONDS = (
+    strongswan.SECONDS - 10
+)  # room for three retransmissions, which come after 4, 11 and 24 s
 _DRAIN_SECONDS = 0.02
 _INITIATORS = 4
 _FIRST_PRIORITY = 100_000  # A larger number is a lower priority.
@@ -40,11 +42,11 @@ class IkeKeying(Keying):
             self._ppks = Ppks(source, span.number)
             self.period, self.caveat = ppk.rotate, source.caveat
 
-    def prepare(self, site: Site) -> None:
-        self._site = site
+    def prepare(self, context: TrialContext) -> None:
+        self._context = context
         self._children: tuple[dict[str, Sa], dict[str, Sa]] = ({}, {})  # each one's last state, at each end
-        self._daemons = [site.daemon(node) for node in self.span.nodes]
-        self._ends = [site.undo.enter_context(daemon.connect()) for daemon in self._daemons]
+        self._daemons = [context.daemon(node) for node in self.span.nodes]
+        self._ends = [context.undo.enter_context(daemon.connect()) for daemon in self._daemons]
         identities = [f"{end}.{self._name}.pqlab.invalid" for end in "ab"]
         rounds = credentials.load(self.span.layer.auth, self._ends, identities)
         self._connections = [self._connection(end) | rounds[end] for end in (0, 1)]
@@ -60,11 +62,11 @@ class IkeKeying(Keying):
 
     def inspect(self) -> list[Check]:
         ends, number = self._newest(), self.span.number
-        self._site.keep(f"{self._name}.sas.json", json.dumps(ends, indent=1).encode())
+        self._context.keep(f"{self._name}.sas.json", json.dumps(ends, indent=1).encode())
         found = f"layer {number}: {sas.describe(ends[0])}"
         checks = [judged("algorithms", sas.algorithm_faults(self.span, ends), found)]
         for node, sa in zip(self.span.nodes, ends, strict=True):
-            checks += self._site.planes[node].inspect(sas.children(sa)[0])
+            checks += self._context.planes[node].inspect(sas.children(sa)[0])
         if self._ppks:
             checks.append(judged("ppk-used", sas.ppk_faults(self.span, ends), "both ends report the PPK"))
         if offload := self.span.layer.offload:
@@ -142,7 +144,7 @@ class IkeKeying(Keying):
                 count += 1
             return count
 
-        ends = [self._site.undo.enter_context(self._daemons[0].connect()) for _ in range(_INITIATORS)]
+        ends = [self._context.undo.enter_context(self._daemons[0].connect()) for _ in range(_INITIATORS)]
         before, started = len(self._list(1)), time.monotonic()
         with ThreadPoolExecutor(_INITIATORS) as pool:
             count = sum(pool.map(initiate, ends))
@@ -155,7 +157,7 @@ class IkeKeying(Keying):
 
     def _connection(self, end: int) -> dict[str, Any]:
         span, layer = self.span, self.span.layer
-        entrance = self._site.entrance(span, end, self._site.planes[span.nodes[end]])
+        entrance = self._context.entrance(span, end, self._context.planes[span.nodes[end]])
         child = {
             "local_ts": [span.inner.points[end].address],
             "remote_ts": [span.inner.points[1 - end].address],
@@ -242,9 +244,9 @@ class IkeKeying(Keying):
 
     def _offload_faults(self, ends: list[Sa]) -> list[str]:
         return [
-            f"{self.span.no_offload} on {node.name}, whose data plane is {self._site.planes[node].name}"
+            f"{self.span.no_offload} on {node.name}, whose data plane is {self._context.planes[node].name}"
             for node, sa in zip(self.span.nodes, ends, strict=True)
             for key in ("spi-in", "spi-out")
-            if self._site.planes[node].offload(node.tools, sas.children(sa)[0][key])
+            if self._context.planes[node].offload(node.tools, sas.children(sa)[0][key])
             != self.span.layer.offload
         ]

@@ -11,16 +11,16 @@ from threading import Event
 
 from pqlab import keys
 from pqlab.hosts import scratch
-from pqlab.ipsec.keying import xfrm
+from pqlab.ipsec.keying import manual
 from pqlab.ipsec.keying.base import Counters, Keying
-from pqlab.ipsec.layout import Span
+from pqlab.ipsec.network.layout import Span
 from pqlab.ipsec.outcome import Reading, judged
-from pqlab.ipsec.rapid import agents, ciphers, readings, wire
+from pqlab.ipsec.rapid import agents, ciphers, readings, sniffer
 from pqlab.ipsec.rapid.gateway.kernel import CONTROL_ICV, CONTROL_INTEGRITY, PORT
-from pqlab.ipsec.rapid.gateway.settings import Settings
-from pqlab.ipsec.rapid.readings import Counts, Observed
+from pqlab.ipsec.rapid.gateway.settings import ProtocolSettings
+from pqlab.ipsec.rapid.readings import AgentCounts, Observed
 from pqlab.ipsec.rapid.supply import KeyStream, Supply
-from pqlab.ipsec.site import Site
+from pqlab.ipsec.trial.context import TrialContext
 from pqlab.model.records import Check
 
 _OBSOLETE = "Blowfish is obsolete, with its blocks of 64 bits. It is here to repeat a published table."
@@ -42,11 +42,11 @@ class RapidKeying(Keying):
         self._stream = KeyStream(source)
         self.caveat = " ".join(filter(None, [source.caveat, _OBSOLETE * ("blowfish" in span.layer.esp)]))
 
-    def prepare(self, site: Site) -> None:
-        self._site = site
-        self._ends = [xfrm.XfrmEnd(site, self.span, end) for end in (0, 1)]
+    def prepare(self, context: TrialContext) -> None:
+        self._context = context
+        self._ends = [manual.XfrmEnd(context, self.span, end) for end in (0, 1)]
         self._agents = [self._agent(end) for end in (0, 1)]
-        self.supply = site.undo.enter_context(Supply(self._stream, self._suite.key_bytes, self._agents))
+        self.supply = context.undo.enter_context(Supply(self._stream, self._suite.key_bytes, self._agents))
 
     def up(self) -> float:
         started = time.monotonic()
@@ -62,7 +62,7 @@ class RapidKeying(Keying):
         faults = []
         for end in self._ends:
             listing = end.listing()
-            self._site.keep(f"layer{self.span.number}.{end.node.name}.sas.log", listing.encode())
+            self._context.keep(f"layer{self.span.number}.{end.node.name}.sas.log", listing.encode())
             for protocol, algorithms in asked.items():
                 for found in set(ciphers.listed(listing, protocol) or ["nothing"]) - {algorithms}:
                     faults.append(f"{protocol.upper()} on {end.node.name} has {found}, and not {algorithms}")
@@ -78,11 +78,11 @@ class RapidKeying(Keying):
 
     @contextlib.contextmanager
     def observed(self, seconds: float) -> Iterator[list[Reading]]:
-        site, found, over = self._site, list[Reading](), Event()
+        context, found, over = self._context, list[Reading](), Event()
         with contextlib.ExitStack() as running:
             sniffers = []
-            for end, gateway in enumerate(site.rack.gateways):
-                sniffers.append(running.enter_context(wire.start(gateway, end, site.layout)))
+            for end, gateway in enumerate(context.topology.gateways):
+                sniffers.append(running.enter_context(sniffer.start(gateway, end, context.layout)))
                 sniffers[-1].wait_for("listening on")
             history = [self._at_rest()]
             sampling = running.enter_context(ThreadPoolExecutor(1)).submit(self._sample, seconds, over)
@@ -90,31 +90,33 @@ class RapidKeying(Keying):
             yield found
             over.set()
             history += [*sampling.result(), self._at_rest()]
-            printed = [sniffer.stop().text for sniffer in sniffers]
+            printed = [each.stop().text for each in sniffers]
         self.supply.counts()  # It brings the last SPIs that were sniffed.
         for name, text in zip("ab", printed, strict=True):
-            site.keep(f"spis-from-{name}.txt", text.encode())
-        site.keep("counters.json", json.dumps(history).encode())
-        periods = [wire.period(text, agent.spis) for text, agent in zip(printed, self._agents, strict=True)]
-        loss = site.layout.link.loss
+            context.keep(f"spis-from-{name}.txt", text.encode())
+        context.keep("counters.json", json.dumps(history).encode())
+        periods = [
+            sniffer.period(text, agent.spis) for text, agent in zip(printed, self._agents, strict=True)
+        ]
+        loss = context.layout.link.loss
         observed = Observed(self.settings, self._suite.key_bytes, loss, seconds, history, periods)
-        bare = sum(map(wire.unauthenticated, printed))
+        bare = sum(map(sniffer.unauthenticated, printed))
         faults = [f"{bare} control messages crossed the link without AH"] if bare else []
-        site.outcome.checks += [
+        context.outcome.checks += [
             *observed.checks(),
             judged("control-ah", faults, "no control message lacked AH"),
         ]
         found += observed.readings()
 
-    def _sample(self, seconds: float, over: Event) -> list[Counts]:
-        history: list[Counts] = []
+    def _sample(self, seconds: float, over: Event) -> list[AgentCounts]:
+        history: list[AgentCounts] = []
         while not over.wait(max(seconds / _SAMPLES, 2)):
             history.append(self.supply.counts())
         return history
 
-    def _at_rest(self) -> Counts:
+    def _at_rest(self) -> AgentCounts:
         """Once no data is on its way, so that the two ends have counted the same packets."""
-        link = self._site.layout.link
+        link = self._context.layout.link
         time.sleep(_DRAIN_SECONDS + 2 * (link.delay + link.jitter))
         counts = self.supply.counts()
         for end, node in zip(counts, self.span.nodes, strict=True):
@@ -123,9 +125,9 @@ class RapidKeying(Keying):
             )
         return counts
 
-    def _agent(self, end: int) -> agents.Agent:
+    def _agent(self, end: int) -> agents.RemoteAgent:
         """Makes the control channel's policies. Those for data are there already."""
-        node, given, reqid = self.span.nodes[end], self.settings, xfrm.REQIDS + self.span.number
+        node, given, reqid = self.span.nodes[end], self.settings, manual.REQIDS + self.span.number
         outer, inner = (
             [level.points[each].address for each in (end, 1 - end)]
             for level in (self.span.outer, self.span.inner)
@@ -135,16 +137,16 @@ class RapidKeying(Keying):
             traffic = f"{between} proto {socket.IPPROTO_UDP} sport {PORT} dport {PORT} dir {way}".split()
             template = f"tmpl {between} proto ah reqid {reqid} mode transport".split()
             policy = ["ip", "xfrm", "policy"]
-            self._site.changes(node).make(
+            self._context.changes(node).make(
                 [*policy, "add", *traffic, *template], [*policy, "delete", *traffic]
             )
         volume = given.data_per_key_bit and given.data_per_key_bit * self._suite.key_bytes
         config = {
             "settings": dataclasses.asdict(
-                Settings(given.rotate, given.window, given.control_rotate, volume)
+                ProtocolSettings(given.rotate, given.window, given.control_rotate, volume)
             ),
             "suite": dataclasses.asdict(self._suite),
             "omit": [given.omit.after, given.omit.count],
             **{"end": end, "reqid": reqid, "outer": outer, "inner": inner},
         }
-        return agents.Agent(node.host, self._programs[end], config)
+        return agents.RemoteAgent(node.host, self._programs[end], config)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pqlab.config import proposals
-from pqlab.ipsec.layout import Span
+from pqlab.ipsec.network.layout import Span
 
 Sa = Mapping[str, Any]
 _FIELDS = {"integrity": "integ-alg", "prf": "prf-alg", "exchange": "dh-group", "esn": "esn"}

@@ -8,13 +8,13 @@ from pqlab.builds import platform
 from pqlab.config import proposals
 from pqlab.config.lab import Machine
 from pqlab.config.profile import Profile
-from pqlab.ipsec.keying import xfrm
+from pqlab.ipsec.keying import manual
 from pqlab.ipsec.keying.base import Counters, Keying
+from pqlab.ipsec.keying.manual import Listed, ManualSa, XfrmEnd
 from pqlab.ipsec.keying.tls_exchange import TlsExchange
-from pqlab.ipsec.keying.xfrm import Listed, Sa, XfrmEnd
-from pqlab.ipsec.layout import Span
+from pqlab.ipsec.network.layout import Span
 from pqlab.ipsec.outcome import DisprovenError, judged
-from pqlab.ipsec.site import Site
+from pqlab.ipsec.trial.context import TrialContext
 from pqlab.keys.derivation import derive
 from pqlab.keys.pqc import Pqc
 from pqlab.model.errors import PqlabError
@@ -43,11 +43,11 @@ class TlsKeying(Keying):
         builds = {build.build_id: build for pqc in self._pqc for build in pqc.builds}
         self.provenance = [build.provenance for build in builds.values()]
 
-    def prepare(self, site: Site) -> None:
-        self._site = site
-        self._exchange = TlsExchange(self.span, self._settings, self._pqc, site.undo)
+    def prepare(self, context: TrialContext) -> None:
+        self._context = context
+        self._exchange = TlsExchange(self.span, self._settings, self._pqc, context.undo)
         with self._blaming_offload():
-            self._ends = [XfrmEnd(site, self.span, end) for end in (0, 1)]
+            self._ends = [XfrmEnd(context, self.span, end) for end in (0, 1)]
         self._spis: list[tuple[int, int]] = []  # of each key in turn: the one that A sends on, and B's
         self._seen: tuple[dict[int, Listed], ...] = ({}, {})  # each SA's last state, at each end
 
@@ -72,7 +72,7 @@ class TlsKeying(Keying):
                     where = f"layer {number}'s ESP SA on {node.name}"
                     faults.append(f"{where} has {found} where {self._cipher} was asked for")
                 asked = self.span.layer.offload
-                if asked and self._site.planes[node].offload(node.tools, f"{spi:08x}") != asked:
+                if asked and self._context.planes[node].offload(node.tools, f"{spi:08x}") != asked:
                     absent.append(f"{self.span.no_offload} on {node.name}")
         exchange = f"TLS 1.3 with X25519, {self._settings.signature}, {self._settings.kem}"
         checks = [judged("algorithms", faults, f"layer {number}: {exchange}, ESP {self._cipher}")]
@@ -99,7 +99,7 @@ class TlsKeying(Keying):
         took = self.up()
         old, new = self._spis[-2:]
         # A ping follows the last packets of the old SAs through the link's queues, in both directions.
-        answered = self._site.answers(self.span.inner)
+        answered = self._context.answers(self.span.inner)
         inbound = [self._list(end).get(new[1 - end]) for end in (0, 1)]
         if not (answered and all(sa and sa.carried for sa in inbound)):
             raise DisprovenError(self.rotation_check, f"layer {self.span.number}'s new SAs carry nothing")
@@ -107,15 +107,15 @@ class TlsKeying(Keying):
             kernel.delete(inbound=old[1 - end], outbound=old[end])
         return took
 
-    def _sa(self, key: bytes, sender: int) -> Sa:
+    def _sa(self, key: bytes, sender: int) -> ManualSa:
         """Each direction has its own key, since both count their nonces from the same start."""
-        length = int(self._cipher.partition("-")[2]) // 8 + xfrm.SALT_BYTES
-        return Sa(self._spis[-1][sender], derive(f"esp from {'ab'[sender]}", key, length=length))
+        length = int(self._cipher.partition("-")[2]) // 8 + manual.SALT_BYTES
+        return ManualSa(self._spis[-1][sender], derive(f"esp from {'ab'[sender]}", key, length=length))
 
     def _list(self, end: int) -> dict[int, Listed]:
         listing = self._ends[end].listing()
-        self._site.keep(f"layer{self.span.number}.{self.span.nodes[end].name}.sas.log", listing.encode())
-        listed = xfrm.read(listing)
+        self._context.keep(f"layer{self.span.number}.{self.span.nodes[end].name}.sas.log", listing.encode())
+        listed = manual.read(listing)
         self._seen[end].update(listed)
         return listed
 

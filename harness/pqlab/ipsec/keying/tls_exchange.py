@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 from pqlab.config.keys import Tls
 from pqlab.hosts.process import Process
-from pqlab.ipsec.layout import Span
+from pqlab.ipsec.network.layout import Span
 from pqlab.keys import certificates
 from pqlab.keys.derivation import derive
 from pqlab.keys.pqc import Pqc

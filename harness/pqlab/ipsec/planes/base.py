@@ -10,7 +10,7 @@ from pqlab.hosts.changes import Changes
 from pqlab.model.records import Check
 
 if TYPE_CHECKING:
-    from pqlab.ipsec.site import Site
+    from pqlab.ipsec.trial.context import TrialContext
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class DataPlane(ABC):
     def entrance(self, changes: Changes, number: int, *, stacked: bool) -> Entrance:
         """For the layer with this number. It is `stacked` if another layer ends on this host, inside it."""
 
-    def start(self, site: "Site") -> None:  # noqa: B027
+    def start(self, context: "TrialContext") -> None:  # noqa: B027
         """For one that is a program of its own: run until the trial ends. The link and routes are ready."""
 
     def divert(self, changes: Changes, address: str, interface: str, mac: str) -> None:  # noqa: B027

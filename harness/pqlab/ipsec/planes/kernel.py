@@ -14,7 +14,7 @@ _INTERFACE_IDS = 0x70710000  # "pq", clear of the small numbers that people choo
 _PROBE = "ip xfrm state add src 198.19.255.1 dst 198.19.255.2 proto esp spi 256 mode tunnel enc cipher_null"
 
 
-class Kernel(DataPlane):
+class KernelPlane(DataPlane):
     name = "kernel"
     plugins = ("kernel-netlink",)
     in_kernel = True

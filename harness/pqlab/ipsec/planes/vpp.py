@@ -22,7 +22,7 @@ from pqlab.model.errors import PqlabError, UnavailableError
 from pqlab.model.records import Check
 
 if TYPE_CHECKING:
-    from pqlab.ipsec.site import Site
+    from pqlab.ipsec.trial.context import TrialContext
 
 _SECONDS = 30
 _BLACKHOLE_PRIORITY = "216"  # before every other rule of ours
@@ -42,7 +42,7 @@ class Vpp(DataPlane):
     # strongSwan looks among the libraries that it has for a plugin, before it looks in its own folder.
     launcher = ("env", _LIBRARIES, f"LD_PRELOAD={FOLDER}/{vpp_files.PLUGIN}")
 
-    def __init__(self, settings: installations.Vpp, gateway: Node) -> None:
+    def __init__(self, settings: installations.VppTable, gateway: Node) -> None:
         self._settings, self._gateway = settings, gateway
         self._is_running = False
 
@@ -58,41 +58,45 @@ class Vpp(DataPlane):
     def entrance(self, changes: Changes, number: int, *, stacked: bool) -> Entrance:
         return Entrance()
 
-    def start(self, site: "Site") -> None:
-        gateway, end = self._gateway, site.rack.gateways.index(self._gateway)
-        _refuse_what_it_cannot_do(site)
+    def start(self, context: "TrialContext") -> None:
+        gateway, end = self._gateway, context.topology.gateways.index(self._gateway)
+        _refuse_what_it_cannot_do(context)
         # VPP keeps to one core. Two on one machine would both take whichever they started on.
         core = (-1 - end) % int(gateway.tools.run(["nproc"], timeout=_SECONDS).text)
         startup = f"{_STARTUP} cpu {{ relative main-core {core} }}".split()
-        vpp = site.undo.enter_context(
+        vpp = context.undo.enter_context(
             Service(gateway.tools, ["env", _LIBRARIES, f"{FOLDER}/bin/vpp", *startup])
         )
-        site.undo.callback(lambda: site.keep(f"{gateway.name}.vpp.log", vpp.stderr))
+        context.undo.callback(lambda: context.keep(f"{gateway.name}.vpp.log", vpp.stderr))
         deadline = time.monotonic() + _SECONDS
         while gateway.tools.run(_control("show version"), timeout=_SECONDS, check=False).status:
             if time.monotonic() > deadline:
                 raise PqlabError(f"VPP did not start on {gateway.name}: {vpp.stderr.decode()[-500:]}")
             time.sleep(0.05)
         self._is_running = True
-        site.undo.callback(setattr, self, "_is_running", False)
+        context.undo.callback(setattr, self, "_is_running", False)
         link, lan = gateway.interface, str(gateway.inward)
         for interface in (link, lan):
             self._attach(interface)
         self._ask(f"set interface reassembly host-{link} ip4")  # or it drops ESP that comes in fragments
-        if site.rack.trex and site.rack.trex.interfaces and site.rack.trex.interfaces[end] != lan:
-            self._attach(site.rack.trex.interfaces[end], like=lan)
-        near, far = (site.layout.levels[-1].points[index].address for index in (end, 1 - end))
-        peer = site.rack.gateways[1 - end].addresses["ipv4"]
+        if (
+            context.topology.trex
+            and context.topology.trex.interfaces
+            and context.topology.trex.interfaces[end] != lan
+        ):
+            self._attach(context.topology.trex.interfaces[end], like=lan)
+        near, far = (context.layout.levels[-1].points[index].address for index in (end, 1 - end))
+        peer = context.topology.gateways[1 - end].addresses["ipv4"]
         hop = gateway.next_hops.get("ipv4", peer)
         for address in {far, peer} - {hop}:
             self._ask(f"ip route add {address}/32 via {hop} host-{link}")
-        host = site.rack.hosts[end].addresses["ipv4"]
-        crossing = next(level for level in site.layout.levels if level.points[end].node is not gateway)
+        host = context.topology.hosts[end].addresses["ipv4"]
+        crossing = next(level for level in context.layout.levels if level.points[end].node is not gateway)
         if (own := crossing.points[end].address) != host:
             self._ask(f"ip route add {own}/32 via {host} host-{lan}")
         for source, destination in ((near, far), (far, near)):
             rule = ["priority", _BLACKHOLE_PRIORITY, "from", source, "to", destination, "blackhole"]
-            site.changes(gateway).make(["ip", "rule", "add", *rule], ["ip", "rule", "delete", *rule])
+            context.changes(gateway).make(["ip", "rule", "add", *rule], ["ip", "rule", "delete", *rule])
 
     def divert(self, changes: Changes, address: str, interface: str, mac: str) -> None:
         if self._is_running:
@@ -135,8 +139,8 @@ def _control(command: str) -> list[str]:
     return ["env", _LIBRARIES, f"{FOLDER}/bin/vppctl", "-s", "/run/vpp/cli.sock", *command.split()]
 
 
-def _refuse_what_it_cannot_do(site: "Site") -> None:
-    layout, gateways = site.layout, site.rack.gateways
+def _refuse_what_it_cannot_do(context: "TrialContext") -> None:
+    layout, gateways = context.layout, context.topology.gateways
     layers = [span.layer for span in layout.spans if span.nodes == gateways]
     esp = [proposals.parse(layer.esp, "esp") for layer in layers if layer.esp]
     for lacking, what in [

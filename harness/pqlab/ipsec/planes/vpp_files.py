@@ -3,7 +3,7 @@
 import re
 from pathlib import PurePosixPath
 
-from pqlab.config.installations import Vpp
+from pqlab.config.installations import VppTable
 from pqlab.hosts.base import Host
 from pqlab.model.errors import UnavailableError
 
@@ -23,7 +23,7 @@ ls /usr/lib/*-linux-gnu
 """
 
 
-def bring(settings: Vpp, machine: Host, tools: Host) -> None:
+def bring(settings: VppTable, machine: Host, tools: Host) -> None:
     """The copies are in memory, and go with the testbed."""
     plugins = machine.run(["sh", "-c", _FIND, "sh", settings.prefix], timeout=_SECONDS, check=False)
     if not plugins.text:

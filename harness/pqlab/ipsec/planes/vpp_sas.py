@@ -15,7 +15,7 @@ _SA = re.compile(
 
 
 @dataclass(frozen=True)
-class Sa:
+class VppSa:
     spi: int
     cipher: str
     integrity: str
@@ -32,15 +32,15 @@ def indices(listing: str) -> dict[int, int]:
     }
 
 
-def read(shown: str) -> Sa:
+def read(shown: str) -> VppSa:
     if not (found := _SA.search(shown)):
         raise PqlabError(
             "this VPP shows its SAs in a way that pqlab cannot read."
         )  # Not quoted: it has keys.
-    return Sa(int(found["spi"]), found["cipher"], found["integrity"], int(found["packets"]))
+    return VppSa(int(found["spi"]), found["cipher"], found["integrity"], int(found["packets"]))
 
 
-def faults(child: Mapping[str, Any], found: Sequence[Sa]) -> list[str]:
+def faults(child: Mapping[str, Any], found: Sequence[VppSa]) -> list[str]:
     """`child` is a CHILD SA as vici lists it."""
     spis = {int(child[key], 16) for key in ("spi-in", "spi-out")}
     missing = [f"does not hold the SA {spi:08x}" for spi in sorted(spis - {sa.spi for sa in found})]

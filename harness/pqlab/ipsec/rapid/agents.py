@@ -41,7 +41,7 @@ def install(host: Host, archive: Path) -> str:
     return host.copy(archive, timeout=_SECONDS)
 
 
-class Agent:
+class RemoteAgent:
     """For one thread at a time."""
 
     def __init__(self, host: Host, program: str, config: Mapping[str, Any]) -> None:

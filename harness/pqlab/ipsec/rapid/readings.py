@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from pqlab.config.rapid import Rapid
 from pqlab.ipsec.outcome import Reading, judged, not_made
 from pqlab.ipsec.rapid.gateway.kernel import OUTBOUND
+from pqlab.ipsec.rapid.sniffer import SeenPeriod
 from pqlab.ipsec.rapid.supply import CHECK
-from pqlab.ipsec.rapid.wire import Period
 from pqlab.keys.base import KEY_BYTES
 from pqlab.model.records import Check
 
 OPERATION = "rekeying"
-Counts = Sequence[Counter[str]]  # of each end
+AgentCounts = Sequence[Counter[str]]  # of each end
 
 _NO_SA = "XfrmInNoStates"
 _UNSENT = ("XfrmOutNoStates", "XfrmOutStateInvalid", "XfrmOutStateExpired")  # The sender had no SA.
@@ -32,8 +32,8 @@ class Observed:
     key_bytes: int
     link_loss: float
     load_seconds: float
-    history: Sequence[Counts]  # The first and the last are taken at rest, with the kernels' errors.
-    periods: Sequence[Period | None]  # of what each end sent
+    history: Sequence[AgentCounts]  # The first and the last are taken at rest, with the kernels' errors.
+    periods: Sequence[SeenPeriod | None]  # of what each end sent
 
     def grown(self, name: str) -> float:
         """Over the load, at both ends together."""

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import Self
 
 from pqlab.ipsec.outcome import DisprovenError
-from pqlab.ipsec.rapid.agents import Agent, Delivery
+from pqlab.ipsec.rapid.agents import Delivery, RemoteAgent
 from pqlab.ipsec.rapid.gateway.peer import FIRSTS
 from pqlab.keys.base import KEY_BYTES, KeySource, KeySourceError
 from pqlab.model.errors import PqlabError
@@ -54,7 +54,7 @@ class KeyStream:
 class Supply:
     """Use it in a `with`, which starts the agents and stops them. They are reached through it alone."""
 
-    def __init__(self, stream: KeyStream, key_bytes: int, agents: Sequence[Agent]) -> None:
+    def __init__(self, stream: KeyStream, key_bytes: int, agents: Sequence[RemoteAgent]) -> None:
         self._stream, self._agents = stream, agents
         self._sizes = (key_bytes, key_bytes, KEY_BYTES)
         self._next = list(FIRSTS)

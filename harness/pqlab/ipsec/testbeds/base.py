@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 
-from pqlab.config.installations import Trex, Vpp
+from pqlab.config.installations import TrexTable, VppTable
 from pqlab.hosts.base import Host
 from pqlab.hosts.diagnosis import Diagnosis
 from pqlab.model.records import Facts, Origin
@@ -49,16 +49,16 @@ class Tap:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Rack:
+class Topology:
     """An open testbed."""
 
     hosts: tuple[Node, Node]
     gateways: tuple[Node, Node]
     tap: Tap | None = None
     line_rate: float | None = None  # of a physical link, for the model of a link that is not shaped
-    trex: Trex | None = None
+    trex: TrexTable | None = None
     trex_host: Host | None = None  # where pqlab starts TRex, as root
-    vpp: Vpp | None = None
+    vpp: VppTable | None = None
     facts: Facts = field(default_factory=dict)  # for the run's provenance
 
     @property
@@ -81,7 +81,7 @@ class Testbed(ABC):
     name: str
     platform: str = "local"
     origin: Origin = "measured"
-    trex: Trex | None = None
+    trex: TrexTable | None = None
     locks: tuple[str, ...] = ("local",)  # the hardware that a measurement must have to itself
     has_copies = False  # whether each `open` makes new hosts, whose processes are this machine's
 
@@ -90,5 +90,5 @@ class Testbed(ABC):
         """What is ready and what is in the way. It installs and changes nothing."""
 
     @abstractmethod
-    def open(self) -> AbstractContextManager[Rack]:
+    def open(self) -> AbstractContextManager[Topology]:
         """Raises UnavailableError, before it installs anything, if this user or machine cannot have it."""

@@ -10,7 +10,7 @@ from pqlab.builds.roots import debian, guest, strongswan
 from pqlab.hosts.diagnosis import Diagnosis
 from pqlab.hosts.guest import open_guest
 from pqlab.ipsec.testbeds import namespaces
-from pqlab.ipsec.testbeds.base import Rack, Testbed
+from pqlab.ipsec.testbeds.base import Testbed, Topology
 from pqlab.model.errors import UnavailableError
 
 log = logging.getLogger(__name__)
@@ -32,7 +32,7 @@ class Guest(Testbed):
         return [_obstacle() or Diagnosis(engine.name, state), *namespaces.set_up_findings(needs)]
 
     @contextlib.contextmanager
-    def open(self) -> Iterator[Rack]:
+    def open(self) -> Iterator[Topology]:
         if obstacle := _obstacle():
             raise UnavailableError(f"a guest kernel {obstacle.state}. {obstacle.remedy}")
         packages.require(_NEEDS)
@@ -48,7 +48,7 @@ class Guest(Testbed):
                         raise
                     log.info("%s", error)
             facts = {"root": strongswan.facts(root), "guest": engine.facts()}
-            yield undo.enter_context(namespaces.open_rack(machine, str(root), facts))
+            yield undo.enter_context(namespaces.open_topology(machine, str(root), facts))
 
 
 def _obstacle() -> Diagnosis | None:

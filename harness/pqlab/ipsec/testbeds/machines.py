@@ -16,9 +16,9 @@ from pqlab.hosts.namespace import open_namespace
 from pqlab.hosts.process import HostLostError
 from pqlab.hosts.ssh import NEEDS, SshHost, open_machine
 from pqlab.ipsec.testbeds import wiring
-from pqlab.ipsec.testbeds.base import Node, Rack, Tap, Testbed
-from pqlab.ipsec.testbeds.survey import Survey
-from pqlab.ipsec.testbeds.wiring import Port
+from pqlab.ipsec.testbeds.base import Node, Tap, Testbed, Topology
+from pqlab.ipsec.testbeds.survey import MachineSurvey
+from pqlab.ipsec.testbeds.wiring import MachinePort
 from pqlab.model.errors import PqlabError, UnavailableError
 from pqlab.traffic import ping
 from pqlab.traffic.base import Endpoint
@@ -37,9 +37,9 @@ class _Seat:
     """A machine in one of the table's places."""
 
     host: Host
-    survey: Survey
-    outward: Port
-    inward: Port | None
+    survey: MachineSurvey
+    outward: MachinePort
+    inward: MachinePort | None
 
 
 class Machines(Testbed):
@@ -67,7 +67,7 @@ class Machines(Testbed):
         return findings
 
     @contextlib.contextmanager
-    def open(self) -> Iterator[Rack]:
+    def open(self) -> Iterator[Topology]:
         packages.require(NEEDS)
         with contextlib.ExitStack() as undo:
             names = self._table.machines
@@ -91,7 +91,7 @@ class Machines(Testbed):
                     port.raise_up(changes[key])
             nodes = {key: self._node(key, seats, tools[key], changes[key]) for key in seats if key != "tap"}
             gateways = nodes["gateway_a"], nodes["gateway_b"]
-            rack = Rack(
+            topology = Topology(
                 hosts=(nodes.get("host_a", gateways[0]), nodes.get("host_b", gateways[1])),
                 gateways=gateways,
                 tap=Tap(tools["tap"], seats["tap"].outward.interface) if "tap" in seats else None,
@@ -100,8 +100,8 @@ class Machines(Testbed):
                 vpp=self._table.vpp,
                 facts={"roots": roots, "table": self._table.model_dump(mode="json", exclude_none=True)},
             )
-            _join(rack, nodes, changes)
-            yield replace(rack, line_rate=self._table.line_rate or _speed(gateways))
+            _join(topology, nodes, changes)
+            yield replace(topology, line_rate=self._table.line_rate or _speed(gateways))
 
     def _title(self, key: str) -> str:
         return f"{self.name}, {key} ({self._table.machines[key]})"
@@ -110,8 +110,8 @@ class Machines(Testbed):
         return f"{self._title(key)}: {obstacle.state}. {obstacle.remedy}"
 
     def _seat(self, key: str, host: Host) -> _Seat:
-        place, survey = self._table.places[key], Survey.of(host)
-        return _Seat(host, survey, Port.outward(place, survey), Port.inward(place, survey))
+        place, survey = self._table.places[key], MachineSurvey.of(host)
+        return _Seat(host, survey, MachinePort.outward(place, survey), MachinePort.inward(place, survey))
 
     def _forwards(self, key: str) -> bool:
         return key.startswith("gateway") and key.replace("gateway", "host") in self._table.places
@@ -177,7 +177,7 @@ def _bring_root(host: Host, machine: str, key: str) -> str:
     return there
 
 
-def _join(rack: Rack, nodes: Mapping[str, Node], changes: Mapping[str, Changes]) -> None:
+def _join(topology: Topology, nodes: Mapping[str, Node], changes: Mapping[str, Changes]) -> None:
     """Claim our routing table, which stays empty between trials, and see that each cable carries a packet."""
     families = [family for family in wiring.FAMILIES if all(family in n.addresses for n in nodes.values())]
     if not families:
@@ -185,9 +185,11 @@ def _join(rack: Rack, nodes: Mapping[str, Node], changes: Mapping[str, Changes])
     for key, family in itertools.product(nodes, families):
         wiring.add(changes[key], family, "rule", ["priority", wiring.OURS, "table", wiring.OURS])
     family = families[0]
-    cables = [(*rack.gateways, rack.gateways[1].addresses[family])]
+    cables = [(*topology.gateways, topology.gateways[1].addresses[family])]
     cables += [
-        (h, g, h.next_hops[family]) for h, g in zip(rack.hosts, rack.gateways, strict=True) if h is not g
+        (h, g, h.next_hops[family])
+        for h, g in zip(topology.hosts, topology.gateways, strict=True)
+        if h is not g
     ]
     for one, other, address in cables:
         a, b = Endpoint(one.tools, one.addresses[family]), Endpoint(other.tools, address)

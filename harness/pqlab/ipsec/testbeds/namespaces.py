@@ -9,12 +9,12 @@ from pathlib import Path
 
 from pqlab.builds import packages
 from pqlab.builds.roots import strongswan
-from pqlab.config.installations import Trex, Vpp
+from pqlab.config.installations import TrexTable, VppTable
 from pqlab.hosts.base import Host
 from pqlab.hosts.diagnosis import Diagnosis
 from pqlab.hosts.local import LocalHost
 from pqlab.hosts.namespace import PATH, NamespaceHost, open_namespace
-from pqlab.ipsec.testbeds.base import Node, Rack, Testbed
+from pqlab.ipsec.testbeds.base import Node, Testbed, Topology
 from pqlab.model.errors import UnavailableError
 from pqlab.model.records import Facts
 
@@ -24,7 +24,9 @@ _LINK, _LAN_A, _LAN_B = 0, 1, 2
 
 
 class Namespaces(Testbed):
-    def __init__(self, name: str = "namespaces", trex: Trex | None = None, vpp: Vpp | None = None) -> None:
+    def __init__(
+        self, name: str = "namespaces", trex: TrexTable | None = None, vpp: VppTable | None = None
+    ) -> None:
         self.name, self.trex, self._vpp = name, trex, vpp
         self.has_copies = not vpp  # VPP polls, so one that waits would slow another's start.
 
@@ -32,13 +34,13 @@ class Namespaces(Testbed):
         return [_obstacle() or Diagnosis("Network namespaces", "can be made"), *set_up_findings(NEEDS)]
 
     @contextlib.contextmanager
-    def open(self) -> Iterator[Rack]:
+    def open(self) -> Iterator[Topology]:
         if obstacle := _obstacle():
             raise UnavailableError(f"tunnels {obstacle.state}. {obstacle.remedy}")
         packages.require(NEEDS)
         root = strongswan.root()
-        with open_rack(LocalHost(), str(root), {"root": strongswan.facts(root)}) as rack:
-            yield replace(rack, trex=self.trex, trex_host=LocalHost(), vpp=self._vpp)
+        with open_topology(LocalHost(), str(root), {"root": strongswan.facts(root)}) as topology:
+            yield replace(topology, trex=self.trex, trex_host=LocalHost(), vpp=self._vpp)
 
 
 def set_up_findings(needs: Mapping[str, str]) -> list[Diagnosis]:
@@ -66,7 +68,7 @@ def _obstacle() -> Diagnosis | None:
 
 
 @contextlib.contextmanager
-def open_rack(machine: Host, root: str, facts: Facts) -> Iterator[Rack]:
+def open_topology(machine: Host, root: str, facts: Facts) -> Iterator[Topology]:
     """Four namespaces on a host that has our files, and gives us root. `root` is strongSwan's.
 
     host A          gateway A            gateway B          host B
@@ -87,7 +89,7 @@ def open_rack(machine: Host, root: str, facts: Facts) -> Iterator[Rack]:
             machine.run(pair, env={"PATH": PATH}, timeout=30)
         stacks = machine.run(["ls", "/proc/sys/net"], timeout=30).text.split()
         families = [family for family in _PREFIXES if family in stacks]
-        yield Rack(
+        yield Topology(
             hosts=(_node(host_a, families, "lan0", _LAN_A, 2), _node(host_b, families, "lan0", _LAN_B, 2)),
             gateways=(
                 _node(gateway_a, families, "link0", _LINK, 1, lan=_LAN_A),

@@ -6,28 +6,28 @@ from dataclasses import replace
 from pqlab.hosts.changes import Changes
 from pqlab.hosts.namespace import open_namespace
 from pqlab.ipsec.testbeds import wiring
-from pqlab.ipsec.testbeds.base import Node, Rack
+from pqlab.ipsec.testbeds.base import Node, Topology
 
 _PORT = "pqlab-lan"
 _GATEWAY, _HOST = 1, 2
 
 
-def apart(rack: Rack, lasting: contextlib.ExitStack) -> Rack:
+def apart(topology: Topology, lasting: contextlib.ExitStack) -> Topology:
     """Each new host is a network namespace on its gateway, and has IPv4 alone."""
-    hosts, gateways = list(rack.hosts), list(rack.gateways)
-    for end, gateway in enumerate(rack.gateways):
-        if rack.hosts[end] is gateway:
-            hosts[end] = _behind(rack, end, lasting)
+    hosts, gateways = list(topology.hosts), list(topology.gateways)
+    for end, gateway in enumerate(topology.gateways):
+        if topology.hosts[end] is gateway:
+            hosts[end] = _behind(topology, end, lasting)
             gateways[end] = replace(gateway, inward=_PORT)
-    return replace(rack, hosts=(hosts[0], hosts[1]), gateways=(gateways[0], gateways[1]))
+    return replace(topology, hosts=(hosts[0], hosts[1]), gateways=(gateways[0], gateways[1]))
 
 
 def _address(end: int, number: int) -> str:
     return f"198.19.{250 + end}.{number}"
 
 
-def _behind(rack: Rack, end: int, lasting: contextlib.ExitStack) -> Node:
-    gateway, far = rack.gateways[end], rack.gateways[1 - end]
+def _behind(topology: Topology, end: int, lasting: contextlib.ExitStack) -> Node:
+    gateway, far = topology.gateways[end], topology.gateways[1 - end]
     # Its programs are the gateway's tools, whose root is their working folder.
     namespace = lasting.enter_context(open_namespace(f"the host on {gateway.name}", gateway.tools, "."))
     host = namespace.rooted
@@ -35,7 +35,7 @@ def _behind(rack: Rack, end: int, lasting: contextlib.ExitStack) -> Node:
     pair = ["type", "veth", "peer", "lan0", "netns", str(namespace.pid)]
     here.make(["ip", "link", "add", _PORT, "up", *pair], ["ip", "link", "delete", _PORT])
     here.make(["ip", "address", "add", f"{_address(end, _GATEWAY)}/24", "dev", _PORT])
-    to_trex = [rack.trex.interfaces[end]] if rack.trex and rack.trex.interfaces else []
+    to_trex = [topology.trex.interfaces[end]] if topology.trex and topology.trex.interfaces else []
     wiring.keep_setting(here, f"ipv4/conf/{_PORT}/forwarding", "1")
     for way in ("from", "to"):  # The new host's traffic is all ours, so it passes the rules that follow.
         own = [way, _address(end, _HOST)]

@@ -36,11 +36,11 @@ tell ipv6-forwarding cat /proc/sys/net/ipv6/conf/all/forwarding
 
 
 @dataclass(frozen=True)
-class Survey:
+class MachineSurvey:
     text: str
 
     @classmethod
-    def of(cls, host: Host) -> "Survey":
+    def of(cls, host: Host) -> "MachineSurvey":
         return cls(host.run(["sh", "-c", _SCRIPT, "sh", *_PROGRAMS], timeout=60, check=False).text)
 
     def told(self, what: str) -> list[str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pqlab.config.testbed import End, Gateway, Place
 from pqlab.hosts.changes import Changes
 from pqlab.hosts.diagnosis import Diagnosis
-from pqlab.ipsec.testbeds.survey import OUR_TABLES, Address, Survey
+from pqlab.ipsec.testbeds.survey import OUR_TABLES, Address, MachineSurvey
 from pqlab.model.errors import suggest
 
 FAMILIES = {"ipv4": "-4", "ipv6": "-6"}
@@ -15,20 +15,20 @@ PAST_FENCE = str(int(FENCE) + 1)
 
 
 @dataclass(frozen=True)
-class Port:
+class MachinePort:
     """An interface, and what the lab file says of its addresses."""
 
-    survey: Survey
+    survey: MachineSurvey
     interface: str
     given: Mapping[str, Address | None]
 
     @classmethod
-    def outward(cls, place: Place, survey: Survey) -> "Port":
+    def outward(cls, place: Place, survey: MachineSurvey) -> "MachinePort":
         given = {"ipv4": place.ipv4, "ipv6": place.ipv6} if isinstance(place, End) else {}
         return cls(survey, place.interface, given)
 
     @classmethod
-    def inward(cls, place: Place, survey: Survey) -> "Port | None":
+    def inward(cls, place: Place, survey: MachineSurvey) -> "MachinePort | None":
         if not (isinstance(place, Gateway) and place.inward):
             return None
         return cls(survey, place.inward, {"ipv4": place.inward_ipv4, "ipv6": place.inward_ipv6})

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from pqlab.ipsec.layout import Layout
+from pqlab.ipsec.network.layout import Layout
 from pqlab.model.errors import UnavailableError
 from pqlab.traffic import frames
 from pqlab.traffic.frames import Frame
@@ -14,7 +14,7 @@ def wire_bits(frame: Frame) -> float:
 
 
 @dataclass(frozen=True)
-class Path:
+class FramePath:
     layout: Layout
     frame: Frame
     rate: float | None  # the link's, in bit/s

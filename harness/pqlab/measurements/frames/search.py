@@ -17,7 +17,7 @@ _ATTEMPTS = 3
 _CALIBRATION_SECONDS, _CALIBRATION_STEPS, _BACK_OFF = 1, 12, 0.9
 _LOWEST_SHARE = 0.001  # of the highest load
 
-Run = Callable[[Trial], Count]
+RunTrial = Callable[[Trial], Count]
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def fault(count: Count) -> str | None:
     return None
 
 
-def attempt(run: Run, trial: Trial) -> Count:
+def attempt(run: RunTrial, trial: Trial) -> Count:
     """The first trial without a fault, or else the last."""
     for _ in range(_ATTEMPTS):
         if not fault(count := run(trial)):
@@ -57,7 +57,7 @@ def attempt(run: Run, trial: Trial) -> Count:
     return count
 
 
-def calibrate(run: Run, trial: Trial) -> float:
+def calibrate(run: RunTrial, trial: Trial) -> float:
     """The trial's rate, or the highest below it at which the generator is seen to work on the plain path."""
     trial = replace(trial, seconds=_CALIBRATION_SECONDS)
     for _ in range(_CALIBRATION_STEPS):
@@ -77,7 +77,7 @@ def calibrate(run: Run, trial: Trial) -> float:
 
 
 @dataclass(frozen=True)
-class Found:
+class FoundRate:
     rate: float  # packet/s that were received; 0 if even the lowest load lost too much
     passed: float | None  # the highest load that did
     loss: float  # at that load
@@ -86,12 +86,12 @@ class Found:
 
 @dataclass
 class Search:
-    run: Run
+    run: RunTrial
     highest: Trial  # Each trial is this one, at its own rate.
     criteria: Criteria
     counts: list[Count] = field(default_factory=list)
 
-    def find(self) -> dict[str, Found]:
+    def find(self) -> dict[str, FoundRate]:
         goals = {
             name: SearchGoal(
                 loss_ratio=loss,
@@ -124,7 +124,7 @@ class Search:
         return [count for count in self.counts if math.isclose(count.trial.rate, load)]
 
     def measure(self, intended_duration: float, intended_load: float) -> MeasurementResult:
-        """MLRsearch calls it. A load that the generator cannot judge fails, and `Found` knows why."""
+        """MLRsearch calls it. A load that the generator cannot judge fails, and `FoundRate` knows why."""
         count = attempt(self.run, replace(self.highest, rate=intended_load, seconds=intended_duration))
         self.counts.append(count)
         loss = count.loss
@@ -135,11 +135,11 @@ class Search:
         offered = max(count.sent, 1 << 20) if loss else count.sent  # so that no loss is rounded away
         return MeasurementResult(intended_duration, intended_load, offered, round(offered * loss))
 
-    def _found(self, result: GoalResult, allowed: float) -> Found:
+    def _found(self, result: GoalResult, allowed: float) -> FoundRate:
         lower, upper = result.relevant_lower_bound, result.relevant_upper_bound
         failed = [c for c in self.at(float(upper)) if fault(c) or c.loss > allowed] if upper else []
         if not lower:
-            return Found(0, None, 0, failed)
+            return FoundRate(0, None, 0, failed)
         good = [count for count in self.at(float(lower)) if not fault(count) and count.loss <= allowed]
         middle = sorted(good, key=lambda count: count.received_rate)[(len(good) - 1) // 2]
-        return Found(middle.received_rate, float(lower), middle.loss, failed)
+        return FoundRate(middle.received_rate, float(lower), middle.loss, failed)

@@ -9,13 +9,15 @@ from dataclasses import replace
 
 from pqlab.config.scenario import Link
 from pqlab.hosts.changes import Changes
-from pqlab.ipsec import evidence, link, resources, usage
-from pqlab.ipsec.rotation import Rotator
-from pqlab.ipsec.site import Site
-from pqlab.ipsec.stack import Stack
+from pqlab.ipsec.network import link
+from pqlab.ipsec.trial import evidence, usage
+from pqlab.ipsec.trial.context import TrialContext
+from pqlab.ipsec.trial.rotation import Rotator
+from pqlab.ipsec.trial.stack import TunnelStack
 from pqlab.measurements.frames import search
-from pqlab.measurements.frames.path import Path
-from pqlab.measurements.frames.rigs import RIGS
+from pqlab.measurements.frames.attached import ATTACHERS
+from pqlab.measurements.frames.path import FramePath
+from pqlab.measurements.goodput import resources
 from pqlab.model.errors import UnavailableError
 from pqlab.traffic import frames
 from pqlab.traffic.base import Direction, LoadError
@@ -24,23 +26,23 @@ from pqlab.traffic.frames import Count, Trial
 _SAMPLED_PACKETS = 100  # of a trial at the highest load
 
 
-class Session:
-    """Make it while the testbed is still plain. The site's end undoes it."""
+class GeneratorSession:
+    """Make it while the testbed is still plain. The context's end undoes it."""
 
-    def __init__(self, site: Site, generator: str, path: Path) -> None:
-        self._site, self._path = site, path
+    def __init__(self, context: TrialContext, generator: str, path: FramePath) -> None:
+        self._context, self._path = context, path
         self._table, self._output = io.StringIO(), io.BytesIO()
         self._delivered: Counter[Direction] = Counter()
         self._sent = 0
         self._busy: list[Count] = []
         self._phase = "calibration"
-        if any(set(span.nodes) - set(site.rack.gateways) for span in site.layout.spans):
+        if any(set(span.nodes) - set(context.topology.gateways) for span in context.layout.spans):
             raise UnavailableError(
                 f"{generator} cannot encrypt, so it cannot load a layer between the hosts. "
                 "Put the layer between the gateways, or give a --load for iperf3."
             )
         self._widen()
-        path.check(min(link.mtu_of(node, node.interface) for node in site.rack.hosts))
+        path.check(min(link.mtu_of(node, node.interface) for node in context.topology.hosts))
         self._note(
             "phase",
             "frame",
@@ -54,49 +56,51 @@ class Session:
             "missed",
             "fault",
         )
-        site.undo.callback(lambda: site.keep("trials.csv", self._table.getvalue().encode()))
-        site.undo.callback(lambda: site.keep(f"{generator}.log", self._output.getvalue()))
-        self.rig = RIGS[generator](site, self._output.write)
+        context.undo.callback(lambda: context.keep("trials.csv", self._table.getvalue().encode()))
+        context.undo.callback(lambda: context.keep(f"{generator}.log", self._output.getvalue()))
+        self.attached = ATTACHERS[generator](context, self._output.write)
 
     def calibrate(self, trial: Trial) -> float:
-        with self._site.plain_path(), self.rig.receiving():
+        with self._context.plain_path(), self.attached.receiving():
             self._warm_up(trial)
             return search.calibrate(self._run, trial)
 
     @contextlib.contextmanager
-    def loading(self, stack: Stack, highest: Trial) -> Iterator[None]:
+    def loading(self, stack: TunnelStack, highest: Trial) -> Iterator[None]:
         """Bring the stack up for `run`, and judge afterwards whether it carried what arrived."""
-        site, checks = self._site, self._site.outcome.checks
+        context, checks = self._context, self._context.outcome.checks
         self._phase = "load"
         rotators = [Rotator(keying) for keying in stack.keyings if keying.rotates]
         stack.up()
         one_in = 1 << max(int(highest.rate * highest.seconds / _SAMPLED_PACKETS).bit_length(), 1)
         with stack.watched(one_in=one_in):
-            counters, before = stack.counters(), usage.read(site)
+            counters, before = stack.counters(), usage.read(context)
             with contextlib.ExitStack() as during:
-                for context in (self.rig.receiving(), *rotators):
-                    during.enter_context(context)
+                for each in (self.attached.receiving(), *rotators):
+                    during.enter_context(each)
                 if not self._warm_up(highest).received:
                     raise LoadError("the hosts reach each other, but none of the generator's frames arrived.")
                 yield
-            after = usage.read(site)
+            after = usage.read(context)
             stack.account_for(self._delivered, counters)
             for rotator in rotators:
-                rotator.judge(site.outcome)
+                rotator.judge(context.outcome)
         pieces = sum(after[node].fragments - before[node].fragments for node in after)
         checks.append(evidence.fragmented(pieces, self._sent, predicted=self._path.may_fragment))
-        site.outcome.stolen = max((after[node].cpu - before[node].cpu).stolen_share for node in after)
+        context.outcome.stolen = max((after[node].cpu - before[node].cpu).stolen_share for node in after)
 
     def run(self, trial: Trial) -> Count:
-        before = usage.read(self._site)
+        before = usage.read(self._context)
         count = self._run(trial)
-        after = usage.read(self._site)
+        after = usage.read(self._context)
         # The drain is idle, and must not thin the share of the time that a core was busy.
         spent = [replace(after[node].cpu - before[node].cpu, seconds=count.seconds) for node in after]
-        overflowed = any(after[node].overflows > before[node].overflows for node in self._site.rack.gateways)
+        overflowed = any(
+            after[node].overflows > before[node].overflows for node in self._context.topology.gateways
+        )
         if overflowed or resources.is_cpu_bound(spent, has_link_limit=bool(self._path.rate)):
             self._busy.append(count)
-        payload = min(frames.sizes(trial.frame)) - frames.headers(self._site.layout.family)
+        payload = min(frames.sizes(trial.frame)) - frames.headers(self._context.layout.family)
         self._delivered.update({way: arrived * payload for way, arrived in count.arrived.items()})
         self._sent += count.sent
         return count
@@ -112,7 +116,7 @@ class Session:
         )
 
     def _run(self, trial: Trial) -> Count:
-        count = self.rig.generator.run(trial)
+        count = self.attached.generator.run(trial)
         took = f"{count.seconds:.4f}", f"{count.tail:.3f}"
         asked = (self._phase, trial.frame, f"{trial.rate:.1f}", trial.seconds, *took)
         self._note(*asked, count.sent, count.received, count.late, count.missed, search.fault(count))
@@ -123,7 +127,9 @@ class Session:
 
     def _widen(self) -> None:
         """Jumbo frames must cross the plain path too."""
-        site, mtu = self._site, self._site.layout.link.mtu
-        if mtu and mtu > min(link.mtu_of(node, node.interface) for node in site.rack.nodes):
-            changes = {node: site.undo.enter_context(Changes(node.tools)) for node in site.rack.nodes}
-            link.shape(site.rack, Link(mtu=mtu), mtu, 1, changes.__getitem__)
+        context, mtu = self._context, self._context.layout.link.mtu
+        if mtu and mtu > min(link.mtu_of(node, node.interface) for node in context.topology.nodes):
+            changes = {
+                node: context.undo.enter_context(Changes(node.tools)) for node in context.topology.nodes
+            }
+            link.shape(context.topology, Link(mtu=mtu), mtu, 1, changes.__getitem__)

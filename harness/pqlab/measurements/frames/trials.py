@@ -5,16 +5,16 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
 
-from pqlab.ipsec.measure import Measure
-from pqlab.ipsec.options import TrialOptions
 from pqlab.ipsec.outcome import Reading
-from pqlab.ipsec.site import Site
-from pqlab.ipsec.stack import Stack
 from pqlab.ipsec.testbeds.base import Testbed
+from pqlab.ipsec.trial.context import TrialContext
+from pqlab.ipsec.trial.measure import Measure
+from pqlab.ipsec.trial.options import TrialOptions
+from pqlab.ipsec.trial.stack import TunnelStack
 from pqlab.measurements.frames import readings, search
-from pqlab.measurements.frames.path import Path, wire_bits
+from pqlab.measurements.frames.path import FramePath, wire_bits
 from pqlab.measurements.frames.search import Search
-from pqlab.measurements.frames.session import Session
+from pqlab.measurements.frames.session import GeneratorSession
 from pqlab.model.errors import InputError
 from pqlab.model.records import Bound, Facts
 from pqlab.traffic import frames
@@ -57,10 +57,10 @@ class _Frames(Measure):
         )
         return {"frame": self.frame, **told}
 
-    def begin(self, site: Site) -> None:
-        layout = site.layout
-        self._path = Path(layout, self.frame, layout.link.rate or site.rack.line_rate)
-        self._session = Session(site, str(self.generator), self._path)
+    def begin(self, context: TrialContext) -> None:
+        layout = context.layout
+        self._path = FramePath(layout, self.frame, layout.link.rate or context.topology.line_rate)
+        self._session = GeneratorSession(context, str(self.generator), self._path)
         trial = Trial(
             frame=self.frame,
             rate=0,
@@ -70,17 +70,17 @@ class _Frames(Measure):
             delay=layout.link.delay + layout.link.jitter,
             fragmented=self._path.may_fragment,
         )
-        self._trial = self._plan(site, trial)
+        self._trial = self._plan(context, trial)
 
     @abstractmethod
-    def _plan(self, site: Site, trial: Trial) -> Trial:
+    def _plan(self, context: TrialContext, trial: Trial) -> Trial:
         """The trial at the highest load."""
 
     @property
     def _can_time(self) -> bool:
         """TRex's time stamp takes 16 bytes of the payload."""
         room = min(frames.sizes(self.frame)) - frames.headers(self._path.layout.family)
-        return self._session.rig.generator.has_latency and room >= 16
+        return self._session.attached.generator.has_latency and room >= 16
 
     def _rates(self, operation: str, rate: float, limiting: Sequence[Count], details: Facts) -> list[Reading]:
         """`limiting` are the trials that showed that the device does no more."""
@@ -92,7 +92,7 @@ class _Frames(Measure):
             "seconds": self._trial.seconds,
             "link_rate": self._path.rate,
             "mtus": [level.mtu for level in self._path.layout.levels],
-            "generator_version": self._session.rig.version,
+            "generator_version": self._session.attached.version,
             **({"lower_bound": True} if operation in self._lower_bounds else {}),
         }
         lossy = operation not in search.LOSS and any(count.loss > search.LOSS["pdr"] for count in limiting)
@@ -114,12 +114,16 @@ class Sweep(_Frames):
     operation = "pdr"
     _searches = 0
 
-    def _plan(self, site: Site, trial: Trial) -> Trial:
+    def _plan(self, context: TrialContext, trial: Trial) -> Trial:
         criteria = search.PRESETS[self.options.search]
         seconds = self.options.seconds if "seconds" in self.options.model_fields_set else criteria.seconds
-        shaped = site.layout.link.rate
+        shaped = context.layout.link.rate
         self._criteria = criteria.lasting(max(seconds, _SHAPED_SECONDS) if shaped else seconds)
-        limits = [shaped and shaped * _BEYOND, site.rack.line_rate, self._session.rig.generator.port_rate]
+        limits = [
+            shaped and shaped * _BEYOND,
+            context.topology.line_rate,
+            self._session.attached.generator.port_rate,
+        ]
         full = min(filter(None, limits), default=_FASTEST_GUESS) / wire_bits(self.frame)
         # Each search has its own grid of loads. On one grid they would agree more closely than they know.
         full *= 1 - search.WIDTH * (self._searches * _GOLDEN % 1)
@@ -127,7 +131,7 @@ class Sweep(_Frames):
         trial = replace(trial, rate=full, seconds=self._criteria.seconds)
         return replace(trial, rate=self._session.calibrate(trial))
 
-    def trial(self, stack: Stack) -> None:
+    def trial(self, stack: TunnelStack) -> None:
         session, highest = self._session, self._trial
         timed = None
         with session.loading(stack, highest):
@@ -146,7 +150,7 @@ class Sweep(_Frames):
                 if why
                 else f"there is no PDR: {count.loss:.1%} were lost even at {count.sent_rate:,.0f} packet/s."
             )
-        results = stack.site.outcome.readings
+        results = stack.context.outcome.readings
         for operation, one in found.items():
             upper = one.failed[0].trial.rate if one.failed else None
             details = {"passed": one.passed, "failed": upper, "highest": highest.rate}
@@ -163,25 +167,25 @@ class Sweep(_Frames):
 class Offer(_Frames):
     operation = "udp"
 
-    def _plan(self, site: Site, trial: Trial) -> Trial:
+    def _plan(self, context: TrialContext, trial: Trial) -> Trial:
         """The load is payload, as it is for iperf3."""
         assert self.options.load
-        payload = frames.mean_size(self.frame) - frames.headers(site.layout.family)
+        payload = frames.mean_size(self.frame) - frames.headers(context.layout.family)
         if not payload:
-            raise InputError(f"frames of {self.frame} B have no payload in {site.layout.family} to load.")
+            raise InputError(f"frames of {self.frame} B have no payload in {context.layout.family} to load.")
         rate, capacity = self.options.load / 8 / payload, self._path.capacity
-        if site.layout.link.rate and (not capacity or rate > capacity):
+        if context.layout.link.rate and (not capacity or rate > capacity):
             trial = replace(trial, seconds=max(trial.seconds, _SHAPED_SECONDS))
         return replace(trial, rate=rate, latency=self._can_time)
 
-    def trial(self, stack: Stack) -> None:
+    def trial(self, stack: TunnelStack) -> None:
         with self._session.loading(stack, self._trial):
             count = search.attempt(self._session.run, self._trial)
         if why := search.fault(count):
             raise LoadError(f"{self.generator} could not make this trial: {why}. Offer a lower load.")
         lost = [count] if count.loss > search.LOSS["pdr"] else []
         details = {"sent": count.sent, "received": count.received, "took": count.seconds}
-        stack.site.outcome.readings += [
+        stack.context.outcome.readings += [
             *self._rates("udp", count.received_rate, lost, details),
             readings.loss_curve("udp", count.loss, [count]),
             *readings.latencies("udp", count),

@@ -1,8 +1,8 @@
 """What it takes to bring a scenario's layers up: time, bytes and fragments, and tunnels a second."""
 
-from pqlab.ipsec.measure import Measure
 from pqlab.ipsec.outcome import Reading, judged, not_made
-from pqlab.ipsec.stack import Stack
+from pqlab.ipsec.trial.measure import Measure
+from pqlab.ipsec.trial.stack import TunnelStack
 
 _MOST_SECONDS = 3  # The tunnels stay up to be counted, and thousands of them slow the daemon.
 
@@ -11,12 +11,12 @@ class Handshake(Measure):
     operation, metric, unit = "handshake", "time", "s"
     needs_layers = True
 
-    def trial(self, stack: Stack) -> None:
-        outcome = stack.site.outcome
+    def trial(self, stack: TunnelStack) -> None:
+        outcome = stack.context.outcome
         with stack.capturing("handshake") as captured:
             took = stack.up()
             # A capture is in order, so one that has this ping has all that came before it.
-            stack.site.answers(stack.site.layout.levels[0])
+            stack.context.answers(stack.context.layout.levels[0])
         pings = [packet for packet in captured if packet.shows_payload]
         packets = [packet for packet in captured if not packet.shows_payload]
         with stack.watched():

@@ -2,9 +2,9 @@
 
 import time
 
-from pqlab.ipsec.measure import Measure
 from pqlab.ipsec.outcome import Reading, judged
-from pqlab.ipsec.stack import Stack
+from pqlab.ipsec.trial.measure import Measure
+from pqlab.ipsec.trial.stack import TunnelStack
 from pqlab.model.errors import UnavailableError
 from pqlab.traffic.ping import Pinger
 
@@ -16,11 +16,11 @@ class Rekey(Measure):
     operation, metric, unit = "rekey", "time", "s"
     needs_layers = True
 
-    def trial(self, stack: Stack) -> None:
-        site, outcome = stack.site, stack.site.outcome
-        margin = _MARGIN_SECONDS + 2 * site.layout.link.delay
+    def trial(self, stack: TunnelStack) -> None:
+        context, outcome = stack.context, stack.context.outcome
+        margin = _MARGIN_SECONDS + 2 * context.layout.link.delay
         stack.up()
-        with stack.watched(), Pinger(*site.layout.endpoints, _PING_INTERVAL) as pinger:
+        with stack.watched(), Pinger(*context.layout.endpoints, _PING_INTERVAL) as pinger:
             time.sleep(margin)
             times = [took for keying in stack.keyings if (took := keying.rekey()) is not None]
             time.sleep(margin)

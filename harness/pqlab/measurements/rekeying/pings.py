@@ -4,9 +4,9 @@ import contextlib
 import re
 from dataclasses import replace
 
-from pqlab.ipsec.measure import Measure
 from pqlab.ipsec.outcome import Reading
-from pqlab.ipsec.stack import Stack
+from pqlab.ipsec.trial.measure import Measure
+from pqlab.ipsec.trial.stack import TunnelStack
 from pqlab.model.records import Facts
 from pqlab.traffic.base import PATTERN, LoadError
 
@@ -18,9 +18,9 @@ class Pings(Measure):
     operation, metric, unit = "ping", "returned", "ratio"
     generator = "ping"
 
-    def trial(self, stack: Stack) -> None:
-        site, seconds = stack.site, self.options.seconds
-        a, b = site.layout.endpoints
+    def trial(self, stack: TunnelStack) -> None:
+        context, seconds = stack.context, self.options.seconds
+        a, b = context.layout.endpoints
         stack.up()
         with stack.watched(one_in=64), stack.observed(seconds) as others, contextlib.ExitStack() as running:
             pings = {}
@@ -31,13 +31,13 @@ class Pings(Measure):
             # ping waits for a timer's tick, which on some kernels doubles its interval.
             printed = {flow: ping.finish(3 * seconds + 60, check=False).text for flow, ping in pings.items()}
         for flow, text in printed.items():
-            site.keep(f"ping-{flow}.txt", text.encode())
+            context.keep(f"ping-{flow}.txt", text.encode())
             if not (summary := _SUMMARY.search(text)):
                 raise LoadError(f"ping gave no summary of the {flow} direction.")
             sent, returned = map(int, summary.groups())
             details: Facts = {"sent": sent, "returned": returned}
-            site.outcome.readings.append(
+            context.outcome.readings.append(
                 Reading("ping", "returned", "ratio", returned / sent, {"flow": flow}, details=details)
             )
         others = [reading for reading in others if reading.metric != "data_per_key_bit"]  # It needs a load.
-        site.outcome.readings += [replace(r, params={**r.params, "under": self.operation}) for r in others]
+        context.outcome.readings += [replace(r, params={**r.params, "under": self.operation}) for r in others]

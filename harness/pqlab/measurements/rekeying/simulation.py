@@ -14,19 +14,19 @@ import numpy as np
 
 from pqlab.config import proposals
 from pqlab.config.scenario import Link
-from pqlab.ipsec import model
+from pqlab.ipsec import wire
 from pqlab.ipsec.rapid.gateway import messages
 from pqlab.ipsec.rapid.gateway.effects import Effect, Install, Remove, Send
 from pqlab.ipsec.rapid.gateway.peer import FIRSTS, Peer
-from pqlab.ipsec.rapid.gateway.settings import Settings
+from pqlab.ipsec.rapid.gateway.settings import ProtocolSettings
 from pqlab.model.errors import PqlabError
 
-_WRAP = model.Wrap.of(proposals.parse("aes256gcm16", "esp"), "ipv4", udp=False)
-_WIRE = model.WireModel("ipv4", (_WRAP,), (1500, _WRAP.largest_in(1500)))
+_WRAP = wire.Wrap.of(proposals.parse("aes256gcm16", "esp"), "ipv4", udp=False)
+_WIRE = wire.WireModel("ipv4", (_WRAP,), (1500, _WRAP.largest_in(1500)))
 DATAGRAM = _WIRE.largest_datagram
 _DATA_BITS = 8 * _WIRE.wire_bytes(_WIRE.udp_packet(DATAGRAM))
 _AH_BYTES = 28
-_FRAMING = model.FRAME_OVERHEAD + model.ETHERNET_HEADER + model.IP_HEADER["ipv4"] + model.UDP_HEADER
+_FRAMING = wire.FRAME_OVERHEAD + wire.ETHERNET_HEADER + wire.IP_HEADER["ipv4"] + wire.UDP_HEADER
 _CONTROL_BITS = 8 * (_FRAMING + _AH_BYTES + messages.SIZE)
 _QUEUE_SECONDS = 0.04  # what a shaped link holds, with its burst
 _SUPPLY_SECONDS = 0.3
@@ -34,7 +34,7 @@ _LONGEST_START = 600
 
 
 @dataclass(frozen=True)
-class Outcome:
+class SimulatedRun:
     """Of both directions together. The first three are shares of the packets sent."""
 
     deciphered: float
@@ -88,7 +88,7 @@ class _Direction:
 
 
 class _World:
-    def __init__(self, settings: Settings, link: Link, load: float, seed: int) -> None:
+    def __init__(self, settings: ProtocolSettings, link: Link, load: float, seed: int) -> None:
         self._link, self._random = link, random.Random(seed)
         self.peers = [Peer(settings, end, FIRSTS, 0) for end in (0, 1)]
         self.directions = [_Direction(link, load / 8 / DATAGRAM) for _ in self.peers]
@@ -136,7 +136,7 @@ class _World:
                     outward.used.append(effect.sa.spi)
 
 
-def simulate(settings: Settings, link: Link, load: float, seconds: float, seed: int) -> Outcome:
+def simulate(settings: ProtocolSettings, link: Link, load: float, seconds: float, seed: int) -> SimulatedRun:
     """`load` is the payload's bit/s in each direction. The seconds count from when both have a key."""
     world = _World(settings, link, load, seed)
     while not all(direction.used for direction in world.directions):
@@ -157,4 +157,4 @@ def simulate(settings: Settings, link: Link, load: float, seconds: float, seed: 
     )
     changes = [[at for at in way.used_at if at >= began] for way in world.directions]
     period = statistics.fmean((at[-1] - at[0]) / (len(at) - 1) if len(at) > 1 else seconds for at in changes)
-    return Outcome(deciphered / sent, (came - deciphered) / sent, 1 - came / sent, period, resets, sent)
+    return SimulatedRun(deciphered / sent, (came - deciphered) / sent, 1 - came / sent, period, resets, sent)

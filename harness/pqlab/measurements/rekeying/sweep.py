@@ -15,7 +15,7 @@ from pqlab.config.options import Commas, Flag
 from pqlab.config.rapid import KeyPeriod, Rapid, Window
 from pqlab.config.scenario import MAX_RATE, MIN_RATE, Link
 from pqlab.config.validation import BitRate, Model, Seconds, Share
-from pqlab.ipsec.rapid.gateway.settings import Settings
+from pqlab.ipsec.rapid.gateway.settings import ProtocolSettings
 from pqlab.ipsec.rapid.readings import OPERATION
 from pqlab.measurements.rekeying import simulation
 from pqlab.model.records import Provenance, Record, Result, Sample
@@ -127,7 +127,10 @@ def run(sweep: Sweep, seed: int) -> Iterator[Record]:
 def _setting(sweep: Sweep, blank: Result, window: int, seed: int) -> dict[str, Result]:
     """By metric. A setting's seeds do not depend on what else is swept."""
     period, load = blank.params["rotate"], blank.params["load"]
-    settings, link = Settings(period, window, Rapid().control_rotate), Link().model_copy(update=sweep.link)
+    settings, link = (
+        ProtocolSettings(period, window, Rapid().control_rotate),
+        Link().model_copy(update=sweep.link),
+    )
     seeds = random.Random(f"{seed} {window} {period} {load}")
     runs = [
         simulation.simulate(settings, link, load, sweep.seconds, seeds.getrandbits(63))

@@ -11,9 +11,10 @@ from pqlab.config.keys import SHORTEST_PERIOD
 from pqlab.config.lab import Lab
 from pqlab.config.options import Argument, Commas, Flag
 from pqlab.hosts import locks
-from pqlab.ipsec import alternation, testbeds
-from pqlab.ipsec.alternation import Alternation
-from pqlab.ipsec.options import TrialOptions
+from pqlab.ipsec import testbeds
+from pqlab.ipsec.trial import alternation
+from pqlab.ipsec.trial.alternation import Alternation
+from pqlab.ipsec.trial.options import TrialOptions
 from pqlab.measurements.base import Job, RunContext
 from pqlab.measurements.tunnels import trials
 from pqlab.model.errors import InputError

@@ -1,9 +1,9 @@
 """The kinds of trial. A new one is a file, a row here, and its name in `options.MEASURES`."""
 
-from pqlab.ipsec.measure import Measure
-from pqlab.ipsec.options import TrialOptions
+from pqlab.ipsec.trial.measure import Measure
+from pqlab.ipsec.trial.options import TrialOptions
 from pqlab.measurements.frames.trials import Offer, Sweep
-from pqlab.measurements.goodput.load import Tcp, Udp
+from pqlab.measurements.goodput.trials import Tcp, Udp
 from pqlab.measurements.ike.handshake import Handshake
 from pqlab.measurements.ike.rekey import Rekey
 from pqlab.measurements.rekeying.pings import Pings

@@ -19,7 +19,7 @@ from pqlab.ipsec.rapid.gateway.effects import Effect, Install, Remove, Send, Use
 from pqlab.ipsec.rapid.gateway.kernel import PORT, Kernel, Suite
 from pqlab.ipsec.rapid.gateway.omission import Omission
 from pqlab.ipsec.rapid.gateway.peer import Peer
-from pqlab.ipsec.rapid.gateway.settings import Settings
+from pqlab.ipsec.rapid.gateway.settings import ProtocolSettings
 
 _MOST_AT_ONCE = 256  # datagrams, so that a flood cannot keep the clock waiting
 _NICENESS = -15  # A change must not wait for other programs. Real time could lock them out.
@@ -27,7 +27,7 @@ _NICENESS = -15  # A change must not wait for other programs. Real time could lo
 
 class Agent:
     def __init__(self, config: dict[str, Any], kernel: Kernel) -> None:
-        self._kernel, self._settings = kernel, Settings(**config["settings"])
+        self._kernel, self._settings = kernel, ProtocolSettings(**config["settings"])
         self._peer = Peer(self._settings, config["end"], config["firsts"], time.monotonic())
         self._omission = Omission(*config["omit"])
         self._far = (config["outer"][1], PORT)

@@ -4,7 +4,7 @@ import hashlib
 
 from pqlab.ipsec.rapid.gateway.chain import spi_of
 from pqlab.ipsec.rapid.gateway.effects import Do, Install, Remove, Sa, Say, Use
-from pqlab.ipsec.rapid.gateway.messages import Kind, Message
+from pqlab.ipsec.rapid.gateway.messages import Message, MessageKind
 from pqlab.ipsec.rapid.gateway.settings import RETRY_SECONDS
 from pqlab.ipsec.rapid.gateway.store import KeyStore
 
@@ -45,20 +45,20 @@ class Control:
     def tick(self, now: float) -> None:
         # An end that lags skips to the other's key, or else the keys between the two would pile up.
         if (index := max(self.keys.floor, self._far_index)) < self.keys.ceiling:
-            self._say(Kind.CONTROL, index, self.index)
+            self._say(MessageKind.CONTROL, index, self.index)
         self.due = now + RETRY_SECONDS
 
     def receive(self, message: Message, now: float) -> None:
         index = message.number
-        if message.kind is Kind.CONTROL and index in self._accepted:
+        if message.kind is MessageKind.CONTROL and index in self._accepted:
             self._follow(message.spi)  # It makes up for a CONTROL_DONE that was lost.
-            self._say(Kind.CONTROL_READY, index, 0)
-        elif message.kind is Kind.CONTROL_READY and self.keys.floor <= index < self.keys.ceiling:
+            self._say(MessageKind.CONTROL_READY, index, 0)
+        elif message.kind is MessageKind.CONTROL_READY and self.keys.floor <= index < self.keys.ceiling:
             self._use(index)
-            self._say(Kind.CONTROL_DONE, index, 0)
+            self._say(MessageKind.CONTROL_DONE, index, 0)
             self.changes += 1
             self.due = self._grid = max(self._grid + self._period, now + self._period / 2)
-        elif message.kind is Kind.CONTROL_DONE:
+        elif message.kind is MessageKind.CONTROL_DONE:
             self._follow(index)
 
     def _follow(self, index: int) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from pqlab.ipsec.rapid.gateway.messages import Kind
+from pqlab.ipsec.rapid.gateway.messages import MessageKind
 
 Channel = Literal["data", "control"]
 
@@ -18,7 +18,7 @@ class Sa:
 
 @dataclass(slots=True)
 class Send:
-    kind: Kind
+    kind: MessageKind
     datagram: bytes
 
 
@@ -46,4 +46,4 @@ class Remove:
 
 Effect = Send | Use | Install | Remove
 Do = Callable[[Effect], None]
-Say = Callable[[Kind, int, int], None]  # sends a message of this kind, with this index and SPI
+Say = Callable[[MessageKind, int, int], None]  # sends a message of this kind, with this index and SPI

@@ -4,8 +4,8 @@ from collections import deque
 
 from pqlab.ipsec.rapid.gateway.chain import Chain
 from pqlab.ipsec.rapid.gateway.effects import Do, Sa, Say, Use
-from pqlab.ipsec.rapid.gateway.messages import Kind, Message
-from pqlab.ipsec.rapid.gateway.settings import RETRY_SECONDS, Settings
+from pqlab.ipsec.rapid.gateway.messages import Message, MessageKind
+from pqlab.ipsec.rapid.gateway.settings import RETRY_SECONDS, ProtocolSettings
 from pqlab.ipsec.rapid.gateway.store import KeyStore
 
 _LONGEST_PERIOD = 60  # the paper's upper bound, for a key whose volume is slow to fill
@@ -13,7 +13,7 @@ _MOST_ARREARS = 1.0  # seconds of lateness that are made up for
 
 
 class Master:
-    def __init__(self, settings: Settings, keys: KeyStore, say: Say, do: Do, now: float) -> None:
+    def __init__(self, settings: ProtocolSettings, keys: KeyStore, say: Say, do: Do, now: float) -> None:
         self._settings, self._keys, self._say, self._do = settings, keys, say, do
         self._chain: Chain | None = None
         self._queue: deque[Sa] = deque()
@@ -46,13 +46,13 @@ class Master:
                 self._offer(now)
         elif message.number != self._chain.index:
             return
-        elif message.kind is Kind.KEEPALIVE:
+        elif message.kind is MessageKind.KEEPALIVE:
             # Counting from the change that it names keeps every key within the slave's window. But over a
             # long round trip that would hold the keys back, and so there it is only a sign of life.
             self._unheard = self._recent.index(message.spi) if message.spi in self._recent else 0
-        elif message.kind is Kind.RESET_READY and not self.in_step:
+        elif message.kind is MessageKind.RESET_READY and not self.in_step:
             self._resume(now)
-        elif message.kind in (Kind.FAIL, Kind.LOST):
+        elif message.kind in (MessageKind.FAIL, MessageKind.LOST):
             self.reset(now)
 
     def reset(self, now: float) -> None:
@@ -69,9 +69,9 @@ class Master:
             self.keys_spent += 1 + self._settings.ahead
             self._offered_at = now
         if self._chain:
-            self._say(Kind.RESET, self._chain.index, self._spi)
+            self._say(MessageKind.RESET, self._chain.index, self._spi)
         else:
-            self._say(Kind.HELLO, 0, 0)
+            self._say(MessageKind.HELLO, 0, 0)
         self.due = now + RETRY_SECONDS
 
     def _resume(self, now: float) -> None:
@@ -81,7 +81,7 @@ class Master:
         self.in_step = True
         # No keepalive can come sooner than the round trip that the handshake took.
         self._unheard = -int((now - self._offered_at) / self._settings.period)
-        self._step(Kind.RESET_DONE, now)
+        self._step(MessageKind.RESET_DONE, now)
         self.due = self._grid = now + self._settings.period
 
     def _change_if_ripe(self, now: float) -> None:
@@ -91,13 +91,15 @@ class Master:
             return
         if not self._keys.shared:
             self.stalls += 1
-            self._say(Kind.CHANGE, self._chain.index, self._spi)  # Its answer says which keys have come.
+            self._say(
+                MessageKind.CHANGE, self._chain.index, self._spi
+            )  # Its answer says which keys have come.
             return
         if volume:  # What one key carried too much comes off the next, so that the mean is the target.
             self._paid = min(max(self._paid + volume, self.carried - volume), self.carried)
-        self._step(Kind.CHANGE, now)
+        self._step(MessageKind.CHANGE, now)
 
-    def _step(self, kind: Kind, now: float) -> None:
+    def _step(self, kind: MessageKind, now: float) -> None:
         assert self._chain
         self._queue.append(self._chain.next())
         sa = self._queue.popleft()

@@ -9,7 +9,7 @@ _BODY = struct.Struct("!BIIQQIQQ")
 SIZE = _BODY.size + 4
 
 
-class Kind(enum.IntEnum):
+class MessageKind(enum.IntEnum):
     HELLO = 1  # master: which keys do you hold?
     CHANGE = 2  # master: I now send on this SPI
     KEEPALIVE = 3  # slave, to each of these and to RESET_DONE
@@ -23,11 +23,11 @@ class Kind(enum.IntEnum):
     CONTROL_DONE = 11
 
 
-_KINDS = {kind.value: kind for kind in Kind}
+_KINDS = {kind.value: kind for kind in MessageKind}
 
 
 class Message(NamedTuple):
-    kind: Kind
+    kind: MessageKind
     life: int  # the sender's, which is higher after each restart
     addressee: int  # the receiver's life, or 0 if the sender has not heard it yet
     serial: int

@@ -6,8 +6,8 @@ from pqlab.ipsec.rapid.gateway import control, messages
 from pqlab.ipsec.rapid.gateway.control import Control
 from pqlab.ipsec.rapid.gateway.effects import Effect, Install, Send, Use
 from pqlab.ipsec.rapid.gateway.master import Master
-from pqlab.ipsec.rapid.gateway.messages import Kind, Message
-from pqlab.ipsec.rapid.gateway.settings import Settings
+from pqlab.ipsec.rapid.gateway.messages import Message, MessageKind
+from pqlab.ipsec.rapid.gateway.settings import ProtocolSettings
 from pqlab.ipsec.rapid.gateway.slave import Slave
 from pqlab.ipsec.rapid.gateway.store import KeyStore
 
@@ -15,12 +15,12 @@ from pqlab.ipsec.rapid.gateway.store import KeyStore
 CONTROL_STREAM = 2
 FIRSTS = (1, 1, 1)
 
-_FOR_SLAVE = {Kind.HELLO, Kind.CHANGE, Kind.RESET, Kind.RESET_DONE}
-_FOR_CONTROL = {Kind.CONTROL, Kind.CONTROL_READY, Kind.CONTROL_DONE}
+_FOR_SLAVE = {MessageKind.HELLO, MessageKind.CHANGE, MessageKind.RESET, MessageKind.RESET_DONE}
+_FOR_CONTROL = {MessageKind.CONTROL, MessageKind.CONTROL_READY, MessageKind.CONTROL_DONE}
 
 
 class Peer:
-    def __init__(self, settings: Settings, end: int, firsts: Sequence[int], now: float) -> None:
+    def __init__(self, settings: ProtocolSettings, end: int, firsts: Sequence[int], now: float) -> None:
         """`firsts` is the index of the first key that it will get of each stream."""
         self._settings = settings
         self._stores = [KeyStore(first) for first in firsts[:CONTROL_STREAM]]
@@ -28,7 +28,7 @@ class Peer:
         # No end can speak before it has had a control key, so this rises with every restart that was heard.
         self._life, self._far_life = firsts[CONTROL_STREAM], 0
         self._serial = 0
-        self._latest: dict[Kind, int] = {}  # the far end's highest serial of each kind
+        self._latest: dict[MessageKind, int] = {}  # the far end's highest serial of each kind
         self._effects: list[Effect] = []
         do = self._effects.append
         self.master = Master(settings, self._sending, self._say, do, now)
@@ -89,7 +89,7 @@ class Peer:
             self.master.reset(now)
         return self._done()
 
-    def _say(self, kind: Kind, index: int, spi: int) -> None:
+    def _say(self, kind: MessageKind, index: int, spi: int) -> None:
         if self.control.index:
             self._serial += 1
             held = self._receiving.floor, self._receiving.ceiling

@@ -7,7 +7,7 @@ _STOCK_SECONDS = 3  # of keys, to ride out a source that is slow to answer
 
 
 @dataclass(frozen=True)
-class Settings:
+class ProtocolSettings:
     period: float  # between keys; with `volume`, the shortest
     window: int  # the SAs that a receiver has installed
     control_period: float

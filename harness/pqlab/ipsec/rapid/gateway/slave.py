@@ -4,13 +4,13 @@ from collections import deque
 
 from pqlab.ipsec.rapid.gateway.chain import Chain
 from pqlab.ipsec.rapid.gateway.effects import Do, Install, Remove, Say
-from pqlab.ipsec.rapid.gateway.messages import Kind, Message
-from pqlab.ipsec.rapid.gateway.settings import Settings
+from pqlab.ipsec.rapid.gateway.messages import Message, MessageKind
+from pqlab.ipsec.rapid.gateway.settings import ProtocolSettings
 from pqlab.ipsec.rapid.gateway.store import KeyStore
 
 
 class Slave:
-    def __init__(self, settings: Settings, keys: KeyStore, say: Say, do: Do) -> None:
+    def __init__(self, settings: ProtocolSettings, keys: KeyStore, say: Say, do: Do) -> None:
         self._settings, self._keys, self._say, self._do = settings, keys, say, do
         self._chain: Chain | None = None
         self._ahead: deque[int] = deque()  # SPIs, the next first
@@ -20,13 +20,13 @@ class Slave:
 
     def receive(self, message: Message) -> None:
         current = self._chain.index if self._chain else 0
-        if message.kind is Kind.HELLO:
-            self._say(Kind.KEEPALIVE, 0, 0)
-        elif message.kind is Kind.RESET and message.number >= current:
+        if message.kind is MessageKind.HELLO:
+            self._say(MessageKind.KEEPALIVE, 0, 0)
+        elif message.kind is MessageKind.RESET and message.number >= current:
             if message.number > current and not self._begin(message.number, message.spi):
-                self._say(Kind.FAIL, message.number, 0)
+                self._say(MessageKind.FAIL, message.number, 0)
             else:
-                self._say(Kind.FAIL if self._failed else Kind.RESET_READY, message.number, 0)
+                self._say(MessageKind.FAIL if self._failed else MessageKind.RESET_READY, message.number, 0)
         elif message.number == current:
             self._follow(message.spi)
 
@@ -34,7 +34,7 @@ class Slave:
         """An SA could not be installed. It says so to every message, until the next reset."""
         if self._chain and not self._failed:
             self._failed = True
-            self._say(Kind.FAIL, self._chain.index, 0)
+            self._say(MessageKind.FAIL, self._chain.index, 0)
 
     def _begin(self, index: int, spi: int) -> bool:
         """What the master has used stays behind the new chain, so that packets on their way still count."""
@@ -58,9 +58,9 @@ class Slave:
                 self._pass_one()
             self._fill(self._chain)
         elif spi not in self._behind:
-            self._say(Kind.LOST, self._chain.index, spi)
+            self._say(MessageKind.LOST, self._chain.index, spi)
             return
-        self._say(Kind.FAIL if self._failed else Kind.KEEPALIVE, self._chain.index, spi)
+        self._say(MessageKind.FAIL if self._failed else MessageKind.KEEPALIVE, self._chain.index, spi)
 
     def _pass_one(self) -> None:
         self._behind.append(self._ahead.popleft())

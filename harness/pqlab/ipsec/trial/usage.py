@@ -4,10 +4,10 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 
-from pqlab.ipsec.cpu import CpuTime
 from pqlab.ipsec.keying.base import Counters
-from pqlab.ipsec.site import Site
 from pqlab.ipsec.testbeds.base import Node
+from pqlab.ipsec.trial.context import TrialContext
+from pqlab.ipsec.trial.cpu import CpuTime
 from pqlab.traffic.base import cpu_seconds
 
 _BOOT_ID = "/proc/sys/kernel/random/boot_id"
@@ -32,10 +32,10 @@ class Usage:
     daemon_memory: int | None  # its peak
 
 
-def read(site: Site) -> dict[Node, Usage]:
+def read(context: TrialContext) -> dict[Node, Usage]:
     found = {}
-    for node in site.rack.nodes:
-        daemon = f"/proc/{site.daemons[node].service.pid}" if node in site.daemons else ""
+    for node in context.topology.nodes:
+        daemon = f"/proc/{context.daemons[node].service.pid}" if node in context.daemons else ""
         files = [*_FILES, f"{daemon}/status"] if daemon else _FILES
         text = node.tools.run(["sh", "-c", _READ, "sh", *files], timeout=30, check=False).text
         found[node] = _parse(text, node.interface, daemon)

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from pqlab.hosts.service import Service
-from pqlab.ipsec.layout import Layout
-from pqlab.ipsec.model import ETHERNET_HEADER, IP_HEADER, UDP_HEADER
+from pqlab.ipsec.network.layout import Layout
 from pqlab.ipsec.rapid.gateway import kernel as rapid
-from pqlab.ipsec.testbeds.base import Node, Rack, Tap
+from pqlab.ipsec.testbeds.base import Node, Tap, Topology
+from pqlab.ipsec.wire import ETHERNET_HEADER, IP_HEADER, UDP_HEADER
 from pqlab.model.errors import PqlabError
 from pqlab.traffic.base import PATTERN
 
@@ -41,12 +41,12 @@ class Packet:
         return PATTERN * 2 in self.payload
 
 
-def places(rack: Rack) -> Sequence[tuple[Tap | Node, int | None]]:
+def places(topology: Topology) -> Sequence[tuple[Tap | Node, int | None]]:
     """Where to capture, and which end's packets.
 
     Without a tap, each gateway shows its own side's. The other side's would show again once decrypted.
     """
-    return [(rack.tap, None)] if rack.tap else [(rack.gateways[0], 0), (rack.gateways[1], 1)]
+    return [(topology.tap, None)] if topology.tap else [(topology.gateways[0], 0), (topology.gateways[1], 1)]
 
 
 def start(place: Tap | Node, end: int | None, layout: Layout, *, one_in: int, limit: int) -> Service:

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from pqlab.config.scenario import Link
 from pqlab.hosts.changes import Changes
 from pqlab.hosts.process import CommandError
-from pqlab.ipsec.model import ETHERNET_HEADER, FRAME_OVERHEAD, MIN_FRAME
-from pqlab.ipsec.testbeds.base import Node, Rack
+from pqlab.ipsec.testbeds.base import Node, Topology
+from pqlab.ipsec.wire import ETHERNET_HEADER, FRAME_OVERHEAD, MIN_FRAME
 from pqlab.model.errors import UnavailableError
 
 # The bucket must ride out a late timer, yet what it holds at the start counts as goodput.
@@ -23,15 +23,15 @@ def mtu_of(node: Node, interface: str) -> int:
     return int(shown.partition(" mtu ")[2].split()[0])
 
 
-def shape(rack: Rack, link: Link, mtu: int, seconds: int, changes: Callable[[Node], Changes]) -> None:
-    for node in rack.nodes if link.mtu else ():
+def shape(topology: Topology, link: Link, mtu: int, seconds: int, changes: Callable[[Node], Changes]) -> None:
+    for node in topology.nodes if link.mtu else ():
         for interface in filter(None, [node.interface, node.inward]):
             before = mtu_of(node, interface)
             # Jumbo frames must also reach the gateways, but a small MTU is the link's alone.
-            if mtu > before or (mtu < before and node in rack.gateways and interface == node.interface):
+            if mtu > before or (mtu < before and node in topology.gateways and interface == node.interface):
                 setting = ["ip", "link", "set", "dev", interface, "mtu"]
                 changes(node).make([*setting, str(mtu)], [*setting, str(before)])
-    for gateway in rack.gateways:
+    for gateway in topology.gateways:
         _queue(changes(gateway), gateway, link, mtu, seconds)
 
 

@@ -9,18 +9,20 @@ from typing import Literal
 
 import numpy as np
 
-from pqlab.ipsec import evidence, model, resources, usage
-from pqlab.ipsec.cpu import CpuTime
-from pqlab.ipsec.layout import Layout
-from pqlab.ipsec.measure import Measure
-from pqlab.ipsec.options import TrialOptions
+from pqlab.ipsec import wire as model
+from pqlab.ipsec.network.layout import Layout
 from pqlab.ipsec.outcome import Reading
-from pqlab.ipsec.rotation import Rotator
-from pqlab.ipsec.site import Site
-from pqlab.ipsec.stack import Stack
 from pqlab.ipsec.testbeds.base import Node
-from pqlab.ipsec.turns import Player
-from pqlab.ipsec.usage import Usage
+from pqlab.ipsec.trial import evidence, usage
+from pqlab.ipsec.trial.context import TrialContext
+from pqlab.ipsec.trial.cpu import CpuTime
+from pqlab.ipsec.trial.measure import Measure
+from pqlab.ipsec.trial.options import TrialOptions
+from pqlab.ipsec.trial.rotation import Rotator
+from pqlab.ipsec.trial.stack import TunnelStack
+from pqlab.ipsec.trial.turns import Player
+from pqlab.ipsec.trial.usage import Usage
+from pqlab.measurements.goodput import resources
 from pqlab.model.errors import InputError
 from pqlab.model.records import Bound, Facts
 from pqlab.traffic import GENERATORS
@@ -56,42 +58,44 @@ class _Loaded(Measure):
             params["direction"] = self.options.direction
         return params | ({"frame": self.frame} if self.frame else {})
 
-    def trial(self, stack: Stack) -> None:
-        site, outcome = stack.site, stack.site.outcome
-        rate = site.layout.link.rate or site.rack.line_rate
-        load = self._load(site.layout, rate)
+    def trial(self, stack: TunnelStack) -> None:
+        context, outcome = stack.context, stack.context.outcome
+        rate = context.layout.link.rate or context.topology.line_rate
+        load = self._load(context.layout, rate)
         rotators = [Rotator(keying) for keying in stack.keyings if keying.rotates]
         stack.up()
         with stack.watched(one_in=_one_in(load, rate)):
             counters = stack.counters()
             with stack.observed(load.seconds + load.omit) as of_keys:
-                before = usage.read(site)
-                if site.turns:
-                    (flows, in_turns), echoes = _in_turns(site, load, str(self.generator)), list[Echo]()
+                before = usage.read(context)
+                if context.turns:
+                    (flows, in_turns), echoes = _in_turns(context, load, str(self.generator)), list[Echo]()
                 else:
-                    (flows, echoes), in_turns = self._offer(site, load, rotators, rate), None
-                after = usage.read(site)
+                    (flows, echoes), in_turns = self._offer(context, load, rotators, rate), None
+                after = usage.read(context)
             delivered = {flow.direction: flow.received for flow in flows}
             stack.account_for(delivered, counters)
             for rotator in rotators:
                 rotator.judge(outcome)
-        generator = {end.host: busy for end, busy in zip(site.layout.endpoints, flows[0].busy, strict=True)}
+        generator = {
+            end.host: busy for end, busy in zip(context.layout.endpoints, flows[0].busy, strict=True)
+        }
         machines = resources.machines(before, after, generator, in_turns)
         is_cpu_bound = resources.is_cpu_bound((m.spent for m in machines), has_link_limit=bool(rate))
         overflows = sum(after[node].overflows - before[node].overflows for node in after)
         for flow in flows:
-            outcome.readings += self._readings(site, load, flow, overflows, is_cpu_bound=is_cpu_bound)
+            outcome.readings += self._readings(context, load, flow, overflows, is_cpu_bound=is_cpu_bound)
         outcome.stolen = max(machine.spent.stolen_share for machine in machines)
         # On a user's machines, what looks like other work may be their own tunnel.
-        if not any(span.layer.commands and span.nodes[0].shared for span in site.layout.spans):
+        if not any(span.layer.commands and span.nodes[0].shared for span in context.layout.spans):
             outcome.other_work = max(machine.other_work for machine in machines)
-        self._fragments(site, load, flows, sum(after[n].fragments - before[n].fragments for n in after))
+        self._fragments(context, load, flows, sum(after[n].fragments - before[n].fragments for n in after))
         if "latency" in self.options.measures:
             outcome.readings += self._latency(echoes)
         if "resources" in self.options.measures:
             # The CPU time is also that of the seconds which the receiver's count omits.
             payload = sum(delivered.values()) * (1 + load.omit / load.seconds)
-            self._resources(site, machines, before, after, payload)
+            self._resources(context, machines, before, after, payload)
         of_keys += [reading for rotator in rotators for reading in rotator.readings(echoes)]
         outcome.readings += [replace(r, params={**r.params, "under": self.operation}) for r in of_keys]
 
@@ -108,9 +112,9 @@ class _Loaded(Measure):
         )
 
     def _offer(
-        self, site: Site, load: Load, rotators: Sequence[Rotator], rate: float | None
+        self, context: TrialContext, load: Load, rotators: Sequence[Rotator], rate: float | None
     ) -> tuple[list[Flow], list[Echo]]:
-        a, b = site.layout.endpoints
+        a, b = context.layout.endpoints
         with contextlib.ExitStack() as pinging:
             pinger, echoes = None, list[Echo]()
             if rotators or "latency" in self.options.measures:
@@ -119,23 +123,23 @@ class _Loaded(Measure):
             with contextlib.ExitStack() as rotating:
                 for rotator in rotators:
                     rotating.enter_context(rotator)
-                flows = GENERATORS[str(self.generator)]().run(a, b, load, site.keep)
+                flows = GENERATORS[str(self.generator)]().run(a, b, load, context.keep)
             if pinger:
-                echoes, site.outcome.raw["ping.txt"] = pinger.stop()
+                echoes, context.outcome.raw["ping.txt"] = pinger.stop()
         return flows, echoes
 
     def _readings(
-        self, site: Site, load: Load, flow: Flow, overflows: int, *, is_cpu_bound: bool
+        self, context: TrialContext, load: Load, flow: Flow, overflows: int, *, is_cpu_bound: bool
     ) -> list[Reading]:
         rate = load.line_rate
-        wire, capacity = site.layout.model, None
+        wire, capacity = context.layout.model, None
         if wire and rate and load.datagram:
             capacity = wire.udp_goodput(rate, load.datagram)
         elif wire and rate:
             capacity = wire.tcp_goodput(rate, load.mss, both_ways=len(load.directions) > 1)
         expected = min(filter(None, [capacity, load.offered]), default=None)
         if expected and load.datagram:
-            expected *= 1 - site.layout.link.loss
+            expected *= 1 - context.layout.link.loss
         bound: Bound | None = None
         if capacity and flow.goodput >= _NEAR * capacity:
             bound = "link"
@@ -148,11 +152,11 @@ class _Loaded(Measure):
             **flow.details,
             "seconds": load.seconds,
             "link_rate": rate,
-            "mtus": [level.mtu for level in site.layout.levels],
+            "mtus": [level.mtu for level in context.layout.levels],
             "offered": load.offered,
             "datagram": load.datagram,
             "socket_overflows": overflows,
-            "in_turns": site.turns and site.turns.count,
+            "in_turns": context.turns and context.turns.count,
         }
         details = {name: value for name, value in details.items() if value is not None}
         others = [("loss", "ratio", flow.loss), ("jitter", "s", flow.jitter)]
@@ -177,32 +181,32 @@ class _Loaded(Measure):
 
     def _resources(
         self,
-        site: Site,
-        machines: Sequence[resources.Machine],
+        context: TrialContext,
+        machines: Sequence[resources.MachineLoad],
         before: Mapping[Node, Usage],
         after: Mapping[Node, Usage],
         payload: float,
     ) -> None:
-        costs = resources.Costs(self.operation, payload, site.outcome)
-        is_ours = not any(span.layer.commands for span in site.layout.spans)
+        costs = resources.Costs(self.operation, payload, context.outcome)
+        is_ours = not any(span.layer.commands for span in context.layout.spans)
         for machine in machines:
-            in_processes = is_ours and not any(site.planes[node].in_kernel for node in machine.nodes)
+            in_processes = is_ours and not any(context.planes[node].in_kernel for node in machine.nodes)
             costs.of_machine(machine, after[machine.nodes[0]].memory, esp_in_processes=in_processes)
         for machine in machines:
             for node in machine.nodes:
                 costs.of_daemon(node, before[node], after[node], machine.spent.seconds)
 
-    def _fragments(self, site: Site, load: Load, flows: Sequence[Flow], fragments: int) -> None:
-        wire = site.layout.model
-        packet = site.layout.levels[-1].mtu
+    def _fragments(self, context: TrialContext, load: Load, flows: Sequence[Flow], fragments: int) -> None:
+        wire = context.layout.model
+        packet = context.layout.levels[-1].mtu
         if wire:
             packet = wire.udp_packet(load.datagram) if load.datagram else wire.tcp_packet(load.mss)
         predicted = not wire or len(wire.packets(packet)) > 1
         packets = sum(flow.received for flow in flows) / packet
-        site.outcome.checks.append(evidence.fragmented(fragments, packets, predicted=predicted))
-        if (wire and predicted) or not site.layout.levels[0].fitted:
+        context.outcome.checks.append(evidence.fragmented(fragments, packets, predicted=predicted))
+        if (wire and predicted) or not context.layout.levels[0].fitted:
             rate = fragments / (load.seconds + load.omit)
-            site.outcome.readings.append(Reading(self.operation, "fragment_rate", "packet/s", rate))
+            context.outcome.readings.append(Reading(self.operation, "fragment_rate", "packet/s", rate))
 
     def _latency(self, echoes: Sequence[Echo]) -> list[Reading]:
         """Round trips beside the load. The series has each second's median."""
@@ -262,24 +266,24 @@ class Udp(_Loaded):
         return replace(super()._load(layout, rate), datagram=datagram, offered=offered)
 
 
-def _in_turns(site: Site, load: Load, generator: str) -> tuple[list[Flow], CpuTime | None]:
+def _in_turns(context: TrialContext, load: Load, generator: str) -> tuple[list[Flow], CpuTime | None]:
     """The flows by the time that was their own, and what the machine did in that time."""
-    assert site.turns
-    turns, count = site.turns, site.turns.count
+    assert context.turns
+    turns, count = context.turns, context.turns.count
     stretched = replace(load, seconds=load.seconds * count, omit=load.omit * count)
-    in_kernel = not site.daemons or any(site.planes[node].in_kernel for node in site.daemons)
+    in_kernel = not context.daemons or any(context.planes[node].in_kernel for node in context.daemons)
     players = []
 
     def pace(client: int, server: int) -> None:
-        a, b = site.rack.hosts
-        daemons = [(node, daemon.service.pid) for node, daemon in site.daemons.items()]
+        a, b = context.topology.hosts
+        daemons = [(node, daemon.service.pid) for node, daemon in context.daemons.items()]
         players.append(
-            Player((a, client), [(b, server), *daemons], site.rack.gateways[0] if in_kernel else None)
+            Player((a, client), [(b, server), *daemons], context.topology.gateways[0] if in_kernel else None)
         )
         turns.play(players[0], stretched.seconds + stretched.omit)
-        site.keep("turns.csv", players[0].table())
+        context.keep("turns.csv", players[0].table())
 
-    flows = GENERATORS[generator]().run(*site.layout.endpoints, stretched, site.keep, pace)
+    flows = GENERATORS[generator]().run(*context.layout.endpoints, stretched, context.keep, pace)
     return [_by_own_time(flow, players[0].share, load.seconds) for flow in flows], players[0].spent
 
 

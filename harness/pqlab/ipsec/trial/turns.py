@@ -15,8 +15,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pqlab.hosts.namespace import NamespaceHost
-from pqlab.ipsec.cpu import CpuTime
 from pqlab.ipsec.testbeds.base import Node
+from pqlab.ipsec.trial.cpu import CpuTime
 
 _TURN_SECONDS = 0.025
 _SPREAD = 0.4  # A turn's length varies by this share, so that nothing periodic falls on one tunnel.

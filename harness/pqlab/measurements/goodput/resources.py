@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from pqlab.hosts.base import Host
-from pqlab.ipsec.cpu import CpuTime
 from pqlab.ipsec.outcome import Outcome, Reading, not_made
 from pqlab.ipsec.testbeds.base import Node
-from pqlab.ipsec.usage import Usage
+from pqlab.ipsec.trial.cpu import CpuTime
+from pqlab.ipsec.trial.usage import Usage
 
 _SATURATED = 0.85  # of the time between two readings, which has the generator's start and end in it too
 _NOTABLE_CORES = 0.15  # Less other work than this is pqlab's own, and the error of counting in ticks.
@@ -20,7 +20,7 @@ def is_cpu_bound(spent: Iterable[CpuTime], *, has_link_limit: bool) -> bool:
 
 
 @dataclass(frozen=True)
-class Machine:
+class MachineLoad:
     """What one kernel, which several hosts may share, did during a load."""
 
     name: str
@@ -40,7 +40,7 @@ def machines(
     after: Mapping[Node, Usage],
     generator: Mapping[Host, float],
     in_turns: CpuTime | None,
-) -> list[Machine]:
+) -> list[MachineLoad]:
     """`generator` has its CPU seconds on each host. `in_turns` is the time that was this load's alone."""
     sharing: dict[str, list[Node]] = {}
     for node, usage in after.items():
@@ -49,7 +49,7 @@ def machines(
     for nodes in sharing.values():
         name = "all" if len(sharing) == 1 else " and ".join(node.name for node in nodes)
         own = sum(after[n].own_busy - before[n].own_busy + generator.get(n.tools, 0) for n in nodes)
-        found.append(Machine(name, nodes, in_turns or after[nodes[0]].cpu - before[nodes[0]].cpu, own))
+        found.append(MachineLoad(name, nodes, in_turns or after[nodes[0]].cpu - before[nodes[0]].cpu, own))
     return found
 
 
@@ -61,7 +61,7 @@ class Costs:
     payload: float
     outcome: Outcome
 
-    def of_machine(self, machine: Machine, memory: int, *, esp_in_processes: bool) -> None:
+    def of_machine(self, machine: MachineLoad, memory: int, *, esp_in_processes: bool) -> None:
         """The kernel's ESP runs in interrupts, whose time is charged to whatever they interrupt, or to none.
 
         So its cost is all that the machine did, which is known only if the machine did nothing else.

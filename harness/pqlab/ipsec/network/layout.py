@@ -12,9 +12,9 @@ from dataclasses import dataclass
 
 from pqlab.config import proposals
 from pqlab.config.scenario import Layer, Link, Scenario
-from pqlab.ipsec.model import WireModel, Wrap
 from pqlab.ipsec.planes.base import DataPlane
-from pqlab.ipsec.testbeds.base import Node, Rack
+from pqlab.ipsec.testbeds.base import Node, Topology
+from pqlab.ipsec.wire import WireModel, Wrap
 from pqlab.model.errors import InputError, UnavailableError
 from pqlab.traffic.base import Endpoint
 
@@ -23,7 +23,7 @@ _OUTERMOST_NETWORK = 200  # past the most layers; 198.19.0.0/24 is likely to be 
 
 
 @dataclass(frozen=True)
-class Point:
+class LevelEnd:
     node: Node
     address: str
     added: bool  # by us, for the trial
@@ -40,7 +40,7 @@ class Point:
 
 @dataclass(frozen=True)
 class Level:
-    points: tuple[Point, Point]
+    points: tuple[LevelEnd, LevelEnd]
     mtu: int
     fitted: bool  # whether we set that MTU, or leave the hosts to find it
 
@@ -87,20 +87,29 @@ class Layout:
         return a.endpoint, b.endpoint
 
 
-def ends(scenario: Scenario, rack: Rack) -> list[tuple[Node, Node]]:
+def ends(scenario: Scenario, topology: Topology) -> list[tuple[Node, Node]]:
     """Of each level."""
     layers = scenario.file.layers
-    return [*(rack.gateways if layer.between == "gateways" else rack.hosts for layer in layers), rack.hosts]
+    return [
+        *(topology.gateways if layer.between == "gateways" else topology.hosts for layer in layers),
+        topology.hosts,
+    ]
 
 
 def lay_out(
-    scenario: Scenario, link: Link, rack: Rack, planes: Mapping[Node, DataPlane], mtu: int, *, native: bool
+    scenario: Scenario,
+    link: Link,
+    topology: Topology,
+    planes: Mapping[Node, DataPlane],
+    mtu: int,
+    *,
+    native: bool,
 ) -> Layout:
     """`mtu` is the link's own, which holds unless the scenario sets another. Level 0 has the machines' own
     addresses if it is `native`."""
     file = scenario.file
     fitted, family = file.inner_mtu == "fitted", file.family
-    pairs = ends(scenario, rack)
+    pairs = ends(scenario, topology)
     points = _points(pairs, [native, *(bool(layer.commands) for layer in file.layers)], family)
     levels = [Level(points[0], link.mtu or mtu, fitted)]
     spans, wraps = [], []
@@ -124,17 +133,19 @@ def lay_out(
     return Layout(family, link, tuple(levels), tuple(spans), model if len(wraps) == len(spans) else None)
 
 
-def _points(pairs: list[tuple[Node, Node]], native: list[bool], family: str) -> list[tuple[Point, Point]]:
-    def point(level: int, end: int) -> Point:
+def _points(
+    pairs: list[tuple[Node, Node]], native: list[bool], family: str
+) -> list[tuple[LevelEnd, LevelEnd]]:
+    def point(level: int, end: int) -> LevelEnd:
         node = pairs[level][end]
         if family not in node.addresses:
             raise UnavailableError(f"{node.name} has no {family} address on this testbed.")
         is_taken = level > 0 and pairs[level - 1][end] is node
         if not is_taken and (native[level] or not node.shared):
-            return Point(node, node.addresses[family], added=False)
+            return LevelEnd(node, node.addresses[family], added=False)
         # From the ranges that are set aside for benchmarks (RFC 2544 and RFC 5180).
         net = level or _OUTERMOST_NETWORK
         address = f"198.19.{net}.{end + 1}" if family == "ipv4" else f"2001:2:0:19:{net}::{end + 1}"
-        return Point(node, address, added=True)
+        return LevelEnd(node, address, added=True)
 
     return [(point(level, 0), point(level, 1)) for level in range(len(pairs))]

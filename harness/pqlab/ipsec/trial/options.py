@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from pqlab.config.keys import SOURCE_KEYS, Lower, Ppk
 from pqlab.config.options import Flag, split
 from pqlab.config.rapid import KeyPeriod, Window
-from pqlab.config.scenario import MAX_RATE, MIN_RATE, Family, InnerMtu, Layer, Link, Scenario
+from pqlab.config.scenario import MAX_RATE, MIN_RATE, InnerMtu, IpFamily, Layer, Link, Scenario
 from pqlab.config.validation import BitRate, Model, Seconds, Share
 from pqlab.model.errors import suggest
 from pqlab.traffic import FRAME_GENERATORS, GENERATORS
@@ -111,7 +111,7 @@ class TrialOptions(Model):
         Annotated[Share, Field(lt=1)] | None, Flag("1%", "The share of packets that the link loses.")
     ] = None
     # And these, of its other settings.
-    family: Annotated[Family | None, Flag("F", "ipv4 or ipv6.")] = None
+    family: Annotated[IpFamily | None, Flag("F", "ipv4 or ipv6.")] = None
     inner_mtu: Annotated[InnerMtu | None, Flag("HOW", "fitted to each layer, or left at its default.")] = None
     rotate: Annotated[KeyPeriod | None, Flag("200ms", "Renew each PPK, TLS or rapid key this often.")] = None
     window: Annotated[Window | None, Flag("50", "The SAs at a rapidly rekeyed receiver.")] = None

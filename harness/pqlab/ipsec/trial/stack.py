@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from pqlab.hosts.service import Service
-from pqlab.ipsec import capture, evidence, usage
-from pqlab.ipsec.capture import Packet
 from pqlab.ipsec.keying.base import Counters, Keying
 from pqlab.ipsec.outcome import Reading, not_made
-from pqlab.ipsec.site import Site
+from pqlab.ipsec.trial import capture, evidence, usage
+from pqlab.ipsec.trial.capture import Packet
+from pqlab.ipsec.trial.context import TrialContext
 from pqlab.model.errors import PqlabError
 from pqlab.traffic.base import Direction
 
@@ -19,14 +19,14 @@ class StoppedError(PqlabError):
 
 
 @dataclass(frozen=True)
-class Stack:
-    site: Site
+class TunnelStack:
+    context: TrialContext
     keyings: Sequence[Keying]  # outermost first
 
     def prepare(self, seconds: int) -> None:
-        self.site.prepare(seconds)
+        self.context.prepare(seconds)
         for keying in self.keyings:
-            keying.prepare(self.site)
+            keying.prepare(self.context)
 
     def up(self) -> float:
         """Returns the seconds that the exchanges took, in all."""
@@ -35,11 +35,11 @@ class Stack:
     def verify(self) -> None:
         """The SAs are as asked, and a packet gets through them and back."""
         checks = [check for keying in self.keyings for check in keying.inspect()]
-        self.site.outcome.checks += checks
+        self.context.outcome.checks += checks
         if failed := [check.detail for check in checks if check.verdict == "fail"]:
             raise StoppedError(failed[0])
-        if not self.site.answers(self.site.layout.levels[-1]):
-            a, b = self.site.layout.endpoints
+        if not self.context.answers(self.context.layout.levels[-1]):
+            a, b = self.context.layout.endpoints
             raise PqlabError(f"{a.host.name} gets no answer from {b.host.name} at {b.address}.")
 
     def observed(self, seconds: float) -> contextlib.AbstractContextManager[list[Reading]]:
@@ -50,14 +50,14 @@ class Stack:
         """Of each layer at both ends; with no layer, of the link."""
         if self.keyings:
             return [keying.counters() for keying in self.keyings]
-        found = usage.read(self.site)
-        return [[found[node].interface for node in self.site.rack.gateways]]
+        found = usage.read(self.context)
+        return [[found[node].interface for node in self.context.topology.gateways]]
 
     def account_for(
         self, delivered: Mapping[Direction, int], since: Sequence[Sequence[Counters] | None]
     ) -> None:
         """The counters have grown by at least the payload that arrived."""
-        checks = self.site.outcome.checks
+        checks = self.context.outcome.checks
         layers: Sequence[Keying | None] = self.keyings
         for keying, then, now in zip(layers or [None], since, self.counters(), strict=True):
             name, what = (
@@ -74,27 +74,27 @@ class Stack:
 
     @property
     def _is_blind(self) -> bool:
-        return bool(self.keyings) and self.keyings[0].clear_at_gateway and not self.site.rack.tap
+        return bool(self.keyings) and self.keyings[0].clear_at_gateway and not self.context.topology.tap
 
     @contextlib.contextmanager
     def capturing(self, name: str, *, one_in: int = 1) -> Iterator[list[Packet]]:
         """The list is filled when the block ends, however it ends."""
         packets: list[Packet] = []
-        places = capture.places(self.site.rack)
+        places = capture.places(self.context.topology)
         # Plain traffic cannot be sampled by its number.
         limit = (capture.LIMIT if self.keyings else 100) // len(places)
 
         def collect(tcpdump: Service, file: str) -> None:
             pcap = tcpdump.stop().stdout
-            self.site.keep(file, pcap)
+            self.context.keep(file, pcap)
             packets.extend(found := capture.read(pcap))
             if self.keyings and len(found) >= limit:
                 why = f"{file} was full at {limit:,} packets, so only the counters speak for what came after"
-                self.site.outcome.checks.append(not_made("capture-whole", why))
+                self.context.outcome.checks.append(not_made("capture-whole", why))
 
         with contextlib.ExitStack() as running:
             for (place, end), part in zip(places, ["", "-back"], strict=False):
-                tcpdump = capture.start(place, end, self.site.layout, one_in=one_in, limit=limit)
+                tcpdump = capture.start(place, end, self.context.layout, one_in=one_in, limit=limit)
                 running.enter_context(tcpdump).wait_for("listening on")
                 running.callback(collect, tcpdump, f"{name}{part}.pcap")
             yield packets
@@ -102,7 +102,7 @@ class Stack:
     @contextlib.contextmanager
     def watched(self, *, one_in: int = 1) -> Iterator[None]:
         """Capture the link, and verify the layers before and after. Sets the level of evidence."""
-        outcome = self.site.outcome
+        outcome = self.context.outcome
         with self.capturing("link", one_in=one_in) as packets:
             self.verify()
             yield
@@ -113,7 +113,7 @@ class Stack:
             outcome.checks.append(evidence.on_plain_link(packets))
         elif seen:
             outermost = self.keyings[0]
-            check = evidence.on_link(self.site.layout, packets, outermost.spis(), is_esp=outermost.is_esp)
+            check = evidence.on_link(self.context.layout, packets, outermost.spis(), is_esp=outermost.is_esp)
             outcome.checks.append(check)
         else:
             why = "the gateway's capture comes before the encryption, and the testbed has no tap"

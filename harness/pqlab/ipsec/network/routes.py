@@ -12,8 +12,8 @@ import re
 from collections.abc import Callable, Iterator
 
 from pqlab.hosts.changes import Changes
-from pqlab.ipsec.layout import Layout, Level
-from pqlab.ipsec.testbeds.base import Node, Rack
+from pqlab.ipsec.network.layout import Layout, Level
+from pqlab.ipsec.testbeds.base import Node, Topology
 from pqlab.ipsec.testbeds.wiring import FIRST, OURS, PAST_FENCE, add
 from pqlab.model.errors import UnavailableError
 
@@ -21,15 +21,15 @@ _LAST = "32768"  # after the tables `main` and `default`
 _NO_ROUTE = "Network is unreachable"
 
 
-def lay(rack: Rack, layout: Layout, changes: Callable[[Node], Changes]) -> None:
+def lay(topology: Topology, layout: Layout, changes: Callable[[Node], Changes]) -> None:
     """The addresses, and the routes that no layer has a part in."""
     family = layout.family
-    for node in rack.nodes:
+    for node in topology.nodes:
         if not node.shared:  # A shared one has the rule while the testbed is open.
             add(changes(node), family, "rule", ["priority", OURS, "table", OURS])
     for number, level in enumerate(layout.levels):
         for end, point in enumerate(level.points):
-            node, gateway = point.node, rack.gateways[end]
+            node, gateway = point.node, topology.gateways[end]
             if point.added:
                 flags = ["nodad"] if family == "ipv6" else []
                 add(changes(node), family, "address", [point.address, "dev", "lo", *flags])
@@ -59,10 +59,10 @@ def lead(
     add(changes, family, "route", route + (["mtu", str(level.mtu)] if level.fitted else []))
 
 
-def admit(rack: Rack, family: str, level: Level, changes: Callable[[Node], Changes]) -> None:
+def admit(topology: Topology, family: str, level: Level, changes: Callable[[Node], Changes]) -> None:
     """Bring the load to the gateways of a user's tunnel, which is up. From there, its own routes hold."""
     for end, point in enumerate(level.points):
-        host, gateway, far = point.node, rack.gateways[end], level.points[1 - end]
+        host, gateway, far = point.node, topology.gateways[end], level.points[1 - end]
         if host is gateway or not gateway.shared or level.is_ours:
             continue
         there, back = ["from", point.address, "to", far.address], ["from", far.address, "to", point.address]
@@ -82,11 +82,11 @@ def admit(rack: Rack, family: str, level: Level, changes: Callable[[Node], Chang
         add(own, family, "rule", ["priority", FIRST if is_lent else _LAST, *there, "table", FIRST])
 
 
-def detours(rack: Rack, ends: tuple[Node, Node], family: str) -> Iterator[str]:
+def detours(topology: Topology, ends: tuple[Node, Node], family: str) -> Iterator[str]:
     """Where the machines' own routes lead off the row, between the own addresses of these two."""
     if not all(family in node.addresses for node in ends):
         return
-    for end, gateway in enumerate(rack.gateways):
+    for end, gateway in enumerate(topology.gateways):
         near, far = ends[end].addresses[family], ends[1 - end].addresses[family]
         for node in dict.fromkeys([ends[end], gateway]):
             inward = None if node is ends[end] else node.inward

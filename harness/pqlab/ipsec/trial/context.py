@@ -6,13 +6,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from pqlab.hosts.changes import Changes
-from pqlab.ipsec import link, routes
-from pqlab.ipsec.charon import Charon
-from pqlab.ipsec.layout import Layout, Level, Span
+from pqlab.ipsec.daemons.strongswan import Charon
+from pqlab.ipsec.network import link, routes
+from pqlab.ipsec.network.layout import Layout, Level, Span
 from pqlab.ipsec.outcome import Outcome
 from pqlab.ipsec.planes.base import DataPlane, Entrance
-from pqlab.ipsec.testbeds.base import Node, Rack
-from pqlab.ipsec.turns import Turns
+from pqlab.ipsec.testbeds.base import Node, Topology
+from pqlab.ipsec.trial.turns import Turns
 from pqlab.model.errors import UnavailableError
 from pqlab.traffic import ping
 
@@ -22,8 +22,8 @@ _IKE_FRAGMENT = 1280  # strongSwan's default
 
 
 @dataclass
-class Site:
-    rack: Rack
+class TrialContext:
+    topology: Topology
     layout: Layout
     planes: Mapping[Node, DataPlane]
     outcome: Outcome
@@ -34,11 +34,11 @@ class Site:
 
     def prepare(self, seconds: int) -> None:
         """The link, the addresses, and the routes that no layer has a part in."""
-        for node in self.rack.nodes:
+        for node in self.topology.nodes:
             self._changes[node] = self.undo.enter_context(Changes(node.tools))
-        link.shape(self.rack, self.layout.link, self.layout.levels[0].mtu, seconds, self.changes)
-        routes.lay(self.rack, self.layout, self.changes)
-        for gateway in self.rack.gateways:
+        link.shape(self.topology, self.layout.link, self.layout.levels[0].mtu, seconds, self.changes)
+        routes.lay(self.topology, self.layout, self.changes)
+        for gateway in self.topology.gateways:
             self.planes[gateway].start(self)
 
     @contextlib.contextmanager
@@ -47,7 +47,7 @@ class Site:
         plain = replace(self.layout, levels=(replace(self.layout.levels[-1], fitted=False),), spans=())
         with contextlib.ExitStack() as undo:
             changes = functools.cache(lambda node: undo.enter_context(Changes(node.tools)))
-            routes.lay(self.rack, plain, changes)
+            routes.lay(self.topology, plain, changes)
             yield
 
     def changes(self, node: Node) -> Changes:
@@ -74,9 +74,9 @@ class Site:
 
     def admit(self, span: Span) -> None:
         """Bring the load to a user's tunnel that is now up. This is undone before the tunnel goes down."""
-        if span.nodes == self.rack.gateways:
+        if span.nodes == self.topology.gateways:
             changes = functools.cache(lambda node: self.undo.enter_context(Changes(node.tools)))
-            routes.admit(self.rack, self.layout.family, span.inner, changes)
+            routes.admit(self.topology, self.layout.family, span.inner, changes)
 
     def answers(self, level: Level) -> bool:
         """Whether a ping gets from one of its addresses to the other, and back."""

@@ -2,10 +2,10 @@
 
 from abc import ABC, abstractmethod
 
-from pqlab.ipsec.options import TrialOptions
-from pqlab.ipsec.site import Site
-from pqlab.ipsec.stack import Stack
 from pqlab.ipsec.testbeds.base import Testbed
+from pqlab.ipsec.trial.context import TrialContext
+from pqlab.ipsec.trial.options import TrialOptions
+from pqlab.ipsec.trial.stack import TunnelStack
 from pqlab.model.records import Facts
 
 
@@ -44,9 +44,9 @@ class Measure(ABC):
         """Asked once, before the first trial."""
         return self.generator
 
-    def begin(self, site: Site) -> None:  # noqa: B027
+    def begin(self, context: TrialContext) -> None:  # noqa: B027
         """What comes first in each trial, while the testbed still carries plain traffic."""
 
     @abstractmethod
-    def trial(self, stack: Stack) -> None:
-        """Bring the prepared stack up, and add what is found to its site's outcome."""
+    def trial(self, stack: TunnelStack) -> None:
+        """Bring the prepared stack up, and add what is found to its context's outcome."""

@@ -13,15 +13,15 @@ from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from pqlab.config.scenario import Link, Scenario
-from pqlab.ipsec import turns
-from pqlab.ipsec.bench import Bench, Setup
-from pqlab.ipsec.measure import Measure
-from pqlab.ipsec.options import TrialOptions
 from pqlab.ipsec.outcome import DisprovenError, Outcome
-from pqlab.ipsec.tally import Tally
 from pqlab.ipsec.testbeds import own_hosts
 from pqlab.ipsec.testbeds.base import Testbed
-from pqlab.ipsec.turns import Turns
+from pqlab.ipsec.trial import turns
+from pqlab.ipsec.trial.measure import Measure
+from pqlab.ipsec.trial.options import TrialOptions
+from pqlab.ipsec.trial.prepared import OpenTestbed, PreparedScenario
+from pqlab.ipsec.trial.tally import TrialTally
+from pqlab.ipsec.trial.turns import Turns
 from pqlab.model import units
 from pqlab.model.errors import InputError, PqlabError, UnavailableError
 from pqlab.model.records import Interim, Notice, Provenance, RawOutput, Record, Result
@@ -72,8 +72,8 @@ class _Entry:
 
     name: str
     measure: Measure
-    tally: Tally
-    setup: Setup | None = None
+    tally: TrialTally
+    prepared: PreparedScenario | None = None
     turns_on: str | None = None  # the testbed on which it takes turns with the other scenarios
 
 
@@ -115,9 +115,9 @@ def _open(
     every = [entry for some in own.values() for entry in some]
     entries += every
     try:
-        rack = lasting.enter_context(testbed.open())
-        bench = Bench.on(own_hosts.apart(rack, lasting) if job.options.sends_frames else rack)
-        facts = bench.facts()
+        topology = lasting.enter_context(testbed.open())
+        opened = OpenTestbed.on(own_hosts.apart(topology, lasting) if job.options.sends_frames else topology)
+        facts = opened.facts()
     except PqlabError as error:
         _end(every, error)
         return
@@ -126,20 +126,20 @@ def _open(
     for scenario in job.scenarios:
         try:
             if takes_turns and scenario is not job.scenarios[0]:
-                bench = Bench.on(lasting.enter_context(testbed.open()))
-            setup = bench.set_up(scenario, job.link_of(scenario), lasting)
+                opened = OpenTestbed.on(lasting.enter_context(testbed.open()))
+            prepared = opened.prepare(scenario, job.link_of(scenario), lasting)
         except PqlabError as error:
             _end(own[scenario.name], error)
             continue
-        yield from (facts for keying in setup.keyings for facts in keying.provenance)
-        caveats = [text for text in (scenario.file.caveat, *(k.caveat for k in setup.keyings)) if text]
+        yield from (facts for keying in prepared.keyings for facts in keying.provenance)
+        caveats = [text for text in (scenario.file.caveat, *(k.caveat for k in prepared.keyings)) if text]
         yield from (Notice(f"{scenario.name}: {caveat}") for caveat in dict.fromkeys(caveats))
         for entry in own[scenario.name]:
             details = {**entry.tally.blank.details, **({"caveats": caveats} if caveats else {})}
             entry.tally.blank = replace(
-                entry.tally.blank, data_plane=bench.data_plane(scenario), details=details
+                entry.tally.blank, data_plane=opened.data_plane(scenario), details=details
             )
-            entry.setup = setup
+            entry.prepared = prepared
             entry.turns_on = testbed.name if takes_turns and entry.measure.can_take_turns else None
 
 
@@ -162,7 +162,7 @@ def _entry(job: Alternation, testbed: Testbed, scenario: Scenario, measure: Meas
     )
     parts = [testbed.name] if len(job.testbeds) > 1 else []
     parts += [scenario.name, *([measure.title] if len(job.measures) > 1 else [])]
-    return _Entry("/".join(parts), measure, Tally(blank))
+    return _Entry("/".join(parts), measure, TrialTally(blank))
 
 
 def _end(entries: Sequence[_Entry], error: PqlabError) -> None:
@@ -182,7 +182,7 @@ def _together(order: Sequence[_Entry]) -> list[list[_Entry]]:
     """Those that can still be tried. Each is alone, or with those that it takes turns with."""
     groups: dict[object, list[_Entry]] = {}
     for entry in order:
-        if entry.setup and entry.tally.status == "ok":
+        if entry.prepared and entry.tally.status == "ok":
             groups.setdefault(entry.turns_on or id(entry), []).append(entry)
     return list(groups.values())
 
@@ -197,9 +197,9 @@ def _try(together: Sequence[_Entry], chance: random.Random) -> list[tuple[_Entry
 
 
 def _trial(entry: _Entry, outcome: Outcome, shared: Turns | None) -> None:
-    assert entry.setup
+    assert entry.prepared
     try:
-        entry.setup.trial(entry.measure, outcome, shared)
+        entry.prepared.trial(entry.measure, outcome, shared)
     except DisprovenError as error:
         outcome.checks.append(error.check)
     except PqlabError as error:

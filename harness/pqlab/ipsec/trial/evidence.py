@@ -4,10 +4,10 @@ import ipaddress
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from pqlab.ipsec.capture import Packet
 from pqlab.ipsec.keying.base import Counters
-from pqlab.ipsec.layout import Layout
+from pqlab.ipsec.network.layout import Layout
 from pqlab.ipsec.outcome import judged
+from pqlab.ipsec.trial.capture import Packet
 from pqlab.model.records import Check
 from pqlab.traffic.base import Direction
 

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from pqlab.hosts.service import Service
-from pqlab.ipsec.layout import Layout
-from pqlab.ipsec.model import IP_HEADER
+from pqlab.ipsec.network.layout import Layout
 from pqlab.ipsec.rapid.gateway.kernel import PORT
 from pqlab.ipsec.testbeds.base import Node
+from pqlab.ipsec.wire import IP_HEADER
 
 _LIMIT = 200_000  # packets
 _FEWEST_KEYS = 3
@@ -16,7 +16,7 @@ _FIRST_SEEN = re.compile(r"^([\d.]+) \S+ \S+ > \S+ ESP\(spi=0x(\w+)", re.MULTILI
 
 
 @dataclass(frozen=True)
-class Period:
+class SeenPeriod:
     mean: float
     longest: float  # between two keys that followed each other
     keys: int  # that took their turn between the first and the last that were seen
@@ -39,7 +39,7 @@ def unauthenticated(printed: str) -> int:
     return printed.count(f".{PORT}: UDP")
 
 
-def period(printed: str, turns: Mapping[int, int]) -> Period | None:
+def period(printed: str, turns: Mapping[int, int]) -> SeenPeriod | None:
     """The times are the link's. The sender's order of SPIs tells of keys that had no packet to carry."""
     seen: dict[int, float] = {}
     for at, spi in _FIRST_SEEN.findall(printed):
@@ -50,4 +50,4 @@ def period(printed: str, turns: Mapping[int, int]) -> Period | None:
         return None
     keys = order[-1] - order[0]
     longest = max((seen[turn + 1] - seen[turn] for turn in order if turn + 1 in seen), default=0)
-    return Period((seen[order[-1]] - seen[order[0]]) / keys, longest, keys + 1, len(order))
+    return SeenPeriod((seen[order[-1]] - seen[order[0]]) / keys, longest, keys + 1, len(order))

@@ -16,7 +16,7 @@ _WEAKEST_FIRST: tuple[Evidence, ...] = ("none", "partial", "full")
 
 
 @dataclass
-class Tally:
+class TrialTally:
     blank: Result  # its main result, as it would be with no trial
     status: Status = "ok"
     reason: str | None = None

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from pqlab.config import proposals
-from pqlab.ipsec.layout import Span
-from pqlab.ipsec.site import Site
+from pqlab.ipsec.network.layout import Span
+from pqlab.ipsec.trial.context import TrialContext
 from pqlab.model.errors import PqlabError
 
 SALT_BYTES = 4  # RFC 4106, 8.1: it follows the key
@@ -22,7 +22,7 @@ _LISTED = re.compile(
 
 
 @dataclass(frozen=True)
-class Sa:
+class ManualSa:
     spi: int
     key: bytes = field(repr=False)  # with its salt
 
@@ -46,7 +46,7 @@ def read(listing: str) -> dict[int, Listed]:
 
 
 class XfrmEnd:
-    def __init__(self, site: Site, span: Span, end: int) -> None:
+    def __init__(self, context: TrialContext, span: Span, end: int) -> None:
         assert span.layer.esp
         self.node, self._layer = span.nodes[end], span.layer
         self._icv_bits = proposals.parse(span.layer.esp, "esp").icv * 8
@@ -56,18 +56,18 @@ class XfrmEnd:
             for level in (span.outer, span.inner)
             for own, far in [(level.points[end].address, level.points[1 - end].address)]
         )
-        interface = site.entrance(span, end, site.planes[self.node]).child.get("if_id_out")
+        interface = context.entrance(span, end, context.planes[self.node]).child.get("if_id_out")
         self._interface = ["if_id", interface] if interface else []
-        changes = site.changes(self.node)
+        changes = context.changes(self.node)
         changes.make([":"], ["ip", "xfrm", "state", "deleteall", *self._reqid])
         for direction in ("out", "in", "fwd"):
             undo = ["ip", "xfrm", "policy", "delete", *self._selector(direction)]
             changes.make(["ip", "xfrm", "policy", "add", *self._policy(direction)], undo)
 
-    def receive_on(self, sa: Sa) -> None:
+    def receive_on(self, sa: ManualSa) -> None:
         self._apply(self._state("in", sa))
 
-    def send_on(self, sa: Sa) -> None:
+    def send_on(self, sa: ManualSa) -> None:
         """The policy names the SA, so that no packet is left to the kernel's choice between two."""
         self._apply(self._state("out", sa), ["policy", "update", *self._policy("out", sa.spi)])
 
@@ -83,7 +83,7 @@ class XfrmEnd:
     def _name(self, way: str, spi: int | None) -> list[str]:
         return [*self._outer[way], "proto", "esp", *(["spi", hex(spi)] if spi else [])]
 
-    def _state(self, way: str, sa: Sa) -> list[str]:
+    def _state(self, way: str, sa: ManualSa) -> list[str]:
         words = ["state", "add", *self._name(way, sa.spi), *self._reqid, "mode", "tunnel", *self._interface]
         words += ["replay-window", "32", "aead", _ALGORITHM, f"0x{sa.key.hex()}", str(self._icv_bits)]
         offload = self._layer.offload

@@ -8,53 +8,55 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from pqlab.hosts.changes import Changes
-from pqlab.ipsec.site import Site
 from pqlab.ipsec.testbeds import wiring
 from pqlab.ipsec.testbeds.base import Node
+from pqlab.ipsec.trial.context import TrialContext
 from pqlab.measurements.frames import trex_server
 from pqlab.model.errors import UnavailableError
 from pqlab.traffic import tcpreplay
 from pqlab.traffic.frames import FrameGenerator, Port
 from pqlab.traffic.trex.generator import Trex, acquired
 
-Record = Callable[[bytes], object]
+Recorder = Callable[[bytes], object]
 
 _NEXT_HOPS = {"ipv4": "198.19.255.254", "ipv6": "fe80::7071"}  # Only the gateway knows TRex by them.
 
 
 @dataclass(frozen=True)
-class Rig:
+class AttachedGenerator:
     generator: FrameGenerator
     version: str
     # While it lasts, the gateways deliver to the generator what is meant for the hosts.
     receiving: Callable[[], contextlib.AbstractContextManager[object]] = contextlib.nullcontext
 
 
-def _tcpreplay(site: Site, record: Record) -> Rig:
+def _tcpreplay(context: TrialContext, record: Recorder) -> AttachedGenerator:
     """On the hosts themselves."""
     ends = []
-    for point, gateway in zip(site.layout.levels[-1].points, site.rack.gateways, strict=True):
+    for point, gateway in zip(context.layout.levels[-1].points, context.topology.gateways, strict=True):
         host = point.node
         macs = {"mac": _mac(host, host.interface), "gateway_mac": _mac(gateway, gateway.inward)}
-        ends.append(tcpreplay.End(host.tools, host.interface, Port(address=point.address, **macs)))
+        ends.append(tcpreplay.ReplayEnd(host.tools, host.interface, Port(address=point.address, **macs)))
     version = ends[0].tools.run(["tcpreplay", "--version"], timeout=30)
-    return Rig(tcpreplay.Tcpreplay(ends, record), (version.stdout + version.stderr).decode().split()[2])
+    return AttachedGenerator(
+        tcpreplay.Tcpreplay(ends, record), (version.stdout + version.stderr).decode().split()[2]
+    )
 
 
-def _trex(site: Site, record: Record) -> Rig:
+def _trex(context: TrialContext, record: Recorder) -> AttachedGenerator:
     """Beside the hosts, whose place it takes during the load."""
-    settings, gateways = site.rack.trex, site.rack.gateways
+    settings, gateways = context.topology.trex, context.topology.gateways
     if not settings:
         raise UnavailableError("this testbed has no TRex. Give it one in the lab file, or use tcpreplay.")
-    if not site.layout.levels[-1].is_ours:
+    if not context.layout.levels[-1].is_ours:
         raise UnavailableError(
             "this scenario runs between the hosts' own addresses, so TRex would be handed their other "
             "traffic too. Use tcpreplay, or a testbed with no host_a and host_b."
         )
-    rpc = trex_server.reach(site, settings, record)
-    handlers = site.undo.enter_context(acquired(rpc, settings.ports, force=settings.force))
+    rpc = trex_server.reach(context, settings, record)
+    handlers = context.undo.enter_context(acquired(rpc, settings.ports, force=settings.force))
     interfaces = settings.interfaces or [str(gateway.inward) for gateway in gateways]
-    addresses = [point.address for point in site.layout.levels[-1].points]
+    addresses = [point.address for point in context.layout.levels[-1].points]
     trex = Trex(rpc, handlers, addresses, [_mac(*place) for place in zip(gateways, interfaces, strict=True)])
 
     @contextlib.contextmanager
@@ -63,11 +65,11 @@ def _trex(site: Site, record: Record) -> Rig:
             for end, gateway in enumerate(gateways):
                 changes = undo.enter_context(Changes(gateway.tools))
                 port, interface = trex.ports[end], interfaces[end]
-                _divert(changes, site.layout.family, interface, port, addresses[1 - end])
-                site.planes[gateway].divert(changes, port.address, interface, port.mac)
+                _divert(changes, context.layout.family, interface, port, addresses[1 - end])
+                context.planes[gateway].divert(changes, port.address, interface, port.mac)
             yield
 
-    return Rig(trex, rpc.call("get_version")["version"], receiving)
+    return AttachedGenerator(trex, rpc.call("get_version")["version"], receiving)
 
 
 def _divert(changes: Changes, family: str, interface: str, port: Port, far_host: str) -> None:
@@ -87,4 +89,7 @@ def _mac(node: Node, interface: str | None) -> str:
 
 
 # A new generator of frames is a file in `traffic`, a row here, and its name in `traffic.FRAME_GENERATORS`.
-RIGS: dict[str, Callable[[Site, Record], Rig]] = {"tcpreplay": _tcpreplay, "trex": _trex}
+ATTACHERS: dict[str, Callable[[TrialContext, Recorder], AttachedGenerator]] = {
+    "tcpreplay": _tcpreplay,
+    "trex": _trex,
+}

@@ -1,0 +1,1 @@
+"""IKE daemons."""

@@ -1,0 +1,1 @@
+"""The network of one trial: its layout, its link and its routes."""
