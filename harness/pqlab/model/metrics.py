@@ -11,7 +11,19 @@ from pqlab.model.records import Result
 
 Better = Literal["higher", "lower"]
 # cost: of one operation. rate: traffic carried. multiple: one cost divided by another.
-Group = Literal["cost", "cost per byte", "rate", "multiple", "percentile", "size", "profile", "other"]
+# memory: the peak of one operation. resource: what a load takes of a machine.
+Group = Literal[
+    "cost",
+    "cost per byte",
+    "rate",
+    "multiple",
+    "percentile",
+    "size",
+    "memory",
+    "profile",
+    "resource",
+    "other",
+]
 # mean: of independent samples. count: the same, but samples that all agree make the figure exact.
 # ratio: of two means, from paired samples. bootstrap: over whole launches. none: it has no interval.
 IntervalMethod = Literal["mean", "count", "ratio", "bootstrap", "none"]
@@ -51,8 +63,8 @@ _ROWS = (
     Metric("secret_key_size", "B", "Secret key", "lower", "size", "count"),
     Metric("ciphertext_size", "B", "Ciphertext", "lower", "size", "count"),
     Metric("signature_size", "B", "Signature", "lower", "size", "count"),
-    Metric("stack", "B", "Stack", "lower", interval="count"),
-    Metric("heap", "B", "Heap", "lower", interval="count"),
+    Metric("stack", "B", "Stack", "lower", "memory", "count"),
+    Metric("heap", "B", "Heap", "lower", "memory", "count"),
     Metric("energy", "J", "Energy", "lower"),
     Metric("instructions_keccak", "instructions", "In Keccak", "lower", "profile", "count"),
     Metric("instructions_ntt", "instructions", "In the NTT", "lower", "profile", "count"),
@@ -60,18 +72,18 @@ _ROWS = (
     Metric("instructions_other", "instructions", "In the rest", "lower", "profile", "count"),
     Metric("keccak_permutations", "permutations", "Keccak permutations", "lower", "profile", "count"),
     # Traffic
-    Metric("l1_rate", "bit/s", "Rate on the wire", "higher"),
-    Metric("l2_rate", "bit/s", "Rate of frames", "higher"),
+    Metric("l1_rate", "bit/s", "Layer 1 rate", "higher"),
+    Metric("l2_rate", "bit/s", "Layer 2 rate", "higher"),
     Metric("loss", "ratio", "Loss", "lower"),
     Metric("jitter", "s", "Jitter", "lower"),
     Metric("latency", "s", "Latency", "lower"),
     Metric("latency_p90", "s", "Latency, 90%", "lower", "percentile"),
     Metric("latency_p99", "s", "Latency, 99%", "lower", "percentile"),
     Metric("fragment_rate", "packet/s", "IP fragments", "lower"),
-    Metric("returned", "ratio", "Returned", "higher"),
-    Metric("cpu", "cores", "CPU", "lower"),
-    Metric("cpu_per_byte", "s/B", "CPU time a byte", "lower"),
-    Metric("memory", "B", "Memory", "lower"),
+    Metric("returned", "ratio", "Pings returned", "higher"),
+    Metric("cpu", "cores", "CPU", "lower", "resource"),
+    Metric("cpu_per_byte", "s/B", "CPU time a byte", "lower", "resource"),
+    Metric("memory", "B", "Memory", "lower", "resource"),
     # Handshakes
     Metric("bytes", "B", "Bytes", "lower", interval="count"),
     Metric("frames", "frames", "Frames", "lower", interval="count"),

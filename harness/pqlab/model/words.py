@@ -6,13 +6,23 @@ from pqlab.model import comparable, params
 from pqlab.model.records import Result, Run
 
 
-def joined(*parts: str | None) -> str:
-    return ", ".join(part for part in parts if part)
+def joined(*parts: str | None, sep: str = ", ") -> str:
+    return sep.join(part for part in parts if part)
 
 
 def listed(parts: Sequence[str]) -> str:
     """`a, b and c`."""
     return " and ".join(part for part in (", ".join(parts[:-1]), *parts[-1:]) if part)
+
+
+def few(names: Sequence[str]) -> str:
+    """`a, b, c and 5 more`."""
+    return listed(names if len(names) <= 4 else [*names[:3], f"{len(names) - 3} more"])
+
+
+def span(counts: Sequence[int]) -> str:
+    """`5 to 20`, or `5` if they all agree."""
+    return f"{min(counts):,}" + (f" to {max(counts):,}" if max(counts) > min(counts) else "")
 
 
 def counted(count: int, noun: str) -> str:
