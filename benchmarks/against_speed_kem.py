@@ -10,12 +10,11 @@ import re
 from pathlib import Path
 
 import common
-from pqlab.builds import cache, toolchain
-from pqlab.builds.libraries.base import Recipe
-from pqlab.builds.libraries.liboqs import Liboqs
+from pqlab.builds import cache, libraries, toolchain
+from pqlab.builds.libraries.base import Configuration
 from pqlab.builds.toolchain import Settings
 from pqlab.hosts.local import LocalHost
-from pqlab.microbench.precheck import Subject
+from pqlab.microbench.precheck import CheckedImplementation
 from pqlab.microbench.sampling import Effort
 from pqlab.stats.intervals import ratio_interval
 
@@ -26,11 +25,11 @@ Costs = dict[str, float]
 
 def build_speed_kem() -> Path:
     """With the very options that pqlab builds the library with."""
-    library, tools = Liboqs(None), toolchain.toolchain_for(common.HERE.architecture)
+    library, tools = libraries.of_source("liboqs", None), toolchain.toolchain_for(common.HERE.architecture)
 
     def make(folder: Path) -> None:
-        recipe = Recipe(tools, common.HERE.variants[0], Settings(), [ALGORITHM])
-        library.configure(recipe, folder, "-DOQS_BUILD_ONLY_LIB=OFF")
+        wanted = Configuration(tools, common.HERE.variants[0], Settings(), [ALGORITHM])
+        library.configure(wanted, folder, "-DOQS_BUILD_ONLY_LIB=OFF")
         toolchain.run(["ninja", "speed_kem"], folder)
 
     name = cache.digest([library.sources[0].sha256, tools.facts])
@@ -44,10 +43,10 @@ def theirs(program: Path) -> Costs:
     return {row[0]: float(row[5]) for row in rows if row[0] in OPERATIONS}
 
 
-def ours(subject: Subject, seed: int) -> Costs:
+def ours(implementation: CheckedImplementation, seed: int) -> Costs:
     return {
         name: cell.interval.value
-        for name, cell in common.cells(subject, Effort(time_limit=1), seed, "tsc").items()
+        for name, cell in common.cells(implementation, Effort(time_limit=1), seed, "tsc").items()
     }
 
 
@@ -65,7 +64,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=12)
     rounds = parser.parse_args().rounds
     program = build_speed_kem()
-    avx2, portable = (common.subject(f"liboqs:{variant}", ALGORITHM) for variant in ("avx2", "portable"))
+    avx2, portable = (common.checked(f"liboqs:{variant}", ALGORITHM) for variant in ("avx2", "portable"))
     runs: dict[str, list[Costs]] = {}
     for number in range(rounds):
         for load in ("idle", "hog"):

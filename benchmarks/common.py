@@ -1,4 +1,4 @@
-"""What the benchmarks of timing share."""
+"""What the benchmarks share."""
 
 import contextlib
 import os
@@ -7,32 +7,33 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from pqlab.builds import platform
-from pqlab.builds.lineup import Entrant, line_up
+from pqlab.builds.implementations import Implementation, resolve
 from pqlab.builds.spec import parse
-from pqlab.conformance.verdict import examine
 from pqlab.hosts.local import LocalHost
 from pqlab.microbench.calibration import calibrate
-from pqlab.microbench.cells import Cell
+from pqlab.microbench.cells import TimingCell
 from pqlab.microbench.machine import probe
-from pqlab.microbench.precheck import Subject
+from pqlab.microbench.precheck import CheckedImplementation
 from pqlab.microbench.sampling import Effort, Sampler
 
 HERE = platform.local()
 
 
-def subject(build: str, algorithm: str) -> Subject:
-    entrant = line_up(parse(build), HERE, [algorithm])[algorithm]
-    if not isinstance(entrant, Entrant):
-        sys.exit(f"{build}: {entrant.reason}")
-    verdict = examine(HERE, entrant)
-    if verdict.failure:
-        sys.exit(f"{build}: {verdict.failure}")
-    return Subject(HERE, entrant, verdict)
+def checked(build: str, algorithm: str) -> CheckedImplementation:
+    implementation = resolve(parse(build), HERE, [algorithm])[algorithm]
+    if not isinstance(implementation, Implementation):
+        sys.exit(f"{build}: {implementation.reason}")
+    found = CheckedImplementation.of(implementation)
+    if found.conformance.failure:
+        sys.exit(f"{build}: {found.conformance.failure}")
+    return found
 
 
-def cells(timed: Subject, effort: Effort, seed: int, counter: str = "auto") -> dict[str, Cell]:
+def cells(
+    timed: CheckedImplementation, effort: Effort, seed: int, counter: str = "auto"
+) -> dict[str, TimingCell]:
     """Each operation, timed as `pqlab bench` does."""
-    calibration = calibrate(replace(HERE, counter=counter), timed.entrant.build)
+    calibration = calibrate(replace(HERE, counter=counter), timed.build)
     return {cell.task.name: cell for cell in Sampler([timed], calibration, effort, seed).run()}
 
 

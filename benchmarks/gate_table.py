@@ -17,7 +17,7 @@ from pathlib import Path
 import common
 from gates import revisions, rivals
 from pqlab.builds.layouts import Layouts
-from pqlab.measurements.compare.alternation import Duel, Terms
+from pqlab.measurements.compare.paired import PairedComparison, Terms
 from pqlab.microbench.calibration import calibrate
 from pqlab.microbench.tasks import Task
 from pqlab.model import units
@@ -28,16 +28,16 @@ def cell(history: list[revisions.Revision], planted: float, given: argparse.Name
     counts: Counter[str] = Counter()
     seconds, ratios = [], []
     iterations = rivals.iterations_for(history[0].usual, given.seconds) if given.rivals else 0
-    calibration = calibrate(common.HERE, history[0].entrant.build)
+    calibration = calibrate(common.HERE, history[0].implementation.build)
     for trial in range(given.trials):
         base, new = history[trial % given.pairs :][:2]
         os.environ["PLANTED"] = f"{new.number} {planted}"
         terms = Terms(threshold=given.size, time_limit=given.seconds)
         started = time.monotonic()
-        duel = Duel(
-            common.HERE, (base.entrant, new.entrant), Task("decaps"), calibration, terms, given.seed + trial
+        comparison = PairedComparison(
+            (base.implementation, new.implementation), Task("decaps"), calibration, terms, given.seed + trial
         )
-        judgement = duel.run()
+        judgement = comparison.run()
         seconds.append(time.monotonic() - started)
         ratios.append(judgement.ratio.value)
         counts[judgement.verdict] += 1
@@ -68,7 +68,7 @@ def main() -> None:
     with ThreadPoolExecutor(2) as pool:
         history = list(pool.map(revisions.revision, range(min(given.pairs, given.trials) + 1)))
     for revision in history:  # Linking is part of building, and is not timed.
-        Layouts(revision.entrant.build).executables(range(MOST_LAUNCHES + 16))  # Retries may run over.
+        Layouts(revision.implementation.build).executables(range(MOST_LAUNCHES + 16))  # Retries may run over.
 
     print(f"{common.describe_machine()}; {given.trials} trials a cell, of {given.seconds} s")
     targets = {}

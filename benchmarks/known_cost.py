@@ -12,10 +12,9 @@ from pathlib import Path
 
 import common
 from pqlab.builds import cache, sources
-from pqlab.builds.lineup import Entrant, line_up
+from pqlab.builds.implementations import Implementation, resolve
 from pqlab.builds.spec import parse
-from pqlab.conformance.verdict import examine
-from pqlab.microbench.precheck import Subject
+from pqlab.microbench.precheck import CheckedImplementation
 from pqlab.microbench.sampling import Effort
 
 SHORT_CYCLES, LONG_CYCLES = 100_000, 20_000_000
@@ -27,7 +26,7 @@ ROUTINES = {
 _SOURCE = Path(__file__).resolve().parent / "known"
 
 
-def routines() -> Subject:
+def routines() -> CheckedImplementation:
     multipliers = 3 if "cpu family 26" in common.HERE.model else 1  # Zen 5 has three.
     flags = [f"-DMULTIPLIERS={multipliers}", f"-DSHORT_CYCLES={SHORT_CYCLES}", f"-DLONG_CYCLES={LONG_CYCLES}"]
 
@@ -41,26 +40,24 @@ def routines() -> Subject:
         (folder / "known.toml").write_text(library, encoding="utf-8")
 
     folder = cache.entry(f"sources/known-{cache.digest([sources.tree_hash(_SOURCE), library])}", write)
-    entrant = line_up(parse(str(folder / "known.toml")), common.HERE, ["Known"])["Known"]
-    assert isinstance(entrant, Entrant), entrant
-    return Subject(
-        common.HERE, entrant, examine(common.HERE, entrant)
-    )  # It is no KEM, so its verdict is ignored.
+    implementation = resolve(parse(str(folder / "known.toml")), common.HERE, ["Known"])["Known"]
+    assert isinstance(implementation, Implementation), implementation
+    return CheckedImplementation.of(implementation)  # It is no KEM, so its verdict is ignored.
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=10, help="idle, and as many beside the hogs")
     given = parser.parse_args()
-    subject, targets = routines(), {}
+    implementation, targets = routines(), {}
     print(common.describe_machine())
     for load in ("idle", "hog"):
         with common.hogs() if load == "hog" else contextlib.nullcontext():
-            runs = [common.cells(subject, Effort(time_limit=3), seed) for seed in range(given.runs)]
+            runs = [common.cells(implementation, Effort(time_limit=3), seed) for seed in range(given.runs)]
         for operation, (name, known) in ROUTINES.items():
             costs = [run[operation].interval for run in runs]
             errors = [cost.value / known - 1 for cost in costs]
-            covered = sum((cost.low or 0) <= known <= (cost.high or 0) for cost in costs)
+            covered = sum(cost.low is not None and cost.may_be(known) for cost in costs)
             print(
                 f"{load}, {name}: median {statistics.median(errors):+.2%}, from {min(errors):+.2%} to"
                 f" {max(errors):+.2%}; {covered} of {len(costs)} intervals cover the known cost;"

@@ -14,7 +14,7 @@ REAL_LEVEL = calibration._level
 
 def lax_level(_, driver):
     latencies = driver.ask("survey", milliseconds=1)["latencies"]
-    return calibration.Level(no_op=1.0, latency=max(round(statistics.median(latencies)), 1))
+    return calibration.ProbeLevel(no_op=1.0, latency=max(round(statistics.median(latencies)), 1))
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import common
 from pqlab.builds import cache, sources, toolchain
-from pqlab.builds.lineup import Entrant
+from pqlab.builds.implementations import Implementation
 from pqlab.files import paths
 
 ALGORITHM = "ML-KEM-768"
@@ -20,17 +20,19 @@ _COMMON = ("fips202.[ch]", "randombytes.h", "compat.h")
 @dataclass(frozen=True)
 class Revision:
     number: int
-    entrant: Entrant
+    implementation: Implementation
     usual: Path  # the same object code, in a plain Google Benchmark
 
 
 def revision(number: int) -> Revision:
     name = cache.digest([sources.pins()["pqclean"], sources.tree_hash(_HERE), number])
     folder = cache.entry(f"sources/revision-{name}", lambda folder: _write(folder, number))
-    entrant = common.subject(str(folder / "revision.toml"), ALGORITHM).entrant
+    implementation = common.checked(str(folder / "revision.toml"), ALGORITHM)
 
     def link(folder: Path) -> None:
-        parts = [part for part in entrant.build.link if part.endswith(("pqlab_entry_0.o", "libbenchmark.a"))]
+        parts = [
+            part for part in implementation.build.link if part.endswith(("pqlab_entry_0.o", "libbenchmark.a"))
+        ]
         includes = [
             f"-I{sources.pinned('benchmark').path / 'include'}",
             f"-I{paths.shipped('micro')}/adapters",
@@ -38,7 +40,9 @@ def revision(number: int) -> Revision:
         flags = ["-O2", "-static", "-pthread", "-DBENCHMARK_STATIC_DEFINE", "-Wl,-z,noexecstack"]
         toolchain.run(["g++", *flags, *includes, _HERE / "usual.cc", *parts, "-o", "usual"], folder)
 
-    return Revision(number, entrant, cache.entry(f"builds/usual-{entrant.build.build_id}", link) / "usual")
+    return Revision(
+        number, implementation, cache.entry(f"builds/usual-{implementation.build.build_id}", link) / "usual"
+    )
 
 
 def _write(folder: Path, number: int) -> None:

@@ -7,8 +7,7 @@ from collections import Counter
 
 import pytest
 
-from pqlab.builds.driver import Driver
-from pqlab.builds.lineup import line_up
+from pqlab.builds.implementations import resolve
 from pqlab.builds.roots import emulator
 from pqlab.builds.spec import parse
 from pqlab.config.lab import Lab
@@ -150,8 +149,8 @@ def test_there_is_no_what_if_where_the_permutation_is_not_found():
 def test_the_probes_run_on_each_architecture(name):
     """An emulator shows that they assemble and run, and nothing of what they would read on a real core."""
     with platforms.find(name, Lab()).open() as emulated:
-        entrant = line_up(parse("pqclean:portable"), emulated, ["Kyber768"])["Kyber768"]
-        with Driver(emulated, entrant.build.executable) as driver:
+        implementation = resolve(parse("pqclean:portable"), emulated, ["Kyber768"])["Kyber768"]
+        with implementation.driver as driver:
             assert driver.ask("setup", counter="calibrated")["counter"] == "calibrated"
             survey = driver.ask("survey", milliseconds=1)
     assert min(survey["no_ops"]) > 0 and min(survey["latencies"]) > 0

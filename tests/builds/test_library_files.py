@@ -5,8 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from pqlab.builds import lineup, platform, sources, spec
-from pqlab.builds.driver import Driver
+from pqlab.builds import implementations, platform, sources, spec
 from pqlab.model.errors import InputError
 
 HERE = Path(__file__).parent
@@ -58,9 +57,9 @@ def test_an_openssl_provider_with_an_algorithm_of_its_own(pqlab, query, built, t
         ("ML-KEM-768", "skipped", "none"),
     }, done.stdout + done.stderr
     assert [r["value"] for r in query("SELECT * FROM results WHERE metric = 'ciphertext_size'")] == [24]
-    toy = lineup.line_up(spec.parse(str(tmp_path / "toy.toml")), platform.local(), ["Toy"])["Toy"]
-    with Driver(platform.local(), toy.build.executable) as driver:  # Its keygen calls getentropy().
-        assert driver.case("Toy", "keygen", random=b"k" * 24).outputs["public_key"] == b"k" * 24
+    toy = implementations.resolve(spec.parse(str(tmp_path / "toy.toml")), platform.local(), ["Toy"])["Toy"]
+    with toy.driver:  # Its keygen calls getentropy().
+        assert toy.ask("keygen", random=b"k" * 24).outputs["public_key"] == b"k" * 24
 
 
 @pytest.mark.parametrize(
@@ -68,6 +67,7 @@ def test_an_openssl_provider_with_an_algorithm_of_its_own(pqlab, query, built, t
     [
         (KEM + 'source = ["x.c"]', 'acme.toml, algorithm 1: unknown key "source". Did you mean "sources"'),
         (KEM + 'sources = ["src/*.c"]', '"api.h" matches nothing'),
+        (KEM.replace("nist", "nsit"), 'unknown api "nsit". Did you mean "nist"'),
         ('api = "nist"', 'needs the key "algorithm"'),
         ('api = "nist"\n[[algorithm]]\nname = "Mine"', "needs a kind"),
         ('api = "liboqs"\nmodule = "x.so"', 'no use for the key "module"'),

@@ -2,8 +2,7 @@
 
 import subprocess
 
-from pqlab.builds import lineup, platform, spec
-from pqlab.builds.driver import Driver
+from pqlab.builds import implementations, platform, spec
 
 MARKS = {"liboqs": "OQS_KEM_new", "pqclean": "PQCLEAN_MLKEM768", "openssl": "ossl_ml_kem_"}
 TWIN = """
@@ -50,8 +49,10 @@ def test_two_algorithms_with_the_same_symbols_each_run_their_own(tmp_path):
     table = '[[algorithm]]\nname = "Twin{0}"\nkind = "kem"\nsources = ["twin.c"]\ncflags = ["-DMARK={0}"]\n'
     (tmp_path / "twins.toml").write_text('api = "nist"\n' + table.format(1) + table.format(2))
     here = platform.local()
-    one, two = lineup.line_up(spec.parse(str(tmp_path / "twins.toml")), here, ["Twin1", "Twin2"]).values()
+    one, two = implementations.resolve(
+        spec.parse(str(tmp_path / "twins.toml")), here, ["Twin1", "Twin2"]
+    ).values()
     assert one.build == two.build
-    with Driver(here, one.build.executable) as driver:
-        keys = [driver.case(name, "keygen").outputs["public_key"] for name in ("Twin1", "Twin2")]
+    with one.driver:
+        keys = [twin.ask("keygen").outputs["public_key"] for twin in (one, two)]
     assert keys == [b"\1" * 8, b"\2" * 8]

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from pqlab.builds import build, cache, lineup, platform, sources, spec
+from pqlab.builds import build, cache, implementations, platform, sources, spec
 from pqlab.builds.toolchain import Settings
 from pqlab.model.errors import InputError, PqlabError
 from pqlab.runner import tidy
@@ -96,9 +96,8 @@ def test_flags_make_another_build_and_a_damaged_one_is_made_again(pqclean_copy):
     text = f"pqclean:portable@{pqclean_copy('tree')}"
 
     def obtain(**settings):
-        return lineup.line_up(spec.parse(text, Settings(**settings)), platform.local(), ["ML-KEM-512"])[
-            "ML-KEM-512"
-        ].build
+        parsed = spec.parse(text, Settings(**settings))
+        return implementations.resolve(parsed, platform.local(), ["ML-KEM-512"])["ML-KEM-512"].build
 
     usual, small = obtain(), obtain(cflags=("-Os",))
     assert usual.facts["sources"][0]["folder"] == text.partition("@")[2]

@@ -5,9 +5,7 @@ from pathlib import Path
 import pytest
 
 from pqlab import measurements
-from pqlab.builds import lineup, platform, sources, spec
-from pqlab.builds.driver import Driver
-from pqlab.conformance.candidate import Candidate
+from pqlab.builds import implementations, platform, sources, spec
 from pqlab.runner.session import open_session
 
 
@@ -44,17 +42,19 @@ def faulty_file(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def faulty(faulty_file):
-    return lineup.line_up(spec.parse(str(faulty_file)), platform.local(), ["ML-KEM-768", "ML-DSA-44"])
+    return implementations.resolve(
+        spec.parse(str(faulty_file)), platform.local(), ["ML-KEM-768", "ML-DSA-44"]
+    )
 
 
 @pytest.fixture
-def candidate():
-    """`candidate(entrant)`, on this machine."""
+def running():
+    """`running(implementation)` may be asked until the test ends."""
     with contextlib.ExitStack() as drivers:
 
-        def start(entrant, **options):
-            driver = drivers.enter_context(Driver(platform.local(), entrant.build.executable))
-            return Candidate(platform.local(), entrant, driver, **options)
+        def start(implementation):
+            drivers.enter_context(implementation.driver)
+            return implementation
 
         yield start
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from pqlab.builds import lineup, platform, sources, spec
+from pqlab.builds import implementations, platform, sources, spec
 from pqlab.conformance import replay
 from pqlab.conformance.verdict import examine
 
@@ -66,24 +66,24 @@ def homemade_file(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def homemade(homemade_file):
-    return lineup.line_up(spec.parse(str(homemade_file)), platform.local(), list(SCHEMES))
+    return implementations.resolve(spec.parse(str(homemade_file)), platform.local(), list(SCHEMES))
 
 
 @pytest.fixture
-def verdict(homemade, built, candidate, monkeypatch):
+def verdict(homemade, built, running, monkeypatch):
     """With `own_digest`, the maker gives the digest of what the code does."""
     built("liboqs:portable")
 
     def judge(name, draw="", fault="", *, own_digest=False):
         monkeypatch.setenv("DRAW", draw)
         monkeypatch.setenv("FAULT", fault)
-        entrant = homemade[name]
+        implementation = homemade[name]
         if own_digest:
-            maker = candidate(entrant)
+            maker = running(implementation)
             [record] = replay.Replayer(maker).replay(list(replay.standard_seeds(maker, 1)))
             digests = {name: {"single": hashlib.sha256(record.text("before").encode()).hexdigest()}}
-            entrant = replace(entrant, build=replace(entrant.build, kat_digests=digests))
-        return examine(platform.local(), entrant)
+            implementation = replace(implementation, build=replace(implementation.build, kat_digests=digests))
+        return examine(implementation)
 
     return judge
 

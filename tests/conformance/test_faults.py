@@ -6,8 +6,7 @@ import sqlite3
 import numpy as np
 import pytest
 
-from pqlab.builds import platform
-from pqlab.conformance.verdict import examine, examine_candidate
+from pqlab.conformance.verdict import examine, run_checks
 from pqlab.measurements.conformance import leak
 
 KEM, SIGNATURE = "ML-KEM-768", "ML-DSA-44"
@@ -19,7 +18,7 @@ def failures(verdict):
 
 @pytest.mark.parametrize("algorithm", [KEM, SIGNATURE])
 def test_with_no_fault_it_passes(faulty, algorithm):
-    verdict = examine(platform.local(), faulty[algorithm])
+    verdict = examine(faulty[algorithm])
     assert (verdict.failure, verdict.evidence, verdict.summary.verdict) == (None, "full", "pass")
     assert verdict.summary.detail == "passed kat, round-trip, acvp, rejection"
 
@@ -52,23 +51,23 @@ def test_with_no_fault_it_passes(faulty, algorithm):
 )
 def test_a_fault_is_caught(faulty, monkeypatch, fault, algorithm, failed, name, words):
     monkeypatch.setenv("FAULT", fault)
-    verdict = examine(platform.local(), faulty[algorithm])
+    verdict = examine(faulty[algorithm])
     assert set(failures(verdict)) == failed
     assert words.casefold() in failures(verdict)[name].detail.casefold()
     assert (verdict.evidence, verdict.summary.verdict) == ("none", "fail")
 
 
 @pytest.mark.parametrize(("fault", "words"), [("crash", "killed by signal 6"), ("hang", "gave no answer")])
-def test_a_crash_or_a_hang_is_one_failed_case(faulty, candidate, monkeypatch, fault, words):
+def test_a_crash_or_a_hang_is_one_failed_case(faulty, running, monkeypatch, fault, words):
     monkeypatch.setenv("FAULT", fault)
-    verdict = examine_candidate(candidate(faulty[KEM], seconds=2), every_record=False, default_vectors=False)
+    verdict = run_checks(running(faulty[KEM]), every_record=False, default_vectors=False)
     rejection = failures(verdict)["rejection"]
     assert (rejection.passed, rejection.total) == (15, 16)
     assert words in rejection.detail
 
 
 def test_a_library_with_no_key_check_is_named_and_passes_no_such_case(faulty):
-    verdict = examine(platform.local(), faulty[KEM])
+    verdict = examine(faulty[KEM])
     assert [check.verdict for check in verdict.checks if "no modulus check" in check.detail] == ["skip"]
     assert "fail FIPS 203's input checks" in verdict.notices[0].text
 

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import pytest
 
-from pqlab.builds import platform
 from pqlab.config import algorithms
 from pqlab.conformance import kat
 from pqlab.conformance.verdict import examine
@@ -23,8 +22,8 @@ def test_every_default_acvp_case_is_accounted_for(check, build, passed):
     assert counts == {"pass": passed, "skip": 795 - passed}
 
 
-def test_nists_one_wrong_signature_does_not_verify(built, candidate):
-    openssl, vectors = candidate(built("openssl")["ML-DSA-44"]), finding.default("ML-DSA")[1]
+def test_nists_one_wrong_signature_does_not_verify(built, running):
+    openssl, vectors = running(built("openssl")["ML-DSA-44"]), finding.default("ML-DSA")[1]
     statuses = {}
     for question in vectors.questions:
         if question.key[0] == 2:
@@ -38,35 +37,36 @@ def test_nists_one_wrong_signature_does_not_verify(built, candidate):
 
 @pytest.mark.parametrize("algorithm", [*algorithms.CLASSICAL, "X25519MLKEM768", "AES-256-GCM"])
 def test_the_classical_algorithms_are_held_to_a_reference(built, algorithm):
-    verdict = examine(platform.local(), built("openssl")[algorithm])
+    verdict = examine(built("openssl")[algorithm])
     assert verdict.summary.detail == "passed round-trip, reference, rejection"
 
 
 def test_an_algorithm_with_no_known_answers_has_partial_evidence(built):
-    verdict = examine(platform.local(), built("openssl")["SLH-DSA-SHA2-128f"])
+    verdict = examine(built("openssl")["SLH-DSA-SHA2-128f"])
     assert (verdict.failure, verdict.evidence) == (None, "partial")
 
 
 @pytest.mark.parametrize("algorithm", ["Kyber768", "Dilithium3", "Falcon-512"])
 def test_every_kat_record_is_checked_before_a_timing(built, algorithm):
-    [found] = [c for c in examine(platform.local(), built("liboqs")[algorithm]).checks if c.name == "kat"]
+    [found] = [c for c in examine(built("liboqs")[algorithm]).checks if c.name == "kat"]
     assert (found.verdict, found.passed, found.total) == ("pass", 100, 100)
 
 
-def test_a_build_is_named_by_the_version_that_it_matches_whatever_its_source_says(built, candidate):
-    entrant = built("pqclean")["Kyber768"]
-    for digests in (entrant.build.kat_digests, {}):
-        claiming = replace(entrant, build=replace(entrant.build, kat_digests=digests))
-        found = kat.check(candidate(claiming), every_record=True).tally
+def test_a_build_is_named_by_the_version_that_it_matches_whatever_its_source_says(built, running):
+    implementation = built("pqclean")["Kyber768"]
+    for digests in (implementation.build.kat_digests, {}):
+        claiming = replace(implementation, build=replace(implementation.build, kat_digests=digests))
+        found, _ = kat.check(running(claiming), every_record=True)
         assert (found.passed, found.failures) == (100, [])
         assert "It matches Kyber768 (the 2023 draft of FIPS 203)" in found.notices[0]
 
 
-def test_a_sources_changed_digest_of_all_records_is_held_to(built, candidate):
-    entrant = built("liboqs")["Kyber768"]
+def test_a_sources_changed_digest_of_all_records_is_held_to(built, running):
+    implementation = built("liboqs")["Kyber768"]
     digests = {"Kyber768": {"single": versions.published("Kyber768").single, "all": "ab" * 32}}
-    changed = replace(entrant, build=replace(entrant.build, kat_digests=digests))
-    [failure] = kat.check(candidate(changed), every_record=True).tally.failures
+    changed = replace(implementation, build=replace(implementation.build, kat_digests=digests))
+    found, _ = kat.check(running(changed), every_record=True)
+    [failure] = found.failures
     assert "all 100 records" in failure and "not abababab" in failure
 
 

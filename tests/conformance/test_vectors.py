@@ -202,11 +202,11 @@ def test_nists_other_layouts(check, shared, folder, build, algorithms, expected)
 
 
 @pytest.fixture
-def rsp(built, candidate):
+def rsp(built, running):
     """Three records of an algorithm's KAT file, as liboqs makes them."""
 
     def make(algorithm):
-        maker = candidate(built("liboqs")[algorithm])
+        maker = running(built("liboqs")[algorithm])
         records = kat.replayer(maker).replay(list(replay.standard_seeds(maker, 3)))
         return "\n".join(record.text(replay.layouts(maker)[0]) for record in records)
 
@@ -227,8 +227,8 @@ def test_a_kat_file_is_known_by_its_first_record_and_judged_by_each(check, rsp, 
     assert found.detail.startswith(f"{path}, count 2: {field} differs at byte 5 ")
 
 
-def test_a_hedged_library_reproduces_the_deterministic_kat_file(check, built, candidate, save):
-    liboqs = candidate(built("liboqs")["Dilithium3"])
+def test_a_hedged_library_reproduces_the_deterministic_kat_file(check, built, running, save):
+    liboqs = running(built("liboqs")["Dilithium3"])
     hedged = kat.replayer(liboqs).replay(list(replay.standard_seeds(liboqs, 1)))
     path = save("reference.rsp", _signed_deterministically(liboqs, hedged)[0].text("before"))
     assert str(finding.find([path])[0].version) == "Dilithium3 (round 3, version 3.1, deterministic)"

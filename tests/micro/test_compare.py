@@ -9,10 +9,10 @@ from xml.etree import ElementTree
 import pytest
 
 from pqlab.builds import platform
-from pqlab.builds.driver import Driver
+from pqlab.builds.driver import Case, Driver
 from pqlab.builds.layouts import Layouts
 from pqlab.files import paths
-from pqlab.measurements.compare.alternation import Duel, Terms
+from pqlab.measurements.compare.paired import PairedComparison, Terms
 from pqlab.microbench.calibration import Calibration
 from pqlab.microbench.tasks import Task
 from pqlab.stats import paired
@@ -114,24 +114,25 @@ def test_layouts_differ_and_give_the_same_answers(built):
     answers = []
     for executable in executables:
         with Driver(platform.local(), executable) as driver:
-            answers.append(driver.case("ML-KEM-768", "keygen", random=bytes(range(64))))
+            answers += driver.cases("ML-KEM-768", [Case("keygen", {"random": bytes(range(64))})])
     assert answers[0].status == "ok"
     assert answers[0] == answers[1] == answers[2]
     assert len({executable.read_bytes() for executable in executables}) == 3
 
 
-def test_a_strays_inputs_are_timed_in_two_more_layouts_once(built, monkeypatch):
-    monkeypatch.setattr(paired, "strays", lambda *_: [1])
+def test_an_outliers_inputs_are_timed_in_two_more_layouts_once(built, monkeypatch):
+    monkeypatch.setattr(paired, "outliers", lambda *_: [1])
     monkeypatch.setattr(paired, "MOST_LAUNCHES", 12)
-    entrant = built("liboqs")["ML-KEM-768"]
-    duel = Duel(
-        platform.local(), [entrant] * 2, Task("encaps"), Calibration("clock"), Terms(time_limit=6), seed=1
+    implementation = built("liboqs")["ML-KEM-768"]
+    comparison = PairedComparison(
+        [implementation] * 2, Task("encaps"), Calibration("clock"), Terms(time_limit=6), seed=1
     )
-    monkeypatch.setattr(duel, "_elapsed", itertools.count(step=0.1).__next__)
-    assert duel.run().launches == 8
-    tries = [launch for launch in duel.launches if launch.inputs == duel.bouts[1].inputs]
+    monkeypatch.setattr(comparison, "_elapsed", itertools.count(step=0.1).__next__)
+    comparison.run()
+    assert len(comparison.samples) == 8
+    tries = [launch for launch in comparison.launches if launch.inputs == comparison.samples[1].inputs]
     assert [launch.layout for launch in tries] == [1, 4, 5]
-    assert duel.bouts[1].log_ratio == statistics.median(launch.log_ratio for launch in tries)
+    assert comparison.samples[1].log_ratio == statistics.median(launch.log_ratio for launch in tries)
 
 
 def test_a_regression_claim_measures_the_baselines_build_again(pqlab, query, builds, tmp_path):

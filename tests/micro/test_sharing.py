@@ -11,13 +11,12 @@ from pqlab.builds import platform
 from pqlab.builds.cores import Cluster
 from pqlab.builds.driver import Driver, request
 from pqlab.builds.spec import parse
-from pqlab.conformance.verdict import examine
 from pqlab.measurements.timing import measure
 from pqlab.microbench import calibration, machine
 from pqlab.microbench.calibration import Calibration
-from pqlab.microbench.cells import Cell, Launch
+from pqlab.microbench.cells import Launch, TimingCell
 from pqlab.microbench.figures import Figures
-from pqlab.microbench.precheck import Subject
+from pqlab.microbench.precheck import CheckedImplementation
 from pqlab.microbench.sampling import Effort, Sampler
 from pqlab.microbench.tasks import Task
 from pqlab.model.records import Interim, Notice, Result
@@ -104,7 +103,7 @@ def test_a_real_survey_gives_a_level_and_a_whole_latency(built, monkeypatch, tmp
 
 def cell(*exposures, slowdown=1.5):
     """Each launch has 100 inputs that cost 1,000, and this share of them ran on a shared core."""
-    found = Cell(None, Task("decaps"), Calibration("calibrated"), keeps_every_launch=False)
+    found = TimingCell(None, Task("decaps"), Calibration("calibrated"), keeps_every_launch=False)
     for number, exposure in enumerate(exposures):
         shared = [1000 * slowdown * (index < 100 * exposure) for index in range(100)]
         timed = {"ticks": [each or 1000 for each in shared], "shared": shared, "nanoseconds_per_cycle": 0.3}
@@ -127,8 +126,10 @@ def test_a_core_that_is_never_alone_gives_an_interval_that_covers_the_truth(slow
 
 
 def test_a_time_has_the_margin_of_a_clock_that_roams_and_a_ratio_of_two_does_not(built):
-    here, entrant = platform.local(), built("liboqs")["ML-KEM-768"]
-    steady = replace(cell(*[0] * 20), subject=Subject(here, entrant, examine(here, entrant)), stopped="count")
+    implementation = built("liboqs")["ML-KEM-768"]
+    steady = replace(
+        cell(*[0] * 20), implementation=CheckedImplementation.of(implementation), stopped="count"
+    )
     steady.launches = [replace(each, timed={**each.timed, "repeatable": True}) for each in steady.launches]
     roaming = replace(steady, calibration=Calibration("clock", clock_roams=True))
     assert replace(roaming, calibration=Calibration("pmu", clock_roams=True)).interval.relative_margin < 0.01
@@ -182,8 +183,8 @@ def test_a_run_that_is_killed_keeps_its_costs_so_far(built, monkeypatch):
 
 def test_a_long_operation_is_probed_while_it_runs(built):
     """Were it one stretch, a timing would be wholly alone, half shared or wholly shared."""
-    here, entrant = platform.local(), built("liboqs")["Falcon-512"]
-    with Driver(here, entrant.build.executable) as driver:
+    here, implementation = platform.local(), built("liboqs")["Falcon-512"]
+    with implementation.driver as driver:
         driver.ask("setup")
         usual = float(np.median(driver.ask("survey", milliseconds=10)["no_ops"]))
         borderline = Calibration("calibrated", 3, usual / 1.04)
@@ -195,10 +196,8 @@ def test_a_long_operation_is_probed_while_it_runs(built):
 
 
 def test_a_layout_that_gives_another_answer_gives_no_figure(built):
-    here, entrant = platform.local(), built("liboqs")["ML-KEM-768"]
-    sampler = Sampler(
-        [Subject(here, entrant, examine(here, entrant))], Calibration("clock"), Effort(count=3), 1
-    )
+    implementation = built("liboqs")["ML-KEM-768"]
+    sampler = Sampler([CheckedImplementation.of(implementation)], Calibration("clock"), Effort(count=3), 1)
     rounds = sampler.rounds()
     next(rounds)
     [witness] = sampler._witnesses.values()

@@ -125,10 +125,10 @@ def test_a_ratio_is_of_the_figures_shown_when_one_side_ran_in_more_rounds():
 
 
 def retried(samples, again):
-    """As a duel does it. `again(n)` is another launch of the inputs of sample n."""
+    """As a paired comparison does it. `again(n)` is another launch of the inputs of sample n."""
     samples = list(samples)
-    for stray in paired.strays(samples, 0):
-        samples[stray] = statistics.median([samples[stray], again(stray), again(stray)])
+    for outlier in paired.outliers(samples, 0):
+        samples[outlier] = statistics.median([samples[outlier], again(outlier), again(outlier)])
     return samples
 
 

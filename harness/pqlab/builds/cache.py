@@ -19,7 +19,7 @@ from pqlab.model.errors import PqlabError, full_disk, is_full_disk
 log = logging.getLogger(__name__)
 
 _WHOLE = ".whole"  # Its time is that of the entry's last check, and so of its last use.
-_SHELVES = ("builds", "roots", "sources")  # Nothing else is ever deleted: PQLAB_CACHE may be any folder.
+_DIRECTORIES = ("builds", "roots", "sources")  # Nothing else is deleted: PQLAB_CACHE may be any folder.
 _DAY = 86400
 _in_use: dict[Path, int] = {}  # the entries that this process has checked, each with its shared lock
 
@@ -125,7 +125,7 @@ def entries() -> list[Path]:
             return (folder / _WHOLE).stat().st_mtime
         return 0
 
-    found = (folder for shelf in _SHELVES for folder in paths.cache().glob(f"{shelf}/*"))
+    found = (folder for directory in _DIRECTORIES for folder in paths.cache().glob(f"{directory}/*"))
     return sorted((folder for folder in found if _lock_path(_name(folder)).exists()), key=last_use)
 
 

@@ -52,9 +52,8 @@ def clusters(files: Files) -> list[Cluster]:
     for cpu in sorted(allowed & set(online) or allowed):  # A container's cpuinfo may number them afresh.
         fields = online.get(cpu, described[0] if described else {})
         # On x86 like cores differ in capacity, as the best of them boost higher.
-        capacity = int(
-            cpu not in efficient if "flags" in fields else files.get(f"{CPUS}/cpu{cpu}/cpu_capacity", 0)
-        )
+        stated = int(files.get(f"{CPUS}/cpu{cpu}/cpu_capacity", 0))
+        capacity = int(cpu not in efficient) if "flags" in fields else stated
         model = _model(fields) + (", efficient core" if cpu in efficient else "")
         alike[model, capacity, _features(fields)].append(cpu)
 
@@ -70,9 +69,8 @@ def _model(fields: dict[str, str]) -> str:
         return _ARM_CORES.get(part, f"Arm core {part}")
     name = fields.get("model name") or fields.get("uarch") or fields.get("isa", "unknown").partition("_")[0]
     # A hypervisor may give several generations one name.
-    return ", ".join(
-        [name, *(f"{key} {fields[key]}" for key in ("cpu family", "model", "stepping") if key in fields)]
-    )
+    generation = [f"{key} {fields[key]}" for key in ("cpu family", "model", "stepping") if key in fields]
+    return ", ".join([name, *generation])
 
 
 def _features(fields: dict[str, str]) -> frozenset[str]:

@@ -1,18 +1,19 @@
 """Talks to a build's executable on its platform. docs/protocol.md has the protocol."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from pqlab.builds.platform import Platform
-from pqlab.config.algorithms import AlgorithmKind
-from pqlab.hosts.process import CommandError, Process
+from pqlab.hosts.process import CommandError, CommandTimeoutError, Process
 from pqlab.model.errors import PqlabError
 
 PROTOCOL_VERSION = 2
 DEFAULT_SECONDS = 120.0  # The slowest single operation, a hash-based signature under an emulator, takes tens.
+_MOST_HANGS = 3  # of one operation; each costs a whole deadline
 Value = str | int | bytes | None
 
 
@@ -21,9 +22,11 @@ class WrongAnswerError(PqlabError):
 
 
 @dataclass(frozen=True)
-class Described:
-    kind: AlgorithmKind
-    features: Sequence[str]  # of: context, internal, mu, any-length, prepared
+class Case:
+    """One question to a library."""
+
+    operation: str
+    inputs: Mapping[str, Value]
 
 
 @dataclass(frozen=True)
@@ -43,17 +46,19 @@ def request(verb: str, **values: Value) -> str:
 
 
 class Driver:
-    """One process, launched at the first request, and again after a crash. Use it in a `with`."""
+    """One process, launched at the first request, and again after a crash. A `with` ends it."""
 
     def __init__(self, platform: Platform, executable: Path) -> None:
         self._platform, self._executable = platform, executable
         self._process: Process | None = None
+        self._hangs: dict[str, Counter[str]] = defaultdict(Counter)  # by algorithm and operation
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
+        self._hangs.clear()
 
     def close(self) -> None:
         if self._process:
@@ -65,53 +70,54 @@ class Driver:
 
     def ask_all(self, requests: Sequence[str], *, timeout: float = DEFAULT_SECONDS) -> list[dict[str, Any]]:
         """Sends them at once, so that they cost one round trip. `timeout` is for each reply."""
-        host = self._platform.host
-        if not self._process:
-            self._process = host.start([*self._platform.launcher, host.copy(self._executable, timeout=600)])
-        try:
-            self._process.send("".join(f"{line}\n" for line in requests).encode())
-            replies = [json.loads(self._process.read_line(timeout)) for _ in requests]
-        except CommandError:
-            self.close()
-            raise
+        replies = list(self._replies(requests, timeout))
         for reply in replies:
             if "error" in reply:
                 raise (WrongAnswerError if reply.get("wrong_answer") else PqlabError)(reply["error"])
         return replies
 
-    def describe(self) -> dict[str, Described]:
-        """What the executable really has, which may be less than its source offered."""
+    def describe(self) -> list[dict[str, Any]]:
+        """The algorithms that the executable really has, which may be fewer than its source offered."""
         reply = self.ask("describe")
-        if reply["protocol"] != PROTOCOL_VERSION:
-            raise PqlabError(
-                f"{self._executable} speaks protocol {reply['protocol']}, not {PROTOCOL_VERSION}."
-            )
-        return {entry["name"]: Described(entry["kind"], entry["features"]) for entry in reply["algorithms"]}
+        if (version := reply["protocol"]) != PROTOCOL_VERSION:
+            raise PqlabError(f"{self._executable} speaks protocol {version}, not {PROTOCOL_VERSION}.")
+        return list(reply["algorithms"])
 
-    def case(
-        self, algorithm: str, operation: str, *, timeout: float = DEFAULT_SECONDS, **inputs: Value
-    ) -> Answer:
-        """One operation. A crash or a hang is an answer too."""
-        try:
-            reply = self.ask("case", timeout=timeout, algorithm=algorithm, operation=operation, **inputs)
-        except CommandError as error:
-            return Answer("crashed", reason=f"the executable {error.what}")
-        return _answer(reply)
+    def cases(self, algorithm: str, cases: Sequence[Case], timeout: float = DEFAULT_SECONDS) -> list[Answer]:
+        """In one round trip. A crash or a hang is that case's answer, and a new process takes up the rest."""
+        answers: dict[int, Answer] = {}
+        hangs = self._hangs[algorithm]
+        while waiting := {
+            index: request("case", algorithm=algorithm, operation=case.operation, **case.inputs)
+            for index, case in enumerate(cases)
+            if index not in answers and hangs[case.operation] < _MOST_HANGS
+        }:
+            if not self._process:
+                self.describe()  # So that a slow launch, or a lost machine, is not held against the library.
+            replies = self._replies(list(waiting.values()), timeout)
+            try:
+                for index in waiting:
+                    answers[index] = _answer(next(replies))
+            except CommandError as error:
+                answers[index] = Answer("crashed", reason=f"the executable {error.what}")
+                if isinstance(error, CommandTimeoutError):
+                    hangs[cases[index].operation] += 1
+        return [
+            answers.get(index) or Answer("unsupported", reason=f"{case.operation} hung {_MOST_HANGS} times")
+            for index, case in enumerate(cases)
+        ]
 
-    def cases(self, requests: Sequence[str], *, timeout: float = DEFAULT_SECONDS) -> list[Answer]:
-        """Many `case` requests in one round trip. The answers end early, with the crash, if there is one."""
+    def _replies(self, requests: Sequence[str], timeout: float) -> Iterator[dict[str, Any]]:
+        host = self._platform.host
         if not self._process:
-            self.describe()  # So that a slow launch, or a lost machine, is not held against the library.
-        assert self._process
-        answers = []
+            self._process = host.start([*self._platform.launcher, host.copy(self._executable, timeout=600)])
         try:
             self._process.send("".join(f"{line}\n" for line in requests).encode())
             for _ in requests:
-                answers.append(_answer(json.loads(self._process.read_line(timeout))))
-        except CommandError as error:
+                yield json.loads(self._process.read_line(timeout))
+        except CommandError:
             self.close()
-            answers.append(Answer("crashed", reason=f"the executable {error.what}"))
-        return answers
+            raise
 
 
 def _answer(reply: dict[str, Any]) -> Answer:

@@ -44,11 +44,8 @@ class Layouts:
         """Lists the pieces to move: the library's and our own. The C library's follow, and are shifted."""
         self._link(folder, _WITHOUT_GOOGLE_BENCHMARK, "-Wl,-Map=map", "-o", "unmoved")
         placed = (folder / "map").read_text(encoding="utf-8").partition("Linker script and memory map")[2]
-        ours = [
-            (name, file)
-            for name, _, file in _PLACED.findall(placed)
-            if file.split("(")[0] in self._build.link
-        ]
+        sections = _PLACED.findall(placed)
+        ours = [(name, file) for name, _, file in sections if file.split("(")[0] in self._build.link]
         whole_files = len(ours) > _MOST_SECTIONS
         pieces = {_pattern(name, file, whole_file=whole_files) for name, file in ours if ".str" not in name}
         (folder / "pieces").write_text("\n".join(sorted(pieces)), encoding="utf-8")

@@ -18,14 +18,12 @@ _INSTALL_SECONDS = 1800
 
 def missing(needs: Mapping[str, str]) -> list[str]:
     """The packages to install. `needs` maps a program, or a file's absolute path, to its package."""
+    return sorted({package for need, package in needs.items() if not _is_there(need)})
+
+
+def _is_there(need: str) -> bool:
     search_path = os.pathsep.join([os.environ.get("PATH", ""), "/usr/sbin", "/sbin"])
-    return sorted(
-        {
-            package
-            for need, package in needs.items()
-            if not (os.path.lexists(need) if need.startswith("/") else shutil.which(need, path=search_path))
-        }
-    )
+    return os.path.lexists(need) if need.startswith("/") else bool(shutil.which(need, path=search_path))
 
 
 def remedy(packages: list[str]) -> str:
@@ -50,7 +48,7 @@ def is_offered(package: str) -> bool:
 def install(packages: list[str]) -> None:
     sudo = [] if os.geteuid() == 0 else ["sudo"]
     if not shutil.which("apt-get") or (sudo and not _may_sudo()):
-        raise UnavailableError(f"this machine lacks {', '.join(packages)}. Run: {remedy(packages)}")
+        raise UnavailableError(f"this machine lacks {', '.join(packages)}.", f"Run: {remedy(packages)}")
     log.info("Installing system packages: %s", " ".join(packages))
     apt = [*sudo, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq", "-o", "DPkg::Lock::Timeout=300"]
     # Not through a host: sudo may need the terminal, and dpkg must not be killed half way.

@@ -56,22 +56,23 @@ def probed(name: str, host: Host, machine: Machine, profile: Profile) -> Platfor
     architecture = host.run(["uname", "-m"], timeout=60).text.strip()
     if profile.architecture not in (None, architecture):
         raise UnavailableError(
-            f"{name} is {architecture}, and its profile {machine.profile} is for {profile.architecture}."
-            " Mend `profile` or `ssh` in the lab file."
+            f"{name} is {architecture}, and its profile {machine.profile} is for {profile.architecture}.",
+            "Mend `profile` or `ssh` in the lab file.",
         )
     files = sysfs.read(host, *cores.FILES, _DEVICE_TREE)
     clusters = cores.clusters(files)
     chosen = [cluster for cluster in clusters if machine.cpu in (None, *cluster.cpus)]
     if not chosen:
         usable = "; ".join(map(str, clusters)) or "none that /proc/cpuinfo shows"
-        raise UnavailableError(f"{name} has no CPU {machine.cpu} for us. Set `cpu` to one of: {usable}.")
+        raise UnavailableError(f"{name} has no CPU {machine.cpu} for us.", f"Set `cpu` to one of: {usable}.")
     is_qemu = any(board in files.get(_DEVICE_TREE, "").split() for board in _QEMU_BOARDS)
+    is_emulated = is_qemu if machine.emulated is None else machine.emulated
     return Platform(
         name=name,
         host=host,
         architecture=architecture,
         features=chosen[0].features | machine.features,
-        origin="emulated" if (is_qemu if machine.emulated is None else machine.emulated) else "measured",
+        origin="emulated" if is_emulated else "measured",
         cpu=chosen[0].cpus[-1] if machine.cpu is None else machine.cpu,
         other_cpus=chosen[0].cpus[-_MOST_CPUS:-1] if machine.cpu is None else (),
         counter=machine.counter,

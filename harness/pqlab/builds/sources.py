@@ -40,17 +40,20 @@ class Source:
     code_sha256: str | None = None  # of a tree's files, less those of data
 
 
-def pins() -> dict[str, Any]:
-    return tomllib.loads((paths.shipped("micro") / "sources.toml").read_text(encoding="utf-8"))
+def pins(folder: Path | None = None) -> dict[str, Any]:
+    """The tables of each source.toml in a folder of micro/, or in all. docs/libraries.md has their keys."""
+    found = sorted((folder or paths.shipped("micro")).rglob("source.toml"))
+    return {name: pin for path in found for name, pin in tomllib.loads(path.read_text("utf-8")).items()}
 
 
 def pinned(name: str) -> Source:
     pin = pins()[name]
+    download = _download_crate if "crate" in pin else _download_file
 
     def unpack(folder: Path) -> None:
         log.info("Downloading %s %s", name, pin["version"])
         with tempfile.TemporaryDirectory(dir=folder) as scratch:
-            archive = (_download_crate if "crate" in pin else _download_file)(pin, Path(scratch))
+            archive = download(pin, Path(scratch))
             if (found := file_hash(archive)) != pin["sha256"]:
                 raise PqlabError(f"{archive.name} has the SHA-256 {found}, not the pinned {pin['sha256']}.")
             tar = ["tar", "-xf", str(archive), "--strip-components=1", "--no-same-owner", "-C", str(folder)]
@@ -71,7 +74,7 @@ def named(text: str, relative_to: Path = Path()) -> Source:
         return _from_git(url, revision or "HEAD")
     folder = (relative_to / Path(text).expanduser()).resolve()
     if not folder.is_dir():
-        raise InputError(f"{text}: there is no such folder. A source is a folder or git+URL#REV.")
+        raise InputError(f"{text}: there is no such folder.", "A source is a folder or git+URL#REV.")
     return _tree(folder, {"folder": str(folder), **_checkout_facts(folder)})
 
 
@@ -87,7 +90,7 @@ def _tree(folder: Path, facts: Mapping[str, str]) -> Source:
     tree, code = hashlib.sha256(), hashlib.sha256()
     for count, path in enumerate(files_of(folder)):
         if count == MAX_FILES:
-            raise InputError(f"{folder}: it has over {MAX_FILES:,} files. Name the library's own folder.")
+            raise InputError(f"{folder}: it has over {MAX_FILES:,} files.", "Name the library's own folder.")
         entry = os.fsencode(path.relative_to(folder)) + b"\0" + file_hash(path).encode()
         tree.update(entry)
         if not _NO_CODE.search(path.name):
@@ -150,16 +153,8 @@ def _fetch_commit(mirror: Path, url: str, revision: str) -> str:
         revision = "FETCH_HEAD"
     except CommandError:  # A server gives out only names and whole hashes; `main~1` takes the history.
         deepen = ["--unshallow"] if (mirror / "shallow").exists() else []
-        _git(
-            mirror,
-            "fetch",
-            *deepen,
-            "--tags",
-            "--",
-            url,
-            "+refs/heads/*:refs/heads/*",
-            "+HEAD:refs/their-head",
-        )
+        refspecs = ["+refs/heads/*:refs/heads/*", "+HEAD:refs/their-head"]
+        _git(mirror, "fetch", *deepen, "--tags", "--", url, *refspecs)
         revision = re.sub(r"^HEAD", "refs/their-head", revision)
     return _git(mirror, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
 
@@ -170,16 +165,14 @@ def _git(repository: Path, *arguments: str) -> str:
 
 
 def cargo_needs() -> dict[str, str]:
+    if shutil.which("cargo"):
+        return {}
     # Debian 12's plain cargo is too old to ask the registry for one crate; cargo-web is its newer build.
-    return (
-        {}
-        if shutil.which("cargo")
-        else {"cargo": "cargo-web" if packages.is_offered("cargo-web") else "cargo"}
-    )
+    return {"cargo": "cargo-web" if packages.is_offered("cargo-web") else "cargo"}
 
 
 def _download_crate(pin: Mapping[str, str], scratch: Path) -> Path:
-    """Through cargo, so that the user's own registry settings apply."""
+    """Maintainers publish their C code in Rust crates. Through cargo, the user's registry settings apply."""
     packages.require(cargo_needs())
     settings = Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo") / "config.toml"
     if settings.exists():
@@ -196,7 +189,7 @@ def _download_crate(pin: Mapping[str, str], scratch: Path) -> Path:
 
 def _download_file(pin: Mapping[str, str], scratch: Path) -> Path:
     """From the machine's own apt mirror, or else from upstream. It needs no root."""
-    host, archive = LocalHost(), scratch / Path(pin["apt_pool"]).name
+    host, archive = LocalHost(), scratch / Path(pin["url"]).name
     if not shutil.which("apt-get"):
         host.run(["curl", "-fsSL", "-o", str(archive), pin["url"]], timeout=_DOWNLOAD_SECONDS)
         return archive
@@ -205,7 +198,7 @@ def _download_file(pin: Mapping[str, str], scratch: Path) -> Path:
     places = [
         f"{mirror}pool/{'universe' if 'ubuntu' in mirror else 'main'}/{pin['apt_pool']}"
         for mirror in mirrors
-        if re.search(r"/(debian|ubuntu|ubuntu-ports)/$", mirror)
+        if "apt_pool" in pin and re.search(r"/(debian|ubuntu|ubuntu-ports)/$", mirror)
     ]
     for url in [*places, pin["url"]]:
         command = ["/usr/lib/apt/apt-helper", "download-file", url, str(archive), f"SHA256:{pin['sha256']}"]

@@ -4,16 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pqlab.builds import sources
-from pqlab.builds.libraries import BUILT_IN, DESCRIBED
+from pqlab.builds import libraries, sources
 from pqlab.builds.libraries.base import Library
+from pqlab.builds.libraries.provider import Provider
+from pqlab.builds.libraries.vendor import Vendor
 from pqlab.builds.platform import Platform
-from pqlab.builds.toolchain import VARIANTS, Settings, Variant
+from pqlab.builds.sources import Source
+from pqlab.builds.toolchain import EVERY_VARIANT, Settings, Variant
 from pqlab.config import files
-from pqlab.config.library import LibraryFile
+from pqlab.config.library import LibraryFile, shipped
 from pqlab.model.errors import InputError, unknown
-
-_ALL_VARIANTS = list(dict.fromkeys(variant for variants in VARIANTS.values() for variant in variants))
+from pqlab.model.groups import distinct
 
 
 @dataclass(frozen=True)
@@ -25,16 +26,12 @@ class Spec:
     settings: Settings
 
     def __str__(self) -> str:
-        return (
-            self.name
-            + (f":{self.variant}" if self.variant else "")
-            + (f"@{self.source}" if self.source else "")
-        )
+        return spelled(self.name, self.variant, self.source)
 
     def offered(self) -> list[str]:
         """Its algorithms, in any variant on any platform."""
-        variants = self.library.variants(_ALL_VARIANTS)
-        return list(dict.fromkeys(name for variant in variants for name in self.library.offers(variant)))
+        variants = self.library.variants(EVERY_VARIANT)
+        return distinct(name for variant in variants for name in self.library.offers(variant))
 
     def choose(self, platform: Platform, algorithm: str) -> Variant | str:
         """The variant that serves this algorithm on this platform, or the reason why none does."""
@@ -47,6 +44,11 @@ class Spec:
         return serving[0] if serving else f"{self.name} has no {runnable[0].code} code for it"
 
 
+def spelled(library: str, variant: str | None, source: str | None) -> str:
+    name = f"{library}:{variant}" if variant else library
+    return f"{name}@{source}" if source else name
+
+
 def parse(text: str, settings: Settings | None = None) -> Spec:
     """Fetches the source, to learn what it offers, but builds nothing."""
     head, at, source = text.partition("@")
@@ -55,22 +57,29 @@ def parse(text: str, settings: Settings | None = None) -> Spec:
         raise InputError(f'"{text}" has no source after its @.')
     settings = settings or Settings.given()
     tree = sources.named(source) if source else None
-    if name.casefold() in BUILT_IN:
-        name = name.casefold()
-        library = BUILT_IN[name](tree)
+    if name.casefold() in shipped():
+        name, library = name.casefold(), libraries.of_source(name.casefold(), tree)
     else:
-        path = files.find("library", name, {known: Path() for known in BUILT_IN})
+        path = files.find("library", name, shipped())
         file = files.load(path, LibraryFile)
-        tree = tree or (sources.named(file.source, path.parent) if file.source else None)
-        library = DESCRIBED[file.api](path, file, tree) if file.api in DESCRIBED else BUILT_IN[file.api](tree)
-        name, settings = path.stem, settings.then(Settings(file.cc, file.cflags, file.options))
-    variants = list(dict.fromkeys(known.name for known in library.variants(_ALL_VARIANTS)))
+        name, library = path.stem, _described(path, file, tree)
+        settings = settings.then(Settings(file.cc, file.cflags, file.options))
+    variants = distinct(known.name for known in library.variants(EVERY_VARIANT))
     if variant and variant.casefold() not in variants:
         raise unknown(f"variant of {name}", variant, variants)
-    return Spec(
-        name, library, variant.casefold() or None, sources.without_credentials(source) or None, settings
-    )
+    shown = sources.without_credentials(source)
+    return Spec(name, library, variant.casefold() or None, shown or None, settings)
+
+
+def _described(path: Path, file: LibraryFile, tree: Source | None) -> Library:
+    if file.source and not tree:
+        tree = sources.named(file.source, path.parent)
+    if file.api == "nist":
+        return Vendor(path, file, tree)
+    if file.api == "openssl-provider":
+        return Provider(path, file, tree)
+    return libraries.of_source(file.api, tree)
 
 
 def parse_all(texts: Sequence[str], settings: Settings | None = None) -> list[Spec]:
-    return [parse(text, settings) for text in dict.fromkeys(texts)]
+    return [parse(text, settings) for text in distinct(texts)]

@@ -13,6 +13,7 @@ from typing import Literal
 from pqlab.builds import packages
 from pqlab.hosts.local import LocalHost
 from pqlab.model.errors import InputError
+from pqlab.model.groups import distinct
 
 BUILD_SECONDS = 3600
 NATIVE_NEEDS = {"gcc": "gcc", "g++": "g++", "cmake": "cmake", "ninja": "ninja-build"}
@@ -46,6 +47,8 @@ VARIANTS: dict[str, tuple[Variant, ...]] = {
         Variant("portable", flags=("-march=rv64gc",)),
     ),
 }
+EVERY_VARIANT = distinct(variant for variants in VARIANTS.values() for variant in variants)
+VARIANT_NAMES = distinct(variant.name for variant in EVERY_VARIANT)
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,7 @@ class Settings:
 
     cc: str | None = None
     cflags: tuple[str, ...] = ()
-    options: tuple[str, ...] = ()  # for liboqs's CMake, or OpenSSL's Configure
+    options: tuple[str, ...] = ()  # for the library's own build system, such as CMake
 
     @staticmethod
     def given(cc: str | None = None, cflags: str | None = None, options: Sequence[str] = ()) -> "Settings":
@@ -80,17 +83,15 @@ class Toolchain:
         return {
             "architecture": self.architecture,
             "cc": shlex.join(self.cc),
-            "compiler": _version(self.cc),
-            "driver_compiler": _version((self.tool("g++"),)),
-            "linker": _version((self.tool("ld"),)),
+            "compiler": _ask(self.cc),
+            "driver_compiler": _ask((self.tool("g++"),)),
+            "linker": _ask((self.tool("ld"),)),
         }
 
     def wrapper(self, folder: Path, flags: Sequence[str]) -> Path:
         """A compiler that puts `flags` last, where they win over those of a library's own build system."""
         script = folder / "cc"
-        script.write_text(
-            f'#!/bin/sh\nexec {shlex.join(self.cc)} "$@" {shlex.join(flags)}\n', encoding="utf-8"
-        )
+        script.write_text(f'#!/bin/sh\nexec {shlex.join(self.cc)} "$@" {shlex.join(flags)}\n', "utf-8")
         script.chmod(0o755)
         return script
 
@@ -99,7 +100,8 @@ def needs(architecture: str, cc: str | None = None) -> dict[str, str]:
     """The programs that build for this architecture, each with its package."""
     prefix = tool_prefix(architecture)
     cross = {f"{prefix}g++": f"g++-{architecture.replace('_', '-')}-linux-gnu"} if prefix else {}
-    return NATIVE_NEEDS | cross | ({_CLANG: _CLANG} if architecture == "riscv64" and not cc else {})
+    clang = {_CLANG: _CLANG} if architecture == "riscv64" and not cc else {}
+    return NATIVE_NEEDS | cross | clang
 
 
 def toolchain_for(architecture: str, cc: str | None = None) -> Toolchain:
@@ -111,12 +113,11 @@ def toolchain_for(architecture: str, cc: str | None = None) -> Toolchain:
         raise InputError(f'there is no C compiler "{command[0]}".')
     program = str(Path(command[0]).absolute()) if "/" in command[0] else command[0]
     command = (program, *command[1:])
-    if prefix and "clang" in _version(command):
+    if prefix and "clang" in _ask(command):
         command = (program, f"--target={prefix.rstrip('-')}", *command[1:])
     if prefix and not (target := _ask(command, "-dumpmachine")).startswith(architecture):
-        raise InputError(
-            f'"{cc}" compiles for {target}, not for {architecture}. Unset CC, or give --cc {prefix}gcc.'
-        )
+        remedy = f"Unset CC, or give --cc {prefix}gcc."
+        raise InputError(f'"{cc}" compiles for {target}, not for {architecture}.', remedy)
     return Toolchain(architecture, command, prefix)
 
 
@@ -142,10 +143,6 @@ def tool_prefix(architecture: str) -> str:
     return "" if architecture == platform.machine() else f"{architecture}-linux-gnu-"
 
 
-def _version(command: tuple[str, ...]) -> str:
-    return _ask(command, "--version")
-
-
 @functools.cache
-def _ask(command: tuple[str, ...], option: str) -> str:
+def _ask(command: tuple[str, ...], option: str = "--version") -> str:
     return LocalHost().run([*command, option], timeout=60).text.partition("\n")[0]

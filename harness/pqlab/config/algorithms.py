@@ -66,10 +66,11 @@ def family(name: str) -> str | None:
 
 
 def kind(name: str) -> AlgorithmKind | None:
-    of = family(name)
-    return (
-        "kem" if of in KEM_FAMILIES else "signature" if of in SIGNATURE_FAMILIES else "aead" if of else None
-    )
+    if family(name) in KEM_FAMILIES:
+        return "kem"
+    if family(name) in SIGNATURE_FAMILIES:
+        return "signature"
+    return "aead" if family(name) else None
 
 
 def select(pattern: str, offered: Iterable[str] = ()) -> list[str]:

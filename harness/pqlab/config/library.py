@@ -1,14 +1,28 @@
 """A library file: a vendor's code, an OpenSSL provider, or a known library with settings of its own."""
 
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
 from pqlab.config import algorithms
 from pqlab.config.validation import Model
+from pqlab.files import paths
+from pqlab.model.errors import suggest
 
 _Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_+. -]{0,63}$")]
 _Digest = Annotated[str, Field(pattern=r"^[0-9a-fA-F]{64}$"), AfterValidator(str.lower)]
+# The keys that each kind of file needs, and those that it may have. One of a known library may have options.
+_KEYS = {
+    "nist": ({"algorithm"}, {"sources", "include", "static_libraries", "variants"}),
+    "openssl-provider": ({"algorithm", "module", "properties"}, {"options"}),
+}
+
+
+def shipped() -> dict[str, Path]:
+    """The folder of each library that comes with pqlab. Python takes no hyphen in a folder's name."""
+    recipes = sorted(paths.shipped("micro").glob("libraries/*/recipe.py"))
+    return {recipe.parent.name.replace("_", "-"): recipe.parent for recipe in recipes}
 
 
 class Code(Model):
@@ -42,7 +56,7 @@ class LibraryAlgorithm(Code):
 
 class LibraryFile(Code):
     description: str = ""
-    api: Literal["nist", "openssl-provider", "liboqs", "pqclean", "openssl"]
+    api: str
     source: str | None = None
     cc: str | None = None
     options: tuple[str, ...] = ()
@@ -54,17 +68,14 @@ class LibraryFile(Code):
     @property
     def composition(self) -> dict[str, Any]:
         """The keys that say how the code is put together, and not where it is or what is claimed of it."""
-        algorithm = {"__all__": {"kat_sha256"}}
-        return self.model_dump(
-            exclude={"description": True, "source": True, "module": True, "algorithm": algorithm}
-        )
+        keys = self.model_dump(exclude={"description", "source", "module"})
+        return keys | {"algorithm": [each.model_dump(exclude={"kat_sha256"}) for each in self.algorithm]}
 
     @model_validator(mode="after")
     def _suits_api(self) -> Self:
-        needed, optional = {
-            "nist": ({"algorithm"}, {"sources", "include", "static_libraries", "variants"}),
-            "openssl-provider": ({"algorithm", "module", "properties"}, {"options"}),
-        }.get(self.api, (set(), {"options"}))
+        if self.api not in (known := [*_KEYS, *shipped()]):
+            raise ValueError(f'unknown api "{self.api}". {suggest(self.api, known)}')
+        needed, optional = _KEYS.get(self.api, (set(), {"options"}))
         given = self.model_fields_set - {"description", "api", "source", "cc", "cflags"}
         if lacking := sorted(needed - given):
             raise ValueError(f'api "{self.api}" needs the key "{lacking[0]}"')

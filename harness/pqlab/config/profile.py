@@ -65,5 +65,5 @@ def load(path: Path) -> Profile:
     """An empty file would have this machine measured under another's name."""
     found = files.load(path, Profile)
     if not found.model_fields_set:
-        raise InputError(f'{path}: the file is empty. A profile needs at least a "description".')
+        raise InputError(f"{path}: the file is empty.", 'A profile needs at least a "description".')
     return found

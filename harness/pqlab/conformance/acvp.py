@@ -1,45 +1,43 @@
 """Puts an ACVP set's cases to a build, and judges its answers."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from pqlab.builds.driver import Answer
+from pqlab.builds.driver import Answer, Case
+from pqlab.builds.implementations import Implementation
 from pqlab.conformance import errata, key_checks
-from pqlab.conformance.candidate import OWN_RANDOMNESS, Candidate
-from pqlab.conformance.tally import Tally, difference, mismatch, resembles
+from pqlab.conformance.tally import OWN_RANDOMNESS, Tally, difference, resembles
 from pqlab.vectors import acvp_set, finding
-from pqlab.vectors.acvp_file import Key
+from pqlab.vectors.acvp_file import CaseId
 from pqlab.vectors.acvp_set import VERDICT, AcvpSet, Answers, Question
-from pqlab.vectors.case import Case
 
 _UNJUDGED = "the prompt came without its expected results, so the answers are written down, not judged"
 _MOST_SLIPS = 1  # of each kind, that a set's own answers are thought to have
 
 
 @dataclass
-class Outcome:
+class AcvpOutcome:
     tally: Tally
-    answers: dict[Key, Answers] = field(default_factory=dict)  # as a response has them
+    answers: dict[CaseId, Answers] = field(default_factory=dict)  # as a response has them
 
 
-def check_default(candidate: Candidate) -> list[Tally]:
-    sets = finding.default(candidate.family)
+def check_default(implementation: Implementation) -> list[Tally]:
+    sets = finding.default(implementation.family)
     if isinstance(sets, str):
-        tally = Tally("acvp")
-        tally.skipped[sets] = 0
-        return [tally]
-    return [check(candidate, vectors).tally for vectors in sets]
+        return [Tally("acvp", skipped=Counter({sets: 0}))]
+    return [check(implementation, vectors).tally for vectors in sets]
 
 
-def check(candidate: Candidate, vectors: AcvpSet) -> Outcome:
+def check(implementation: Implementation, vectors: AcvpSet) -> AcvpOutcome:
     sha256 = (vectors.answers or vectors.prompt).sha256
     about = f"{vectors.name}, SHA-256 {sha256[:12]}"
-    outcome = Outcome(Tally("acvp", about, cases=f"{vectors.prompt.sha256} {sha256}"))
-    questions = [question for question in vectors.questions if question.algorithm == candidate.algorithm]
-    for question, answer in zip(questions, _ask(candidate, questions), strict=True):
+    outcome = AcvpOutcome(Tally("acvp", about, cases=f"{vectors.prompt.sha256} {sha256}"))
+    questions = [question for question in vectors.questions if question.algorithm == implementation.algorithm]
+    for question, answer in zip(questions, _ask(implementation, questions), strict=True):
         where = f"{vectors.name}, group {question.key[0]}, case {question.key[1]}"
         if answer.status != "ok" and (question.outputs or answer.status != "rejected"):
-            outcome.tally.judge(where, answer, mismatch(answer, {}))
+            outcome.tally.judge_refusal(where, answer)
             continue
         found: Answers = {name: answer.outputs.get(ours, b"") for name, ours in question.outputs.items()}
         outcome.answers[question.key] = found = found or {VERDICT: answer.status == "ok"}
@@ -54,7 +52,7 @@ def check(candidate: Candidate, vectors: AcvpSet) -> Outcome:
     return outcome
 
 
-def require_own_answers(vectors: AcvpSet, sound: Sequence[Outcome]) -> None:
+def require_own_answers(vectors: AcvpSet, sound: Sequence[AcvpOutcome]) -> None:
     """NIST reuses its ids, so another set's answers can look like this one's until they are tried.
 
     `sound` are the outcomes of a build that reproduces the algorithms' published KATs.
@@ -71,16 +69,16 @@ def require_own_answers(vectors: AcvpSet, sound: Sequence[Outcome]) -> None:
         raise acvp_set.another_sets(vectors.prompt, vectors.answers, why)
 
 
-def _ask(candidate: Candidate, questions: Sequence[Question]) -> list[Answer]:
-    unchecked = key_checks.absent(candidate) if any(q.is_key_check for q in questions) else set()
-    plan = [_case_or_reason(candidate, question, unchecked) for question in questions]
-    replies = iter(candidate.ask_all([case for case in plan if isinstance(case, Case)]))
-    answers = [
-        Answer("unsupported", reason=case)
-        if isinstance(case, str)
-        else _if_replayed(candidate, question, case, next(replies))
-        for question, case in zip(questions, plan, strict=True)
-    ]
+def _ask(implementation: Implementation, questions: Sequence[Question]) -> list[Answer]:
+    unchecked = key_checks.absent(implementation) if any(q.is_key_check for q in questions) else set()
+    plan = [_case_or_reason(implementation, question, unchecked) for question in questions]
+    replies = iter(implementation.ask_all([case for case in plan if isinstance(case, Case)]))
+    answers = []
+    for question, case in zip(questions, plan, strict=True):
+        if isinstance(case, str):
+            answers.append(Answer("unsupported", reason=case))
+        else:
+            answers.append(_if_replayed(implementation, question, case, next(replies)))
     return _unless_only_seeds(questions, answers)
 
 
@@ -96,12 +94,9 @@ def _unless_only_seeds(questions: Sequence[Question], answers: Sequence[Answer])
         if question.expected and answer.status == "ok" and answer.from_system
     }
     direct = {operation for index, operation in drawing.items() if _is_near(questions[index], answers[index])}
-    return [
-        Answer("unsupported", reason=OWN_RANDOMNESS)
-        if index in drawing and drawing[index] not in direct
-        else answer
-        for index, answer in enumerate(answers)
-    ]
+    seeding = {index for index, operation in drawing.items() if operation not in direct}
+    unsupported = Answer("unsupported", reason=OWN_RANDOMNESS)
+    return [unsupported if index in seeding else answer for index, answer in enumerate(answers)]
 
 
 def _is_near(question: Question, answer: Answer) -> bool:
@@ -111,19 +106,19 @@ def _is_near(question: Question, answer: Answer) -> bool:
     )
 
 
-def _case_or_reason(candidate: Candidate, question: Question, unchecked: set[str]) -> Case | str:
-    if question.needs and question.needs[0] not in candidate.features:
+def _case_or_reason(implementation: Implementation, question: Question, unchecked: set[str]) -> Case | str:
+    if question.needs and question.needs[0] not in implementation.features:
         return question.needs[1]
     if isinstance(question.case, Case) and question.is_key_check and question.case.operation in unchecked:
         return key_checks.LEFT_TO_CALLER[question.case.operation]
     return question.case
 
 
-def _if_replayed(candidate: Candidate, question: Question, case: Case, answer: Answer) -> Answer:
+def _if_replayed(implementation: Implementation, question: Question, case: Case, answer: Answer) -> Answer:
     """An answer counts only if the library took the case's randomness, or needs none."""
     if answer.status != "ok" or answer.draws or "random" not in case.inputs:
         return answer
-    if candidate.ask_all([case])[0].outputs != answer.outputs:
+    if implementation.ask_all([case])[0].outputs != answer.outputs:
         return Answer("unsupported", reason=OWN_RANDOMNESS)
     return Answer("unsupported", reason="the library has no hedged signing") if question.is_hedged else answer
 

@@ -3,12 +3,11 @@
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Protocol
 
-from pqlab.builds.driver import Answer
+from pqlab.builds.driver import Answer, Case, Value
 from pqlab.config.algorithms import AlgorithmKind
-from pqlab.conformance.candidate import Party
 from pqlab.conformance.tally import Tally, mismatch
-from pqlab.vectors.case import Case
 
 _TAPE_BYTES = 256
 # What the operation that takes back each kind's output reads, and what it must return.
@@ -17,6 +16,12 @@ _OPENING: dict[AlgorithmKind, tuple[str, tuple[str, ...], tuple[str, ...]]] = {
     "signature": ("verify", ("public_key", "message", "signature", "context"), ()),
     "aead": ("decrypt", ("secret_key", "nonce", "context", "ciphertext"), ("message",)),
 }
+
+
+class Party(Protocol):
+    """Either side of an exchange."""
+
+    def ask(self, operation: str, **inputs: Value) -> Answer: ...
 
 
 @dataclass(frozen=True)
@@ -74,7 +79,7 @@ def seal(
 def take_back(tally: Tally, where: str, party: Party, made: Answer, specimen: Specimen) -> bool:
     """Counts one case: that `party` gets from the specimen what went into it."""
     if made.status != "ok":
-        tally.judge(where, made, mismatch(made, {}))
+        tally.judge_refusal(where, made)
         return False
     case = specimen.opening()
     answer = party.ask(case.operation, **case.inputs)
@@ -83,15 +88,8 @@ def take_back(tally: Tally, where: str, party: Party, made: Answer, specimen: Sp
     return fault is None
 
 
-def exchange(
-    tally: Tally,
-    kind: AlgorithmKind,
-    owner: Party,
-    keys: Mapping[str, bytes],
-    peer: Party,
-    context: bytes = b"",
-) -> None:
+def exchange(tally: Tally, kind: AlgorithmKind, owner: Party, keys: Mapping[str, bytes], peer: Party) -> None:
     """The peer uses the owner's keys as a protocol would: it never sees a secret key, but an AEAD's."""
     sender, receiver = (owner, peer) if kind == "signature" else (peer, owner)
     where = f"from {sender} to {receiver}"
-    take_back(tally, where, receiver, *seal(sender, kind, keys, where, context))
+    take_back(tally, where, receiver, *seal(sender, kind, keys, where))

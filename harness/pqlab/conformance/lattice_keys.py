@@ -15,11 +15,11 @@ from typing import Any
 from dilithium_py import ml_dsa
 from kyber_py import ml_kem
 
+from pqlab.builds.driver import Case
+from pqlab.builds.implementations import Implementation
 from pqlab.config.algorithms import FAMILIES
 from pqlab.conformance import exchange
-from pqlab.conformance.candidate import Candidate
-from pqlab.conformance.tally import Tally, mismatch
-from pqlab.vectors.case import Case
+from pqlab.conformance.tally import Tally
 
 _KEYS = 8
 _SEED = 32  # bytes
@@ -44,17 +44,19 @@ def can_take_apart(algorithm: str) -> bool:
     return algorithm in _READERS
 
 
-def check(candidate: Candidate) -> Tally:
+def check(implementation: Implementation) -> Tally:
     """Sound keys vouch for nothing: they may still have been made by some cheaper means."""
     tally = Tally("keys", f"{_KEYS} key pairs, taken apart")
     cases = [Case("keygen", {"random": exchange.arbitrary(f"key {number}")}) for number in range(_KEYS)]
     keys = []
-    for number, answer in enumerate(candidate.ask_all(cases), 1):
+    for number, answer in enumerate(implementation.ask_all(cases), 1):
         if answer.status != "ok":
-            tally.judge(f"key {number}", answer, mismatch(answer, {}))
+            tally.judge_refusal(f"key {number}", answer)
             continue
         try:
-            parts = _READERS[candidate.algorithm](answer.outputs["public_key"], answer.outputs["secret_key"])
+            parts = _READERS[implementation.algorithm](
+                answer.outputs["public_key"], answer.outputs["secret_key"]
+            )
         except _MalformedError as error:
             tally.count(f"key {number}", str(error))
             continue
@@ -68,11 +70,11 @@ def check(candidate: Candidate) -> Tally:
     return tally
 
 
-def derives_as_the_standard_does(candidate: Candidate) -> bool:
+def derives_as_the_standard_does(implementation: Implementation) -> bool:
     """Whether the hybrid's ML-KEM key is the one that FIPS 203 makes of the first bytes that it drew."""
     random = exchange.arbitrary("hybrid key")
     public, _ = ml_kem.ML_KEM_768.key_derive(random[: 2 * _SEED])
-    return candidate.ask("keygen", random=random).outputs.get("public_key", b"").startswith(public)
+    return implementation.ask("keygen", random=random).outputs.get("public_key", b"").startswith(public)
 
 
 def _out_of_range(key: _Parts) -> str | None:

@@ -12,9 +12,9 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat, load_der_public_key
 
 from pqlab.builds.driver import Answer, Value
+from pqlab.builds.implementations import Implementation
 from pqlab.config import algorithms
 from pqlab.conformance import exchange, lattice_keys
-from pqlab.conformance.candidate import Candidate
 from pqlab.conformance.exchange import Specimen
 from pqlab.conformance.tally import Tally
 
@@ -74,10 +74,8 @@ class _Hybrid(_Scheme):
         key = mlkem.MLKEM768PublicKey.from_public_bytes(io["public_key"][:-_X25519_BYTES])
         secret, ciphertext = key.encapsulate()
         curve = self._curve.encaps({"public_key": io["public_key"][-_X25519_BYTES:]})
-        return {
-            "ciphertext": ciphertext + curve["ciphertext"],
-            "shared_secret": secret + curve["shared_secret"],
-        }
+        lattice = {"ciphertext": ciphertext, "shared_secret": secret}
+        return {name: value + curve[name] for name, value in lattice.items()}
 
     def decaps(self, io: Mapping[str, bytes]) -> Outputs:
         curve = self._curve.decaps({"ciphertext": io["ciphertext"][-_X25519_BYTES:]})
@@ -139,15 +137,15 @@ SCHEMES: dict[str, Callable[[], _Scheme]] = {
 }
 
 
-def check(candidate: Candidate, specimen: Specimen) -> Tally:
+def check(implementation: Implementation, specimen: Specimen) -> Tally:
     """An exchange under each side's keys."""
-    scheme = SCHEMES[candidate.algorithm]()
+    scheme = SCHEMES[implementation.algorithm]()
     tally = Tally("reference", f"both ways with {scheme}")
     its_keys = {"public_key": scheme.public_key, "secret_key": specimen.fields["secret_key"]}
-    exchange.exchange(tally, candidate.kind, candidate, specimen.fields, scheme)
-    exchange.exchange(tally, candidate.kind, scheme, its_keys, candidate)
+    exchange.exchange(tally, implementation.kind, implementation, specimen.fields, scheme)
+    exchange.exchange(tally, implementation.kind, scheme, its_keys, implementation)
     if not tally.skipped:
-        tally.operations.update(algorithms.OPERATIONS[candidate.kind])
-    if isinstance(scheme, _Hybrid) and not lattice_keys.derives_as_the_standard_does(candidate):
+        tally.operations.update(algorithms.OPERATIONS[implementation.kind])
+    if isinstance(scheme, _Hybrid) and not lattice_keys.derives_as_the_standard_does(implementation):
         tally.operations.discard("keygen")  # A lattice key with no noise would do for an exchange.
     return tally

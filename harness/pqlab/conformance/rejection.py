@@ -4,13 +4,12 @@ import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from pqlab.builds.driver import Answer
+from pqlab.builds.driver import Answer, Case
+from pqlab.builds.implementations import Implementation
 from pqlab.config import algorithms
 from pqlab.conformance import exchange, key_checks
-from pqlab.conformance.candidate import Candidate
 from pqlab.conformance.exchange import Specimen, flipped
 from pqlab.conformance.tally import Tally, difference
-from pqlab.vectors.case import Case
 from pqlab.vectors.versions import Version
 
 _PLACES = 16  # at which a signature or ciphertext is altered, from its first byte to its last
@@ -31,19 +30,19 @@ class _Trial:
     may_answer: bool = False  # with another secret; else it must be refused
 
 
-def check(candidate: Candidate, specimen: Specimen, version: Version | None) -> Tally:
+def check(implementation: Implementation, specimen: Specimen, version: Version | None) -> Tally:
     tally = Tally("rejection", "altered, misshapen and out-of-range inputs")
-    trials = [*_alterations(specimen), *_wrong_lengths(candidate, specimen)]
-    if candidate.algorithm in _HINT_SHAPES:
-        trials += _malformed_hints(specimen, *_HINT_SHAPES[candidate.algorithm])
-    if "context" in candidate.features:
-        trials += _contexts(candidate, specimen, tally)
-    if candidate.family == "ML-KEM":
-        trials += _bad_keys(candidate, specimen, tally)
-    answers = candidate.ask_all([trial.case for trial in trials])
+    trials = [*_alterations(specimen), *_wrong_lengths(implementation, specimen)]
+    if implementation.algorithm in _HINT_SHAPES:
+        trials += _malformed_hints(specimen, *_HINT_SHAPES[implementation.algorithm])
+    if "context" in implementation.features:
+        trials += _contexts(implementation, specimen, tally)
+    if implementation.family == "ML-KEM":
+        trials += _bad_keys(implementation, specimen, tally)
+    answers = implementation.ask_all([trial.case for trial in trials])
     for trial, answer in zip(trials, answers, strict=True):
         if trial.may_answer:
-            fault = _decapsulation_fault(candidate, specimen, version, trial.case, answer)
+            fault = _decapsulation_fault(implementation, specimen, version, trial.case, answer)
         else:
             fault = "it was accepted" if answer.status == "ok" else None
         tally.judge(f"{trial.case.operation} of {trial.what}", answer, fault)
@@ -68,7 +67,7 @@ def _alterations(specimen: Specimen) -> Iterator[_Trial]:
         yield _Trial("a signature of zeros", specimen.opening(signature=bytes(len(signature))))
 
 
-def _wrong_lengths(candidate: Candidate, specimen: Specimen) -> Iterator[_Trial]:
+def _wrong_lengths(implementation: Implementation, specimen: Specimen) -> Iterator[_Trial]:
     def misshapen(name: str) -> dict[str, bytes]:
         value, words = specimen.fields[name], name.replace("_", " ")
         return {
@@ -80,10 +79,9 @@ def _wrong_lengths(candidate: Candidate, specimen: Specimen) -> Iterator[_Trial]
     names = {"kem": ["ciphertext", "secret_key"], "signature": ["signature", "public_key"]}
     for name in names.get(specimen.kind, ["ciphertext"]):
         # A classical key is a number or DER, whose encoding its standard leaves open.
-        if not (name.endswith("key") and candidate.algorithm in algorithms.CLASSICAL):
-            yield from (
-                _Trial(what, specimen.opening(**{name: value})) for what, value in misshapen(name).items()
-            )
+        if not (name.endswith("key") and implementation.algorithm in algorithms.CLASSICAL):
+            for what, value in misshapen(name).items():
+                yield _Trial(what, specimen.opening(**{name: value}))
     if specimen.kind == "kem":
         for what, value in misshapen("public_key").items():
             yield _Trial(what, Case("encaps", {"public_key": value}))
@@ -105,22 +103,22 @@ def _malformed_hints(specimen: Specimen, most: int, rows: int) -> Iterator[_Tria
         yield _Trial(f"a signature with {what}", specimen.opening(signature=body + hints))
 
 
-def _contexts(candidate: Candidate, specimen: Specimen, tally: Tally) -> Iterator[_Trial]:
+def _contexts(implementation: Implementation, specimen: Specimen, tally: Tally) -> Iterator[_Trial]:
     too_long = bytes(_LONGEST_CONTEXT + 1)  # Its length, cut to a byte, is that of no context.
     yield _Trial("a context that was not signed", specimen.opening(context=b"\0"))
     yield _Trial("a context of 256 bytes", specimen.opening(context=too_long))
     signing = {name: specimen.fields[name] for name in ("secret_key", "message")}
     yield _Trial("a context of 256 bytes", Case("sign", {**signing, "context": too_long}))
-    if candidate.is_quick:
+    if implementation.is_quick:
         context = exchange.arbitrary("context", _LONGEST_CONTEXT)
-        made, signed = exchange.seal(candidate, "signature", specimen.fields, "context", context)
-        if exchange.take_back(tally, "a context of 255 bytes", candidate, made, signed):
+        made, signed = exchange.seal(implementation, "signature", specimen.fields, "context", context)
+        if exchange.take_back(tally, "a context of 255 bytes", implementation, made, signed):
             yield _Trial("a signature without its context", signed.opening(context=b""))
             yield _Trial("an altered context", signed.opening(context=flipped(context, len(context) - 1)))
 
 
-def _bad_keys(candidate: Candidate, specimen: Specimen, tally: Tally) -> Iterator[_Trial]:
-    unchecked = key_checks.absent(candidate)
+def _bad_keys(implementation: Implementation, specimen: Specimen, tally: Tally) -> Iterator[_Trial]:
+    unchecked = key_checks.absent(implementation)
     for operation, cases in key_checks.bad_keys(specimen.fields).items():
         if operation in unchecked:
             tally.skipped[key_checks.LEFT_TO_CALLER[operation]] += len(cases)
@@ -128,31 +126,31 @@ def _bad_keys(candidate: Candidate, specimen: Specimen, tally: Tally) -> Iterato
             yield from (_Trial(what, case) for what, case in cases.items())
     if operations := " and ".join(sorted(unchecked)):
         tally.notices.append(
-            f"{candidate} takes ML-KEM keys that fail FIPS 203's input checks, in {operations}."
+            f"{implementation} takes ML-KEM keys that fail FIPS 203's input checks, in {operations}."
             " Its caller must make those checks, and its figures leave that work out."
         )
 
 
 def _decapsulation_fault(
-    candidate: Candidate, specimen: Specimen, version: Version | None, case: Case, answer: Answer
+    implementation: Implementation, specimen: Specimen, version: Version | None, case: Case, answer: Answer
 ) -> str | None:
     if answer.status != "ok":
-        is_wrong = candidate.family in _ALWAYS_IMPLICIT
+        is_wrong = implementation.family in _ALWAYS_IMPLICIT
         return "it returned an error, where rejection must be implicit" if is_wrong else None
     secret = answer.outputs.get("shared_secret", b"")
     if secret == specimen.fields["shared_secret"]:
         return "it gave the secret of the unaltered ciphertext"
     ciphertext = case.inputs["ciphertext"]
     assert isinstance(ciphertext, bytes)
-    expected = _rejection_secret(candidate, version, specimen.fields["secret_key"], ciphertext)
+    expected = _rejection_secret(implementation, version, specimen.fields["secret_key"], ciphertext)
     return difference("implicit rejection's secret", secret, expected) if expected else None
 
 
 def _rejection_secret(
-    candidate: Candidate, version: Version | None, key: bytes, ciphertext: bytes
+    implementation: Implementation, version: Version | None, key: bytes, ciphertext: bytes
 ) -> bytes | None:
     """J(z‖c) of FIPS 203, algorithm 18, and of its draft. Round 3's Kyber hashes the ciphertext first."""
-    if candidate.family != "ML-KEM" and not (candidate.family == "Kyber" and version):
+    if implementation.family != "ML-KEM" and not (implementation.family == "Kyber" and version):
         return None
     if version and version.version == "round 3":
         ciphertext = hashlib.sha3_256(ciphertext).digest()

@@ -3,10 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from pqlab.builds.driver import Answer
-from pqlab.conformance.candidate import Candidate
+from pqlab.builds.driver import Answer, Case
+from pqlab.builds.implementations import Implementation
 from pqlab.vectors import generators
-from pqlab.vectors.case import Case
 from pqlab.vectors.generators import SEED_BYTES, Generator
 
 _MESSAGE_STEP = 33  # Record n signs 33 × (n + 1) bytes.
@@ -46,11 +45,11 @@ class Replayed:
         return "\n".join([*lines, ""])
 
 
-def layouts(candidate: Candidate) -> tuple[str, ...]:
+def layouts(implementation: Implementation) -> tuple[str, ...]:
     """How the algorithm's signed message may hold the signature. Of one that we do not know, try both."""
-    if candidate.family == "Falcon" and "padded" not in candidate.algorithm:
+    if implementation.family == "Falcon" and "padded" not in implementation.algorithm:
         return ("falcon",)
-    return ("before",) if candidate.family else ("before", "after")
+    return ("before",) if implementation.family else ("before", "after")
 
 
 def join(layout: str, signature: bytes, message: bytes) -> bytes:
@@ -68,13 +67,13 @@ def split(layout: str, signed: bytes, message_length: int) -> bytes:
     return signed[: len(signed) - message_length] if layout == "before" else signed[message_length:]
 
 
-def standard_seeds(candidate: Candidate, records: int) -> Iterator[Seed]:
+def standard_seeds(implementation: Implementation, records: int) -> Iterator[Seed]:
     """Those of NIST's PQCgenKAT programs."""
-    generator = generators.seeded(candidate.algorithm, bytes(range(SEED_BYTES)))
+    generator = generators.seeded(implementation.algorithm, bytes(range(SEED_BYTES)))
     for count in range(records):
         seed, generator = generator.draw(SEED_BYTES)
         message = b""
-        if candidate.kind == "signature":
+        if implementation.kind == "signature":
             message, generator = generator.draw(_MESSAGE_STEP * (count + 1))
         yield Seed(count, seed, message)
 
@@ -84,9 +83,11 @@ class Replayer:
     knows. So this guesses the draws, and asks again if the answer shows that they were others.
     """
 
-    def __init__(self, candidate: Candidate, draws: Mapping[str, Sequence[int]] | None = None) -> None:
+    def __init__(
+        self, implementation: Implementation, draws: Mapping[str, Sequence[int]] | None = None
+    ) -> None:
         """With `draws`, by operation, the library gets the bytes of those draws, however it takes them."""
-        self._candidate, self._given = candidate, draws is not None
+        self._candidate, self._given = implementation, draws is not None
         self._guesses = {operation: list(lengths) for operation, lengths in (draws or {}).items()}
 
     def replay(self, seeds: Sequence[Seed]) -> list[Replayed]:
@@ -95,13 +96,8 @@ class Replayer:
     def _batch(self, seeds: Sequence[Seed]) -> list[Replayed]:
         starts = [generators.seeded(self._candidate.algorithm, seed.seed) for seed in seeds]
         keygens = self._run({i: (Case("keygen", {}), start) for i, start in enumerate(starts)})
-        seconds = self._run(
-            {
-                i: (self._second(seeds[i], keys), generator)
-                for i, (keys, generator) in keygens.items()
-                if keys.status == "ok"
-            }
-        )
+        made = {i: keys for i, (keys, _) in keygens.items() if keys.status == "ok"}
+        seconds = self._run({i: (self._second(seeds[i], keys), keygens[i][1]) for i, keys in made.items()})
         return [Replayed(seed, keygens[i][0], seconds.get(i, keygens[i])[0]) for i, seed in enumerate(seeds)]
 
     def _second(self, seed: Seed, keys: Answer) -> Case:

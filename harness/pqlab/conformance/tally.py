@@ -1,14 +1,16 @@
 """Counts one check's cases, and words what went wrong."""
 
+import functools
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from pqlab.builds.driver import Answer
-from pqlab.conformance.candidate import Candidate
+from pqlab.builds.implementations import Implementation
 from pqlab.model.records import Check
 from pqlab.model.verdicts import CheckVerdict
 
+OWN_RANDOMNESS = "the library makes its own randomness, so its answers cannot be replayed"
 _FAILURES_QUOTED = 5
 _SEED_BYTES = 32
 
@@ -42,33 +44,21 @@ class Tally:
         else:
             self.count(where, answer.reason if answer.status == "crashed" else fault)
 
-    def checks(self, candidate: Candidate) -> list[Check]:
+    def judge_refusal(self, where: str, answer: Answer) -> None:
+        """The input was valid, and the answer is not ok."""
+        self.judge(where, answer, mismatch(answer, {}))
+
+    def checks(self, implementation: Implementation) -> list[Check]:
         """One row for the cases that ran, and one for each reason to skip: a skipped case never passes."""
-        rows = []
-        if ran := self.passed + len(self.failures):
-            more = len(self.failures) - _FAILURES_QUOTED
-            quoted = "; ".join(self.failures[:_FAILURES_QUOTED] + [f"and {more} more"] * (more > 0))
-            verdict: CheckVerdict = "fail" if self.failures else "pass"
-            whole = row(candidate, self.name, verdict, self.passed, ran, quoted or self.about)
-            rows.append(replace(whole, cases=self.cases))
-        return rows + [row(candidate, self.name, "skip", 0, n, why) for why, n in self.skipped.items()]
-
-
-def row(
-    candidate: Candidate, name: str, verdict: CheckVerdict, passed: int, total: int, detail: str
-) -> Check:
-    return Check(
-        name=name,
-        verdict=verdict,
-        passed=passed,
-        total=total,
-        detail=detail,
-        platform=candidate.platform.name,
-        subject=candidate.algorithm,
-        library=candidate.build.library,
-        variant=candidate.build.variant,
-        build_id=candidate.build.build_id,
-    )
+        row = functools.partial(Check, name=self.name, **implementation.columns)
+        skips = [row(verdict="skip", passed=0, total=n, detail=why) for why, n in self.skipped.items()]
+        if not (ran := self.passed + len(self.failures)):
+            return skips
+        detail = "; ".join(self.failures[:_FAILURES_QUOTED]) or self.about
+        if len(self.failures) > _FAILURES_QUOTED:
+            detail += f"; and {len(self.failures) - _FAILURES_QUOTED} more"
+        verdict: CheckVerdict = "fail" if self.failures else "pass"
+        return [row(verdict=verdict, passed=self.passed, total=ran, detail=detail, cases=self.cases), *skips]
 
 
 def difference(name: str, found: bytes, expected: bytes) -> str | None:

@@ -1,24 +1,24 @@
 """What must pass before a build's code for an algorithm is timed."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import get_args
 
-from pqlab.builds.driver import Driver
-from pqlab.builds.lineup import Entrant
-from pqlab.builds.platform import Platform
+from pqlab.builds.implementations import Implementation
 from pqlab.config import algorithms
 from pqlab.conformance import acvp, exchange, kat, key_checks, lattice_keys, reference, rejection, unseeded
-from pqlab.conformance.candidate import Candidate
-from pqlab.conformance.evidence import weakest
 from pqlab.conformance.exchange import Specimen
-from pqlab.conformance.tally import Tally, mismatch, row
+from pqlab.conformance.tally import Tally, mismatch
+from pqlab.model.groups import distinct
 from pqlab.model.records import Check, Evidence, Notice
 from pqlab.vectors import versions
 from pqlab.vectors.versions import Version
 
 
-@dataclass(frozen=True, kw_only=True)
-class Verdict:
+@dataclass(frozen=True)
+class Conformance:
+    """What the checks found of one implementation."""
+
     checks: tuple[Check, ...]
     summary: Check  # for each timed result
     by_operation: Mapping[str, Evidence]
@@ -51,51 +51,56 @@ class Verdict:
         return found
 
 
-def examine(platform: Platform, entrant: Entrant) -> Verdict:
+def weakest(parts: Iterable[Evidence]) -> Evidence:
+    """The evidence of a sum or a ratio, given that of its parts."""
+    return max(parts, key=get_args(Evidence).index)
+
+
+def examine(implementation: Implementation) -> Conformance:
     """Every default check that one build can take alone, but for KAT records that would take minutes."""
-    with Driver(platform, entrant.build.executable) as driver:
-        candidate = Candidate(platform, entrant, driver)
-        every_record = candidate.is_quick or (candidate.family == "Falcon" and not candidate.is_emulated)
-        return examine_candidate(candidate, every_record=every_record)
+    is_real_falcon = implementation.family == "Falcon" and implementation.platform.origin == "measured"
+    with implementation.driver:
+        return run_checks(implementation, every_record=implementation.is_quick or is_real_falcon)
 
 
-def examine_candidate(candidate: Candidate, *, every_record: bool, default_vectors: bool = True) -> Verdict:
+def run_checks(
+    implementation: Implementation, *, every_record: bool, default_vectors: bool = True
+) -> Conformance:
     round_trip, version = Tally("round-trip"), None
     tallies = [round_trip]
-    if candidate.algorithm in reference.SCHEMES:
-        made, specimen = exchange.fresh(candidate, candidate.kind, "round trip")
-        may_repeat = candidate.kind != "aead"
+    if implementation.algorithm in reference.SCHEMES:
+        made, specimen = exchange.fresh(implementation, implementation.kind, "round trip")
+        may_repeat = implementation.kind != "aead"
     else:
         # The first KAT record serves as the specimen, since a hash-based signature takes seconds.
-        outcome = kat.check(candidate, every_record=every_record)
-        tallies.insert(0, outcome.tally)
-        made, version, first = outcome.first.second, outcome.version, outcome.first
+        known_answers, attempt = kat.check(implementation, every_record=every_record)
+        tallies.insert(0, known_answers)
+        made, version, first = attempt.first.second, attempt.version, attempt.first
         fields = {**first.keygen.outputs, **made.outputs, "message": first.seed.message}
-        specimen = Specimen(candidate.kind, fields)
+        specimen = Specimen(implementation.kind, fields)
         may_repeat = not version and (first.keygen.from_system or not first.keygen.draws)
     if made.status == "ok" and may_repeat:
-        again = candidate.ask("keygen")
+        again = implementation.ask("keygen")
         is_same = again.outputs.get("public_key") == specimen.fields["public_key"]
-        round_trip.judge(
-            "keygen", again, mismatch(again, {}) or ("it made the same key again" if is_same else None)
-        )
-    works = exchange.take_back(round_trip, "its own output", candidate, made, specimen)
-    if works and candidate.algorithm in reference.SCHEMES:
-        tallies.append(reference.check(candidate, specimen))
+        repetition = "it made the same key again" if is_same else None
+        round_trip.judge("keygen", again, mismatch(again, {}) or repetition)
+    works = exchange.take_back(round_trip, "its own output", implementation, made, specimen)
+    if works and implementation.algorithm in reference.SCHEMES:
+        tallies.append(reference.check(implementation, specimen))
     if default_vectors:
-        tallies += acvp.check_default(candidate)
+        tallies += acvp.check_default(implementation)
     if works and not any(tally.failures for tally in tallies):
-        unproven = set(algorithms.OPERATIONS[candidate.kind]) - _vouched_for(tallies)
-        if "keygen" in unproven and lattice_keys.can_take_apart(candidate.algorithm):
-            tallies.append(lattice_keys.check(candidate))
-        if unproven and versions.published(candidate.algorithm):
-            exchanges, version = unseeded.check(candidate, specimen)
+        unproven = set(algorithms.OPERATIONS[implementation.kind]) - _vouched_for(tallies)
+        if "keygen" in unproven and lattice_keys.can_take_apart(implementation.algorithm):
+            tallies.append(lattice_keys.check(implementation))
+        if unproven and versions.published(implementation.algorithm):
+            exchanges, version = unseeded.check(implementation, specimen)
             tallies.append(exchanges)
     if works:
-        tallies.append(rejection.check(candidate, specimen, version))
+        tallies.append(rejection.check(implementation, specimen, version))
     reasons = {reason for tally in tallies for reason in tally.skipped}
     unchecked = tuple(name for name, reason in key_checks.LEFT_TO_CALLER.items() if reason in reasons)
-    verdict = conclude(candidate, tallies)
+    verdict = _conclude(implementation, tallies)
     return replace(verdict, version=version, specimen=specimen if works else None, unchecked=unchecked)
 
 
@@ -103,29 +108,30 @@ def _vouched_for(tallies: Sequence[Tally]) -> set[str]:
     return {operation for tally in tallies if tally.passed for operation in tally.operations}
 
 
-def conclude(candidate: Candidate, tallies: Sequence[Tally]) -> Verdict:
-    checks = tuple(check for tally in tallies for check in tally.checks(candidate))
+def _conclude(implementation: Implementation, tallies: Sequence[Tally]) -> Conformance:
+    checks = tuple(check for tally in tallies for check in tally.checks(implementation))
     failed = [check for check in checks if check.verdict == "fail"]
-    passed = list(dict.fromkeys(check.name for check in checks if check.verdict == "pass"))
+    passed = distinct(check.name for check in checks if check.verdict == "pass")
     failure = f"failed {failed[0].name}: {failed[0].detail}" if failed else None
     if failure and (others := sorted({check.name for check in failed} - {failed[0].name})):
         failure += f". It also failed {', '.join(others)}"
     if not failed and "round-trip" not in passed:
         failure = "its round trip could not be run"
-    ran = [check for check in checks if check.verdict != "skip"]
-    counts = sum(check.passed for check in ran), sum(check.total for check in ran)
     vouched = _vouched_for(tallies)
-    by_operation: dict[str, Evidence] = {
-        operation: "none" if failure else "full" if operation in vouched else "partial"
-        for operation in algorithms.OPERATIONS[candidate.kind]
-    }
+    operations = algorithms.OPERATIONS[implementation.kind]
+    by_operation: dict[str, Evidence] = {op: "full" if op in vouched else "partial" for op in operations}
+    if failure:
+        by_operation = dict.fromkeys(operations, "none")
     detail = failure or f"passed {', '.join(passed)}"
     if unproven := [operation for operation, evidence in by_operation.items() if evidence == "partial"]:
         detail += f"; no independent answer vouches for {', '.join(unproven)}"
-    return Verdict(
-        checks=checks,
-        summary=row(candidate, "conformance", "fail" if failure else "pass", *counts, detail),
-        by_operation=by_operation,
-        failure=failure,
-        notices=tuple(Notice(text) for tally in tallies for text in tally.notices),
+    summary = Check(
+        name="conformance",
+        verdict="fail" if failure else "pass",
+        passed=sum(check.passed for check in checks),
+        total=sum(check.total for check in checks if check.verdict != "skip"),
+        detail=detail,
+        **implementation.columns,
     )
+    notices = tuple(Notice(text) for tally in tallies for text in tally.notices)
+    return Conformance(checks, summary, by_operation, failure, notices)

@@ -56,14 +56,10 @@ class Calibration:
 
     def setup(self, platform: Platform, seed: int) -> str:
         """The request that begins a launch."""
-        return setup(
-            platform,
-            self.counter,
-            seed,
-            latency=round(self.latency * 1e3) if self.latency else None,
-            alone=round(self.alone * 1e6) if self.alone else None,
-            other_cpus=_other_cpus(platform),
-        )
+        latency = round(self.latency * 1e3) if self.latency else None
+        alone = round(self.alone * 1e6) if self.alone else None
+        other_cpus = ",".join(map(str, platform.other_cpus)) or None
+        return setup(platform, self.counter, seed, latency=latency, alone=alone, other_cpus=other_cpus)
 
     def was_too_lax(self, later: "Calibration") -> bool:
         """Whether the core has since been seen so much quicker that it cannot have been alone before."""
@@ -71,22 +67,22 @@ class Calibration:
 
 
 @dataclass(frozen=True, order=True)
-class Level:
+class ProbeLevel:
     no_op: float  # in multiplies
     latency: float
 
 
 def calibrate(platform: Platform, build: Build) -> Calibration:
     with Driver(platform, build.executable) as driver:
-        opening = setup(platform, platform.counter, 0, other_cpus=_other_cpus(platform))
-        counter = driver.ask_all([opening])[0]["counter"]
+        counter = driver.ask_all([Calibration(platform.counter).setup(platform, 0)])[0]["counter"]
         level = None if platform.origin == "emulated" else _level(platform, driver)
     if level and level.latency > 0.5 and abs(level.latency - round(level.latency)) <= _WHOLE_CYCLES:
         return Calibration(counter, round(level.latency), level.no_op)
     if platform.counter == "calibrated":
         raise UnavailableError(
             f"{platform.name} does not keep time as a real core does, so the counter calibrated would be"
-            " wrong there. Is it emulated? Use the counter clock."
+            " wrong there. Is it emulated?",
+            "Use the counter clock.",
         )
     counter = "clock" if counter == "calibrated" else counter
     return Calibration(counter, level.latency, level.no_op) if level else Calibration(counter)
@@ -97,7 +93,7 @@ def memory_of(platform: Platform) -> Path:
     return paths.cache() / "cores" / f"{cache.digest([platform.model, sorted(platform.features)])}.json"
 
 
-def lowest_level(no_ops: NDArray[np.float64], latencies: NDArray[np.float64]) -> Level | None:
+def lowest_level(no_ops: NDArray[np.float64], latencies: NDArray[np.float64]) -> ProbeLevel | None:
     """The lowest reading that many of a survey's probes share. A few lower ones had a disturbed clock."""
     ranked = np.sort(no_ops)
     neighbours = np.searchsorted(ranked, ranked * _SHARP, side="right") - np.arange(len(ranked))
@@ -105,7 +101,7 @@ def lowest_level(no_ops: NDArray[np.float64], latencies: NDArray[np.float64]) ->
     if not len(sharp):
         return None
     alone = (no_ops >= sharp[0]) & (no_ops <= sharp[0] * _SHARP * _ALONE_TOLERANCE)
-    return Level(float(np.median(no_ops[alone])), float(np.median(latencies[alone])))
+    return ProbeLevel(float(np.median(no_ops[alone])), float(np.median(latencies[alone])))
 
 
 def known_width(platform: Platform) -> int | None:
@@ -117,9 +113,9 @@ def known_width(platform: Platform) -> int | None:
     return 4 if re.search(r"Intel|cpu family 2[34]\b", platform.model) else None
 
 
-def _level(platform: Platform, driver: Driver) -> Level:
+def _level(platform: Platform, driver: Driver) -> ProbeLevel:
     remembered, width = _remembered(platform), known_width(platform)
-    seen: list[Level] = []
+    seen: list[ProbeLevel] = []
     for surveys in range(1, _MOST_SURVEYS + 1):
         reply = driver.ask("survey", milliseconds=_SURVEY_MILLISECONDS)
         level = lowest_level(np.array(reply["no_ops"]), np.array(reply["latencies"]))
@@ -134,16 +130,14 @@ def _level(platform: Platform, driver: Driver) -> Level:
     if lowest:  # The lowest ever may be a freak, and then nothing would count as alone again.
         return min([lowest[:2][-1], *seen])
     latency = max(round(float(np.median(reply["latencies"]))), 1)
-    return Level(1 / ((width or _WIDER_THAN_ANY) * latency), latency)
+    return ProbeLevel(1 / ((width or _WIDER_THAN_ANY) * latency), latency)
 
 
-def _remembered(platform: Platform) -> list[Level]:
+def _remembered(platform: Platform) -> list[ProbeLevel]:
     try:
-        levels = [Level(*map(float, each)) for each in json.loads(memory_of(platform).read_bytes())["levels"]]
+        levels = [
+            ProbeLevel(*map(float, each)) for each in json.loads(memory_of(platform).read_bytes())["levels"]
+        ]
     except (OSError, ValueError, LookupError, TypeError):  # It is a cache, and is learnt again.
         return []
     return [level for level in levels if 0 < level.no_op < math.inf]
-
-
-def _other_cpus(platform: Platform) -> str | None:
-    return ",".join(map(str, platform.other_cpus)) or None

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from pqlab.microbench import sharing
 from pqlab.microbench.calibration import Calibration
-from pqlab.microbench.precheck import Subject
+from pqlab.microbench.precheck import CheckedImplementation
 from pqlab.microbench.tasks import Task
 from pqlab.model.errors import PqlabError
 from pqlab.stats.intervals import Interval, mean_interval
@@ -45,12 +45,13 @@ class Launch:
 
     @cached_property
     def exposure(self) -> float:
+        """The share of the timed work that is not known to have had the core alone."""
         return min(max(float(sum(self.timed["shared"]) / max(sum(self.timed["ticks"]), 1)), 0), 1)
 
 
 @dataclass(eq=False)
-class Cell:
-    subject: Subject
+class TimingCell:
+    implementation: CheckedImplementation
     task: Task
     calibration: Calibration
     keeps_every_launch: bool
@@ -82,11 +83,8 @@ class Cell:
 
     @property
     def undisturbed(self) -> list[Launch]:
-        return [
-            launch
-            for launch in self.launches
-            if not sharing.is_disturbed(launch.exposure, retried=self.is_retried)
-        ]
+        usual = sharing.USUAL_EXPOSURE[self.is_retried]
+        return [launch for launch in self.launches if launch.exposure <= usual]
 
     @property
     def samples(self) -> list[Launch]:
@@ -104,7 +102,7 @@ class Cell:
 
     @property
     def is_disturbed(self) -> bool:
-        return sharing.is_disturbed(self.exposure, retried=self.is_retried)
+        return self.exposure > sharing.USUAL_EXPOSURE[self.is_retried]
 
     @property
     def seen_margin(self) -> float:
@@ -120,11 +118,8 @@ class Cell:
         """The part that its samples cannot show, and that the other cells of its rounds do not share."""
         inputs = statistics.median(len(launch.costs) for launch in self.samples)
         is_learnt = self.is_retried and inputs < _FEWEST_UNLEARNT_INPUTS
-        return math.hypot(
-            sharing.margin(self.exposure, retried=self.is_retried),
-            self.retry_bias,
-            _LEARNT_MARGIN if is_learnt else 0,
-        )
+        of_sharing = sharing.margin(self.exposure, retried=self.is_retried)
+        return math.hypot(of_sharing, self.retry_bias, _LEARNT_MARGIN if is_learnt else 0)
 
     def unseen_margin(self, *, of_time: bool = False) -> float:
         """All that its samples cannot show, since it would move every one of them."""

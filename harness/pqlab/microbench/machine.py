@@ -38,11 +38,7 @@ def probe(platform: Platform, build: Build | None) -> dict[str, Any]:
         "features": " ".join(sorted(platform.features)),
     }
     if qemu := platform.profile.emulator:  # Nothing of the machine that runs it bears on a count.
-        return facts | {
-            "cpu": f"emulated {qemu.cpu}",
-            "counter": platform.counter,
-            "emulator": emulator.version(qemu),
-        }
+        return facts | {"cpu": f"emulated {qemu.cpu}", "counter": COUNTED, "emulator": emulator.version(qemu)}
     if build:
         with Driver(platform, build.executable) as driver:
             setup = driver.ask("setup", cpu=platform.cpu, counter=platform.counter)

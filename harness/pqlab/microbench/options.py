@@ -10,9 +10,11 @@ from pqlab.config.keys import Lower
 from pqlab.config.options import Commas, Flag
 from pqlab.config.validation import Model, PlainSeconds, Share
 
-Names = Annotated[list[str], Commas]
-Builds = Annotated[Names, Flag("B", "LIBRARY[:VARIANT][@SOURCE], once for each. [default: liboqs]", "build")]
-Platforms = Annotated[Names, Flag("P", "Where to measure. [default: local]", "platform")]
+NameList = Annotated[list[str], Commas]
+Builds = Annotated[
+    NameList, Flag("B", "LIBRARY[:VARIANT][@SOURCE], once for each. [default: liboqs]", "build")
+]
+Platforms = Annotated[NameList, Flag("P", "Where to measure. [default: local]", "platform")]
 CounterName = Annotated[
     Annotated[lab.Counter, Lower] | None,
     Flag("NAME", "pmu, calibrated, tsc or clock. [default: pmu, or else calibrated]"),

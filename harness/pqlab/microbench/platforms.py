@@ -38,6 +38,11 @@ class Target:
             return reached.variants
         return self.expected.variants
 
+    def with_counter(self, counter: str | None) -> "Target":
+        """An emulator counts instructions, whatever is asked for."""
+        machine = self.machine.model_copy(update={"counter": counter or self.machine.counter})
+        return replace(self, machine=machine)
+
     @contextlib.contextmanager
     def reach(self) -> Iterator[Platform]:
         """Probed, but neither locked nor tuned."""
@@ -63,14 +68,14 @@ class Target:
 
 def known(lab: Lab) -> dict[str, str]:
     """Each platform's name and description."""
-    profiles = {name: profile.load(path) for name, path in profile.shipped().items()}
-    return {
-        name: each.description + ("" if _runs_here(each) else ". A profile, for a machine in the lab file")
-        for name, each in profiles.items()
-    } | {
-        name: machine.description or f"{machine.profile}, {machine.ssh or 'this machine'}"
-        for name, machine in lab.machine.items()
-    }
+    found = {}
+    for name, path in profile.shipped().items():
+        each = profile.load(path)
+        note = "" if _runs_here(each) else ". A profile, for a machine in the lab file"
+        found[name] = each.description + note
+    for name, machine in lab.machine.items():
+        found[name] = machine.description or f"{machine.profile}, {machine.ssh or 'this machine'}"
+    return found
 
 
 def find(name: str, lab: Lab) -> Target:
@@ -83,19 +88,18 @@ def find(name: str, lab: Lab) -> Target:
     path = files.find("profile", name, profile.shipped())
     found = profile.load(path)
     if _runs_here(found) or path not in profile.shipped().values():
-        return Target(
-            path.stem, Machine(profile=name), found, [path.stem if found.emulator else locks.THIS_MACHINE]
-        )
+        lock = path.stem if found.emulator else locks.THIS_MACHINE
+        return Target(path.stem, Machine(profile=name), found, [lock])
     having = [listed for listed, machine in lab.machine.items() if machine.profile.casefold() == path.stem]
     if len(having) == 1:
         return _of_machine(lab, having[0])
     if having:
-        raise InputError(
-            f"{lab.path} has several machines with the profile {path.stem}. Name one: {', '.join(having)}."
-        )
+        remedy = f"Name one: {', '.join(having)}."
+        raise InputError(f"{lab.path} has several machines with the profile {path.stem}.", remedy)
     raise InputError(
-        f"{path.stem} is a profile, and {lab.path} has no machine with it. Add one:\n\n"
-        f'[machine.{path.stem}]\nprofile = "{path.stem}"\nssh = "USER@HOST"  # leave it out for this machine'
+        f"{path.stem} is a profile, and {lab.path} has no machine with it.",
+        f'Add one:\n\n[machine.{path.stem}]\nprofile = "{path.stem}"\n'
+        'ssh = "USER@HOST"  # leave it out for this machine',
     )
 
 
@@ -103,11 +107,6 @@ def resolve(names: Sequence[str], lab: Lab) -> list[Target]:
     """Each platform once, however it was named."""
     targets = (find(name, lab) for name in names or [DEFAULT])
     return list({target.name: target for target in targets}.values())
-
-
-def with_counter(opened: Platform, counter: str | None) -> Platform:
-    """An emulator counts instructions, whatever is asked for."""
-    return replace(opened, counter=counter) if counter and not opened.profile.emulator else opened
 
 
 def _runs_here(found: Profile) -> bool:
@@ -121,7 +120,7 @@ def _of_machine(lab: Lab, name: str) -> Target:
         written = str(lab.beside(machine.profile)) if is_path else machine.profile
         found = profile.load(files.find("profile", written, profile.shipped()))
         if found.emulator and machine.ssh:
-            raise InputError(f"{machine.profile} is an emulator, which runs on this machine. Take `ssh` out.")
+            raise InputError(f"{machine.profile} is an emulator, which runs here.", "Take `ssh` out.")
     except InputError as error:
-        raise InputError(f"{lab.path}, machine, {name}, profile: {error}") from None
+        raise InputError(f"{lab.path}, machine, {name}, profile: {error.problem}", error.remedy) from None
     return Target(name, machine, found, machine.lock or [name] if found.emulator else lab.locks(name))

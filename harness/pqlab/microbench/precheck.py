@@ -1,107 +1,96 @@
 """Nothing is measured until its executable has given the right answers."""
 
 import re
-from collections.abc import Generator, Iterator
+import statistics
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
-from pqlab.builds.lineup import Entrant, Gap
-from pqlab.builds.platform import Platform
+from pqlab.builds.driver import WrongAnswerError
+from pqlab.builds.implementations import Gap, Implementation
 from pqlab.config import algorithms
-from pqlab.conformance.verdict import Verdict, examine
-from pqlab.microbench.tasks import Task, basic_tasks
-from pqlab.model import comparable
-from pqlab.model.records import Check, Notice, Record, Result
+from pqlab.conformance.verdict import Conformance, examine
+from pqlab.microbench.tasks import DEFAULT_MESSAGE_BYTES, Task, basic_tasks
+from pqlab.model import metrics
+from pqlab.model.errors import PqlabError
+from pqlab.model.records import Check, Facts, Notice, Record, Result, Sample
+from pqlab.stats.intervals import with_samples
 
 
 @dataclass(frozen=True, eq=False)
-class Subject:
-    """One build's code for one algorithm on one platform, with its verdict."""
+class CheckedImplementation(Implementation):
+    """Its results carry the verdict of its checks."""
 
-    platform: Platform
-    entrant: Entrant
-    verdict: Verdict
+    conformance: Conformance
 
-    def result(self, operation: str, metric: str, unit: str, **fields: Any) -> Result:
-        build = self.entrant.build
-        return Result(
-            kind="micro",
-            platform=self.platform.name,
-            origin=self.platform.origin,
-            subject=self.entrant.algorithm,
-            library=build.library,
-            variant=build.variant,
-            build_id=build.build_id,
-            operation=operation,
-            metric=metric,
-            unit=unit,
-            params={**build.params, **self.verdict.params, **fields.pop("params", {})},
-            details={**self.verdict.work(operation), **fields.pop("details", {})},
-            evidence=self.verdict.evidence_of(operation),
-            checks=(self.verdict.summary,),
-            **fields,
-        )
+    @classmethod
+    def of(cls, implementation: Implementation) -> Self:
+        return cls(**vars(implementation), conformance=examine(implementation))
 
-    def wrong_answer(self, reason: str) -> Check:
-        """It failed on an input that it was timed on. No later check has that input, so this one lasts."""
-        failure = replace(self.verdict.summary, name="round-trip", verdict="fail", passed=0, total=1)
-        return replace(failure, detail=reason, cases="the timed inputs")
+    def result(self, task: Task, metric: str, **fields: Any) -> Result:
+        found = self.conformance
+        params = {**found.params, **task.params, **fields.pop("params", {})}
+        fields["details"] = {**found.work(task.name), **fields.get("details", {})}
+        evidence = found.evidence_of(task.name)
+        return _result(self, task, metric, params, evidence=evidence, checks=(found.summary,), **fields)
+
+    def measured(self, task: Task, metric: str, samples: Sequence[Sample], **fields: Any) -> Result:
+        mean = statistics.fmean(sample.value for sample in samples)
+        return with_samples(self.result(task, metric, value=mean, **fields), samples)
+
+    def failed(self, task: Task, metric: str, error: PqlabError, **fields: Any) -> Result:
+        status = "invalid" if isinstance(error, WrongAnswerError) else "failed"
+        return self.result(task, metric, status=status, reason=str(error), **fields)
+
+    def blame(self, error: PqlabError | None) -> Iterator[Check]:
+        """For a wrong answer to an input that it was timed on. No later check has that input, so it lasts."""
+        if isinstance(error, WrongAnswerError):
+            failure = replace(self.conformance.summary, name="round-trip", verdict="fail", passed=0, total=1)
+            yield replace(failure, detail=str(error), cases="the timed inputs")
 
 
-def admit(
-    platform: Platform, entrant: Entrant | Gap, metric: tuple[str, str], message_bytes: int
-) -> Generator[Record, None, Subject | None]:
-    """Yields the checks and, in place of what may not be measured, the reason. `metric` has its unit."""
-    if isinstance(entrant, Gap):
-        yield from _gap_results(platform, entrant, metric, message_bytes)
+def precheck(
+    found: Implementation | Gap, metric: str, message_bytes: int = DEFAULT_MESSAGE_BYTES
+) -> Generator[Record, None, CheckedImplementation | None]:
+    """Yields the checks and, in place of what may not be measured, the reason."""
+    if isinstance(found, Gap):
+        yield from gap_results(found, metric, message_bytes)
         return None
-    yield entrant.build.provenance
-    yield from _debug_warning(entrant)
-    subject = Subject(platform, entrant, examine(platform, entrant))
-    yield from subject.verdict.checks
-    yield from subject.verdict.notices
-    if subject.verdict.failure is None:
-        return subject
-    for task in basic_tasks(entrant.described.kind, message_bytes):
-        yield subject.result(
-            task.name, *metric, params=task.params, status="invalid", reason=subject.verdict.failure
-        )
+    yield found.build.provenance
+    yield from _debug_warning(found)
+    checked = CheckedImplementation.of(found)
+    yield from (*checked.conformance.checks, *checked.conformance.notices)
+    if checked.conformance.failure is None:
+        return checked
+    for task in basic_tasks(checked.kind, message_bytes):
+        yield checked.result(task, metric, status="invalid", reason=checked.conformance.failure)
     return None
 
 
-def refusal(before: Subject, after: Subject) -> Result | None:
-    """The row of a comparison that may not be made, as of two versions of an algorithm."""
-    base, new = (side.result("all", "ratio", "ratio", value=1) for side in (before, after))
-    if why := comparable.obstacle(base, new):
-        return replace(new, value=None, status="skipped", reason=why, details={"verdict": "inconclusive"})
-    return None
-
-
-def _gap_results(
-    platform: Platform, gap: Gap, metric: tuple[str, str], message_bytes: int
-) -> Iterator[Result]:
+def gap_results(gap: Gap, metric: str, message_bytes: int) -> Iterator[Result]:
     kind = algorithms.kind(gap.algorithm)
     for task in basic_tasks(kind, message_bytes) if kind else [Task("keygen")]:
-        yield Result(
-            kind="micro",
-            platform=platform.name,
-            origin=platform.origin,
-            subject=gap.algorithm,
-            library=gap.spec.name,
-            variant=gap.variant,
-            operation=task.name,
-            metric=metric[0],
-            unit=metric[1],
-            params={**task.params, **({"source": gap.spec.source} if gap.spec.source else {})},
-            status=gap.status,
-            reason=gap.reason,
-        )
+        yield _result(gap, task, metric, task.params, status=gap.status, reason=gap.reason)
 
 
-def _debug_warning(entrant: Entrant) -> Iterator[Notice]:
-    level = (re.findall(r"(?:^| )(-O\S*)", entrant.build.facts["flags"]) or ["-O0"])[-1]
+def _result(whose: Implementation | Gap, task: Task, metric: str, params: Facts, **fields: Any) -> Result:
+    source = whose.spec.source if isinstance(whose, Gap) else whose.build.source
+    return Result(
+        kind="micro",
+        origin=whose.platform.origin,
+        operation=task.name,
+        metric=metric,
+        unit=metrics.TABLE[metric].unit,
+        params={"source": source, **params} if source else params,
+        **whose.columns,
+        **fields,
+    )
+
+
+def _debug_warning(implementation: Implementation) -> Iterator[Notice]:
+    level = (re.findall(r"(?:^| )(-O\S*)", implementation.build.facts["flags"]) or ["-O0"])[-1]
     if level in ("-O0", "-Og"):
         yield Notice(
-            f"{entrant.build} is a debug build ({level}), and may be several times slower than a release."
+            f"{implementation} is a debug build ({level}), and may be several times slower than a release."
             " Take the flag or the debug option out."
         )

@@ -1,9 +1,9 @@
 """Launches executables in alternation until each figure is precise enough."""
 
+import functools
 import math
 import random
 import time
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,11 +14,12 @@ from pqlab.builds.driver import DEFAULT_SECONDS, Driver, WrongAnswerError, reque
 from pqlab.builds.layouts import Layouts
 from pqlab.hosts.process import HostLostError
 from pqlab.microbench.calibration import Calibration
-from pqlab.microbench.cells import FEWEST_LAUNCHES, Cell, Launch, Stop
-from pqlab.microbench.precheck import Subject
+from pqlab.microbench.cells import FEWEST_LAUNCHES, Launch, Stop, TimingCell
+from pqlab.microbench.precheck import CheckedImplementation
 from pqlab.microbench.tasks import DEFAULT_MESSAGE_BYTES, Task, basic_tasks, derive_seed, tasks_of
-from pqlab.microbench.witness import Witness
+from pqlab.microbench.witness import LayoutWitness
 from pqlab.model.errors import PqlabError
+from pqlab.model.groups import grouped
 
 PLANNED_LAUNCHES = 20  # An interval is not trusted to be narrow with fewer. Each has a layout of its own.
 _MEMORY_LAUNCHES = 3
@@ -41,96 +42,87 @@ class Effort:
 
 
 class Sampler:
-    """In each round every subject is launched once, in random order.
+    """In each round every implementation is launched once, in random order.
 
-    The builds of one algorithm get the same fresh inputs, and stop together. The `references` are among the
-    subjects, and go on for as long as anything that is set against them.
+    The builds of one algorithm get the same fresh inputs, and stop together. The `references` are among
+    the implementations, and go on for as long as anything that is set against them.
     """
 
     def __init__(
         self,
-        subjects: Sequence[Subject],
+        implementations: Sequence[CheckedImplementation],
         calibration: Calibration,
         effort: Effort,
         seed: int,
-        references: Sequence[Subject] = (),
+        references: Sequence[CheckedImplementation] = (),
         only: Task | None = None,
     ) -> None:
         self.cells = [
-            Cell(subject, task, calibration, keeps_every_launch=bool(effort.count))
-            for subject in subjects
-            for task in ([only] if only else tasks_of(subject.entrant, effort.message_bytes))
+            TimingCell(implementation, task, calibration, keeps_every_launch=bool(effort.count))
+            for implementation in implementations
+            for task in ([only] if only else tasks_of(implementation, effort.message_bytes))
         ]
-        self._subjects, self._references = list(subjects), references
+        self._implementations, self._references = list(implementations), references
         self._calibration, self._effort, self._seed = calibration, effort, seed
-        self._layouts: dict[Subject, list[Path]] = {}
-        self._witnesses: dict[Subject, Witness] = {}
+        self._layouts: dict[CheckedImplementation, list[Path]] = {}
+        self._witnesses: dict[CheckedImplementation, LayoutWitness] = {}
 
-    def run(self) -> list[Cell]:
+    def run(self) -> list[TimingCell]:
         for _ in self.rounds():
             pass
         return self.cells
 
     def rounds(self) -> Iterator[int]:
         """Measures, and yields after each round how many are done."""
-        for subject in self._subjects:
-            self._prepare(subject)
+        for implementation in self._implementations:
+            self._prepare(implementation)
         number = 0
         while groups := self._open_groups():
             inputs = {cell: self._plan_inputs(group, number) for group in groups for cell in group}
-            random.Random(derive_seed(self._seed, "order", number)).shuffle(self._subjects)
-            for subject in self._subjects:
-                self._launch(subject, number, inputs)
+            random.Random(derive_seed(self._seed, "order", number)).shuffle(self._implementations)
+            for implementation in self._implementations:
+                self._launch(implementation, number, inputs)
             number += 1
             for group in sorted(self._open_groups(), key=self._has_a_reference):
                 self._stop_if_done(group, number)
             yield number
 
-    def _open_cells(self, subject: Subject) -> list[Cell]:
-        return [cell for cell in self.cells if cell.is_open and cell.subject is subject]
+    def _open_cells(self, implementation: CheckedImplementation) -> list[TimingCell]:
+        return [cell for cell in self.cells if cell.is_open and cell.implementation is implementation]
 
-    def _open_groups(self) -> list[list[Cell]]:
+    def _open_groups(self) -> list[list[TimingCell]]:
         """Each has one task of one algorithm, in all its builds."""
-        groups: dict[tuple[str, Task], list[Cell]] = defaultdict(list)
-        for cell in self.cells:
-            if cell.is_open:
-                groups[cell.subject.entrant.algorithm, cell.task].append(cell)
-        return list(groups.values())
+        still_open = [cell for cell in self.cells if cell.is_open]
+        return list(grouped(still_open, lambda cell: (cell.implementation.algorithm, cell.task)).values())
 
-    def _has_a_reference(self, group: Sequence[Cell]) -> bool:
-        return any(cell.subject in self._references for cell in group)
+    def _has_a_reference(self, group: Sequence[TimingCell]) -> bool:
+        return any(cell.implementation in self._references for cell in group)
 
-    def _prepare(self, subject: Subject) -> None:
+    def _prepare(self, implementation: CheckedImplementation) -> None:
         """Everything is linked first, since a linker beside a timing would disturb it."""
-        entrant, cells = subject.entrant, self._open_cells(subject)
-        if not cells:
+        if not (cells := self._open_cells(implementation)):
             return
         try:
             layouts = range(min(self._effort.count or PLANNED_LAUNCHES, PLANNED_LAUNCHES))
-            self._layouts[subject] = Layouts(entrant.build, lean=False).executables(layouts)
+            self._layouts[implementation] = Layouts(implementation.build, lean=False).executables(layouts)
             # The last task needs the answers of all the others.
-            last = basic_tasks(entrant.described.kind, self._effort.message_bytes)[-1]
-            self._witnesses[subject] = Witness.of(subject.platform, entrant, last)
+            last = basic_tasks(implementation.kind, self._effort.message_bytes)[-1]
+            self._witnesses[implementation] = LayoutWitness.of(implementation, last)
             for cell in cells:
                 self._pilot(cell)
         except PqlabError as error:
-            self._fail(subject, error)
+            self._fail(implementation, error)
 
-    def _pilot(self, cell: Cell) -> None:
+    def _pilot(self, cell: TimingCell) -> None:
         """Learns what a task costs and how much its inputs differ. These figures are no samples."""
-        entrant, platform = cell.subject.entrant, cell.subject.platform
-        name, seed = entrant.algorithm, derive_seed(self._seed, "pilot")
-        with Driver(platform, entrant.build.executable) as driver:
-            opening = [
-                self._calibration.setup(platform, seed),
-                cell.task.prepare(name, seed=seed, inputs=1, keys=1),
-            ]
-            first = driver.ask_all(opening)[1]
+        name, seed = cell.implementation.algorithm, derive_seed(self._seed, "pilot")
+        prepare = functools.partial(cell.task.prepare, name, seed=seed, keys=1)
+        with cell.implementation.driver as driver:
+            setup = self._calibration.setup(cell.implementation.platform, seed)
+            _, first = driver.ask_all([setup, prepare(inputs=1)])
             inputs = max(1, min(int(_PILOT_SECONDS * 1e9 / max(first["run_nanoseconds"], 1)), _PILOT_INPUTS))
             timing = request("time", name="pilot", passes=1, patience=round(2 * _PILOT_SECONDS * 1e6))
-            prepared, timed = driver.ask_all(
-                [cell.task.prepare(name, seed=seed, inputs=inputs, keys=1), timing]
-            )
+            prepared, timed = driver.ask_all([prepare(inputs=inputs), timing])
         pilot = Launch(0, seed, 1, prepared, timed)
         uninterrupted = np.minimum(pilot.costs, np.percentile(pilot.costs, 90))
         cell.seconds = max(float(uninterrupted.mean()), 1) * timed["nanoseconds_per_tick"] / 1e9
@@ -144,7 +136,7 @@ class Sampler:
         cell.is_retried = is_steady and cell.seconds < _ONE_PASS_SECONDS
         cell.retry_bias = cell.spread if cell.is_retried and not timed["repeatable"] else 0
 
-    def _plan_inputs(self, group: Sequence[Cell], number: int) -> int:
+    def _plan_inputs(self, group: Sequence[TimingCell], number: int) -> int:
         """Enough in each launch that the planned launches reach the target, if the time limit allows."""
         if count := self._effort.count:
             return len(range(number, count, self._fixed_launches(count)))
@@ -158,32 +150,29 @@ class Sampler:
     def _fixed_launches(self, count: int) -> int:
         return max(min(count, PLANNED_LAUNCHES), math.ceil(count / _MOST_INPUTS))
 
-    def _launch(self, subject: Subject, number: int, planned: dict[Cell, int]) -> None:
-        if not (cells := self._open_cells(subject)):
+    def _launch(
+        self, implementation: CheckedImplementation, number: int, planned: dict[TimingCell, int]
+    ) -> None:
+        if not (cells := self._open_cells(implementation)):
             return
-        layouts = self._layouts[subject]
+        layouts, witness = self._layouts[implementation], self._witnesses[implementation]
         try:
-            with Driver(subject.platform, layouts[number % len(layouts)]) as driver:
+            with Driver(implementation.platform, layouts[number % len(layouts)]) as driver:
                 if number < len(layouts):
-                    self._witnesses[subject].examine(driver, number)
+                    witness.hold(driver.ask_all([witness.request])[0], number)
                 for cell in cells:
                     self._time(driver, cell, number, planned[cell])
         except PqlabError as error:
-            self._fail(subject, error)
+            self._fail(implementation, error)
 
-    def _time(self, driver: Driver, cell: Cell, number: int, inputs: int) -> None:
-        name = cell.subject.entrant.algorithm
+    def _time(self, driver: Driver, cell: TimingCell, number: int, inputs: int) -> None:
+        name = cell.implementation.algorithm
         seed, keys = derive_seed(derive_seed(self._seed, name), "launch", number), cell.keys_for(inputs)
-        patience = self._patience(cell, inputs)
+        title, patience = f"{name}/{cell.task.name}", self._patience(cell, inputs)
         requests = [
-            self._calibration.setup(cell.subject.platform, seed),
+            self._calibration.setup(cell.implementation.platform, seed),
             cell.task.prepare(name, seed=seed, inputs=inputs, keys=keys),
-            request(
-                "time",
-                name=f"{name}/{cell.task.name}",
-                passes=cell.most_passes,
-                patience=round(patience * 1e6),
-            ),
+            request("time", name=title, passes=cell.most_passes, patience=round(patience * 1e6)),
         ]
         requests += [request("memory")] if number < _MEMORY_LAUNCHES else []
         timeout = DEFAULT_SECONDS + patience + _TIMEOUT_FACTOR * inputs * cell.seconds
@@ -193,32 +182,31 @@ class Sampler:
         cell.memory += memory
         cell.launches.append(Launch(number, seed, keys, prepared, timed))
 
-    def _patience(self, cell: Cell, inputs: int) -> float:
+    def _patience(self, cell: TimingCell, inputs: int) -> float:
         """How long a launch may wait for the core: twice its share of the time limit, while that lasts."""
         limit = self._effort.time_limit
         if self._effort.count:
             return limit / PLANNED_LAUNCHES + 10 * inputs * (cell.seconds + _PROBE_SECONDS)
         return max(min(2 * limit / PLANNED_LAUNCHES, limit - cell.spent), limit / PLANNED_LAUNCHES / 2)
 
-    def _stop_if_done(self, group: Sequence[Cell], launches: int) -> None:
+    def _stop_if_done(self, group: Sequence[TimingCell], launches: int) -> None:
         effort = self._effort
         if effort.count:
             done = launches >= self._fixed_launches(effort.count)
         else:
-            late = launches >= FEWEST_LAUNCHES and any(
-                cell.spent * (1 + 1 / launches) > effort.time_limit for cell in group
-            )
+            after_one_more = max(cell.spent for cell in group) * (1 + 1 / launches)
+            late = launches >= FEWEST_LAUNCHES and after_one_more > effort.time_limit
             narrow = all(len(cell.undisturbed) >= PLANNED_LAUNCHES and self._reached(cell) for cell in group)
             done = late or (narrow and not self._is_awaited(group))
         for cell in group if done else ():
             cell.stopped = "count" if effort.count else self._reached(cell) or "time limit"
 
-    def _is_awaited(self, group: Sequence[Cell]) -> bool:
+    def _is_awaited(self, group: Sequence[TimingCell]) -> bool:
         """Whether it has a reference, and something that is set against references goes on."""
         others = [other for other in self._open_groups() if not self._has_a_reference(other)]
         return self._has_a_reference(group) and any(other[0].task == group[0].task for other in others)
 
-    def _reached(self, cell: Cell) -> Stop | None:
+    def _reached(self, cell: TimingCell) -> Stop | None:
         if cell.is_disturbed:
             return None
         if cell.interval.relative_margin <= self._effort.precision:
@@ -227,17 +215,19 @@ class Sampler:
         is_narrow = math.hypot(cell.seen_margin, cell.own_margin) <= self._effort.precision
         return "noise floor" if is_narrow or cell.seen_margin <= cell.own_margin / 3 else None
 
-    def _fail(self, subject: Subject, error: PqlabError) -> None:
+    def _fail(self, implementation: CheckedImplementation, error: PqlabError) -> None:
         """A wrong answer taints all of the algorithm's figures. After another error, finished ones stand."""
         is_lost = isinstance(error, HostLostError)
-        for cell in self.cells if is_lost else [cell for cell in self.cells if cell.subject is subject]:
+        for cell in (
+            self.cells if is_lost else [cell for cell in self.cells if cell.implementation is implementation]
+        ):
             if is_lost and cell.is_open and len(cell.launches) >= FEWEST_LAUNCHES:
                 cell.stopped = "interruption"
             elif cell.is_open or isinstance(error, WrongAnswerError):
                 cell.error = error
 
 
-def _seconds_an_input(cell: Cell) -> float:
+def _seconds_an_input(cell: TimingCell) -> float:
     """What one more input adds to a launch: making it, checking it, timing it, and waiting for the core."""
     run = cell.seconds + _PROBE_SECONDS
     most = run * (20 if cell.is_retried else 8)  # Past this the core was not to be had, whatever the count.

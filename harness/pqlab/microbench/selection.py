@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from pqlab.builds.libraries import openssl
+from pqlab.builds import libraries
 from pqlab.builds.spec import Spec, parse_all
 from pqlab.builds.toolchain import Settings
 from pqlab.config import algorithms
@@ -26,24 +26,21 @@ class Selection:
 
     def fruitless(self, yielded: Sequence[Result | Check]) -> list[str]:
         """What was asked for by name, and yielded nothing but skips. That is a failure."""
-        real = [
-            r for r in yielded if (r.status != "skipped" if isinstance(r, Result) else r.verdict != "skip")
-        ]
+        real = [record for record in yielded if not _is_skip(record)]
         subjects = {record.subject for record in real}
         names = [pattern for pattern, meant in self.patterns.items() if subjects.isdisjoint(meant)]
-        for spec in self.specs if self.builds_were_named else ():
-            if not any(_is_of(record, spec) for record in real):
-                names.append(str(spec))
+        if self.builds_were_named:
+            names += [str(spec) for spec in self.specs if not any(is_of(record, spec) for record in real)]
         return names
 
 
 def select(patterns: Sequence[str], builds: Sequence[str], settings: Settings | None = None) -> Selection:
-    """With no build named it takes liboqs, and OpenSSL for what liboqs lacks."""
+    """With no build named it takes the default one, and the classical one for what that lacks."""
     selection = select_among(parse_all(builds or [DEFAULT_BUILD], settings), patterns)
     if builds:
         return selection
     specs, offered = list(selection.specs), set(selection.specs[0].offered())
-    if (set(selection.algorithms) - offered) & set(openssl.ENTRIES):
+    if (set(selection.algorithms) - offered) & set(libraries.recipe(_CLASSICAL_BUILD).algorithms):
         fallback = parse_all([_CLASSICAL_BUILD], settings)
         specs = fallback if offered.isdisjoint(selection.algorithms) else specs + fallback
     return replace(selection, specs=specs, builds_were_named=False)
@@ -58,6 +55,10 @@ def select_among(specs: Sequence[Spec], patterns: Sequence[str]) -> Selection:
     return Selection(specs, chosen or core or offered, meant, builds_were_named=True)
 
 
-def _is_of(record: Result | Check, spec: Spec) -> bool:
+def _is_skip(record: Result | Check) -> bool:
+    return record.status == "skipped" if isinstance(record, Result) else record.verdict == "skip"
+
+
+def is_of(record: Result | Check, spec: Spec) -> bool:
     same_source = not isinstance(record, Result) or record.params.get("source") == spec.source
     return record.library == spec.name and spec.variant in (None, record.variant) and same_source

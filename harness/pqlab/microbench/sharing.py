@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 # The doubt reaches from no slowdown at all to one of two times.
 _LOST, _DOUBT = 0.3, 0.3
 # Work that can be timed again is nearly all caught alone. Work that is timed once has the ends of its quiet
-# spells in it, and its interruptions.
-_USUAL_EXPOSURE = {True: 0.05, False: 0.25}
+# spells in it, and its interruptions. These are by whether it is retried; with more, it is disturbed.
+USUAL_EXPOSURE = {True: 0.05, False: 0.25}
 _LEAST_MARGIN = {True: 0.007, False: 0.02}
 _ROAMING_CLOCK = 0.1  # A virtual machine's clock moves over a range of about 20%.
 
@@ -19,11 +19,6 @@ _ROAMING_CLOCK = 0.1  # A virtual machine's clock moves over a range of about 20
 def corrected(ticks: NDArray[np.float64], shared: NDArray[np.float64]) -> NDArray[np.float64]:
     """The likeliest cost of each timing on a core that is alone."""
     return ticks - _LOST * shared
-
-
-def is_disturbed(exposure: float, *, retried: bool) -> bool:
-    """`exposure` is the share of the timed work that is not known to have had the core alone."""
-    return exposure > _USUAL_EXPOSURE[retried]
 
 
 def margin(exposure: float, *, retried: bool) -> float:

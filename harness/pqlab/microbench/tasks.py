@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pqlab.builds.driver import Value, request
-from pqlab.builds.lineup import Entrant
+from pqlab.builds.implementations import Implementation
 from pqlab.builds.platform import Platform
 from pqlab.config.algorithms import OPERATIONS, AlgorithmKind
 from pqlab.model.records import Result
@@ -57,16 +57,14 @@ class Task:
 
 def basic_tasks(kind: AlgorithmKind, message_bytes: int = DEFAULT_MESSAGE_BYTES) -> list[Task]:
     if kind == "aead":
-        return [
-            Task(operation, size, prepared=True) for operation in OPERATIONS[kind] for size in PACKET_BYTES
-        ]
+        return [Task(name, size, prepared=True) for name in OPERATIONS[kind] for size in PACKET_BYTES]
     signs = ("sign", "verify")
     return [Task(operation, message_bytes if operation in signs else None) for operation in OPERATIONS[kind]]
 
 
-def tasks_of(entrant: Entrant, message_bytes: int = DEFAULT_MESSAGE_BYTES) -> list[Task]:
-    tasks = basic_tasks(entrant.described.kind, message_bytes)
-    if "prepared" in entrant.described.features:
+def tasks_of(implementation: Implementation, message_bytes: int = DEFAULT_MESSAGE_BYTES) -> list[Task]:
+    tasks = basic_tasks(implementation.kind, message_bytes)
+    if "prepared" in implementation.features:
         with_keys = [task for task in tasks if task.operation != "keygen" and not task.prepared]
         tasks += [Task(task.operation, task.message_bytes, prepared=True) for task in with_keys]
     return tasks

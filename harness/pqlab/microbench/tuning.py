@@ -23,9 +23,8 @@ def tuned(platform: Platform) -> Iterator[None]:
         try:
             _tune(platform, changes)
         except CommandError as error:
-            raise UnavailableError(
-                f"{error}\nTuning needs root: set `sudo = true` in the lab file, or take `tune` out."
-            ) from None
+            remedy = "Tuning needs root: set `sudo = true` in the lab file, or take `tune` out."
+            raise UnavailableError(str(error), remedy) from None
         yield
 
 
@@ -41,7 +40,6 @@ def _tune(platform: Platform, changes: Changes) -> None:
         changes.make(filled(tuning.save), undo=filled(tuning.restore))
         changes.make(tuning.apply)
     else:
-        for path, was in sysfs.read(
-            platform.host, f"{CPUS}/cpu{platform.cpu}/cpufreq/scaling_governor"
-        ).items():
+        governor = f"{CPUS}/cpu{platform.cpu}/cpufreq/scaling_governor"
+        for path, was in sysfs.read(platform.host, governor).items():
             changes.make([*_WRITE, "performance", path], undo=[*_WRITE, was, path])

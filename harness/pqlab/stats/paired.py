@@ -20,18 +20,17 @@ EARLY_LOOKS = (12, 20, 32, 48, 72, 128)
 MOST_LAUNCHES = 256
 _FINAL_SHARE = 0.5  # of a row's false alarms goes to the last look, which has the most to go on
 # Any nearer, or from fewer, and ordinary noise is retried too: at 3 and 8, a 95% interval covers only 92%.
-_STRAY_DEVIATIONS, _FEWEST_TO_STRAY_FROM = 6, 12
+_OUTLIER_DEVIATIONS, _FEWEST_FOR_OUTLIERS = 6, 12
 _NORMAL_QUARTILE = NormalDist().inv_cdf(0.75)  # the median distance of normal noise, in deviations
 
 
 @dataclass(frozen=True)
-class Judgement:
+class PairedJudgement:
     """The ratios are new ÷ base."""
 
     verdict: Comparison
     ratio: Interval  # at 95%
     strict: Interval  # at this look's share of the table's false alarms
-    launches: int
 
 
 def launch_log_ratio(base: NDArray[np.float64], new: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -45,25 +44,25 @@ def launch_log_ratio(base: NDArray[np.float64], new: NDArray[np.float64]) -> NDA
     return np.asarray(np.log(np.sum(middle * half, axis=-1) / np.sum(middle / half, axis=-1)))
 
 
-def strays(log_ratios: Sequence[float], threshold: float) -> list[int]:
+def outliers(log_ratios: Sequence[float], threshold: float) -> list[int]:
     """Which samples lie so far from the rest that their inputs should be timed again, in other layouts.
 
     One layout in fifty slows one side by several percent, and those few make most of the variance. To trim
     them would also trim a slowdown on rare inputs. Timed again, that one comes back, and bad luck does not.
     """
-    if len(log_ratios) < _FEWEST_TO_STRAY_FROM:
+    if len(log_ratios) < _FEWEST_FOR_OUTLIERS:
         return []
     distances = np.abs(np.subtract(log_ratios, np.median(log_ratios)))
-    reach = max(_STRAY_DEVIATIONS * float(np.median(distances)) / _NORMAL_QUARTILE, threshold)
+    reach = max(_OUTLIER_DEVIATIONS * float(np.median(distances)) / _NORMAL_QUARTILE, threshold)
     return np.flatnonzero(distances > reach).tolist()
 
 
-def judge(log_ratios: Sequence[float], threshold: float, *, rows: int, final: bool) -> Judgement:
+def judge(log_ratios: Sequence[float], threshold: float, *, rows: int, final: bool) -> PairedJudgement:
     """Before the final look, `inconclusive` means: measure on."""
     share = _FINAL_SHARE if final else (1 - _FINAL_SHARE) / len(EARLY_LOOKS)
     ratio = ratio_of(log_ratios)
     strict = ratio_of(log_ratios, 1 - FALSE_ALARMS / rows * share)
-    return Judgement(verdict(ratio, strict, threshold, final=final), ratio, strict, len(log_ratios))
+    return PairedJudgement(verdict(ratio, strict, threshold, final=final), ratio, strict)
 
 
 def verdict(ratio: Interval, strict: Interval, threshold: float, *, final: bool = True) -> Comparison:
@@ -74,9 +73,8 @@ def verdict(ratio: Interval, strict: Interval, threshold: float, *, final: bool 
         return "slower"
     if strict.high < 1 and ratio.value <= 1 - threshold / 2:
         return "faster"
-    low, high, margin = (
-        (ratio.low, ratio.high, threshold) if final else (strict.low, strict.high, threshold / 2)
-    )
+    low, high = (ratio if final else strict).ends
+    margin = threshold if final else threshold / 2
     return "same" if 1 - margin <= low and high <= 1 + margin else "inconclusive"
 
 

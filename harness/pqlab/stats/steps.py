@@ -96,4 +96,4 @@ def _strength(
     confidence = 1 - _FALSE_STEP_RATE / len(values)
     noise = spread(values, stretches).around(1, (len(before), len(after)), confidence)
     own = statistics.NormalDist().inv_cdf((1 + confidence) / 2) * error_between(errors, before, after)
-    return size / max(math.log(noise.high or 1), own, math.log1p(smallest), 1e-12)
+    return size / max(math.log(noise.ends[1]), own, math.log1p(smallest), 1e-12)

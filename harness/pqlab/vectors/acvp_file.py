@@ -10,16 +10,16 @@ from typing import Any
 from pqlab.config import reading
 from pqlab.model.errors import InputError
 
-Key = tuple[int, int]  # tgId and tcId
+CaseId = tuple[int, int]  # tgId and tcId
 _HEADER = ("vsId", "algorithm", "mode", "revision", "isSample")
 
 
 @dataclass(frozen=True)
-class Test:
+class AcvpTest:
     """One case's fields, with those of its group: older layouts keep a key there."""
 
     path: Path
-    key: Key
+    key: CaseId
     fields: Mapping[str, Any]
 
     def error(self, what: str) -> InputError:
@@ -56,7 +56,7 @@ class AcvpFile:
     sha256: str  # NIST issues new data under the same vsId, so only this names a set
     header: Mapping[str, Any]
     version: Mapping[str, Any] | None  # the first element of the server's array wrapper
-    tests: Mapping[Key, Test]
+    tests: Mapping[CaseId, AcvpTest]
 
     @property
     def asks(self) -> bool:
@@ -75,11 +75,11 @@ class AcvpFile:
         ):
             if keys:
                 group, case = min(keys)
-                more = f", and {len(keys) - 1} more" * (len(keys) > 1)
+                more = f", and {len(keys) - 1} more" if len(keys) > 1 else ""
                 return f"it {what} group {group}, case {case}{more}"
         return None
 
-    def response(self, answers: Mapping[Key, Mapping[str, bytes | bool]]) -> str:
+    def response(self, answers: Mapping[CaseId, Mapping[str, bytes | bool]]) -> str:
         """The response to this prompt, wrapped as the prompt is."""
         groups: dict[int, list[dict[str, Any]]] = {}
         for (group, case), fields in sorted(answers.items()):
@@ -93,19 +93,18 @@ def read(path: Path) -> AcvpFile | None:
     """None if it is some other JSON, such as a registration."""
     text = reading.read_data(path)
     document = reading.parse_json(path, text)
-    parts = [
-        part for part in (document if isinstance(document, list) else [document]) if isinstance(part, dict)
-    ]
+    elements = document if isinstance(document, list) else [document]
+    parts = [part for part in elements if isinstance(part, dict)]
     bodies = [part for part in parts if "testGroups" in part]
     if not bodies:
         return None
     if len(bodies) > 1:
-        raise InputError(f"{path}: it holds {len(bodies)} vector sets. Save each in a file of its own.")
-    tests: dict[Key, Test] = {}
+        raise InputError(f"{path}: it holds {len(bodies)} vector sets.", "Save each in a file of its own.")
+    tests: dict[CaseId, AcvpTest] = {}
     for group in _members(path, bodies[0], "testGroups", "tgId"):
         shared = {name: value for name, value in group.items() if name != "tests"}
         for fields in _members(path, group, "tests", "tcId"):
-            test = Test(path, (group["tgId"], fields["tcId"]), shared | fields)
+            test = AcvpTest(path, (group["tgId"], fields["tcId"]), shared | fields)
             if tests.setdefault(test.key, test) is not test:
                 raise test.error("it is there twice")
     if not tests:
@@ -125,7 +124,6 @@ def _members(path: Path, parent: Mapping[str, Any], name: str, id_name: str) -> 
         isinstance(member, dict) and isinstance(member.get(id_name), int) for member in members
     ):
         place = f", group {parent['tgId']}" if "tgId" in parent else ""
-        raise InputError(
-            f'{path}{place}: "{name}" must be a list of objects, each with a number "{id_name}".'
-        )
+        shape = f'a list of objects, each with a number "{id_name}"'
+        raise InputError(f'{path}{place}: "{name}" must be {shape}.')
     return members

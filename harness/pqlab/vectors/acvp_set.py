@@ -4,10 +4,10 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from pqlab.builds.driver import Case
 from pqlab.config import algorithms
 from pqlab.model.errors import InputError, suggest
-from pqlab.vectors.acvp_file import AcvpFile, Key, Test
-from pqlab.vectors.case import Case
+from pqlab.vectors.acvp_file import AcvpFile, AcvpTest, CaseId
 
 MODES = {
     "ML-KEM": ("keyGen", "encapDecap"),
@@ -39,7 +39,7 @@ _HASHES: dict[str, tuple[str, int, tuple[int, ...]]] = {
 
 @dataclass(frozen=True)
 class Question:
-    key: Key
+    key: CaseId
     algorithm: str
     case: Case | str  # or why no library can be asked
     outputs: Mapping[str, str] = field(default_factory=dict)  # ACVP's names for ours; none for a verdict
@@ -95,21 +95,20 @@ def another_sets(prompt: AcvpFile, answers: AcvpFile, why: str) -> InputError:
     return InputError(f"{answers.path}: these are another set's answers, not those of {prompt.path}: {why}.")
 
 
-def _expected(question: Question, test: Test) -> Answers:
+def _expected(question: Question, test: AcvpTest) -> Answers:
     if isinstance(question.case, str):
         return {}
     return {name: test.hex(name) for name in question.outputs} or {VERDICT: test.flag(VERDICT)}
 
 
-def _question(file: AcvpFile, test: Test) -> Question:
+def _question(file: AcvpFile, test: AcvpTest) -> Question:
     family, algorithm = file.header["algorithm"], algorithms.canonical(test.word("parameterSet"))
     if algorithm not in algorithms.FAMILIES[family]:
         known = suggest(algorithm, algorithms.FAMILIES[family]).rstrip(".")
         raise test.error(f'{family} has no parameter set "{algorithm:.40}". {known}')
     if test.word("keyFormat", "") == "seed":
-        return Question(
-            test.key, algorithm, "the group gives secret keys as seeds, and the API takes them whole"
-        )
+        why_not = "the group gives secret keys as seeds, and the API takes them whole"
+        return Question(test.key, algorithm, why_not)
     if file.header["mode"] == "keyGen":
         seeds = {"ML-KEM": ("d", "z"), "ML-DSA": ("seed",), "SLH-DSA": ("skSeed", "skPrf", "pkSeed")}[family]
         public, secret = ("ek", "dk") if family == "ML-KEM" else ("pk", "sk")
@@ -120,7 +119,7 @@ def _question(file: AcvpFile, test: Test) -> Question:
     return _signature_question(test, algorithm, signs=file.header["mode"] == "sigGen")
 
 
-def _kem_case(test: Test, algorithm: str) -> tuple[Case | str, dict[str, str]]:
+def _kem_case(test: AcvpTest, algorithm: str) -> tuple[Case | str, dict[str, str]]:
     """No API here has a key check of its own, so a key passes if the operation takes it."""
     match function := test.word("function"):
         case "encapsulation":
@@ -137,7 +136,7 @@ def _kem_case(test: Test, algorithm: str) -> tuple[Case | str, dict[str, str]]:
     return f'pqlab does not know the function "{function:.40}"', {}
 
 
-def _signature_question(test: Test, algorithm: str, *, signs: bool) -> Question:
+def _signature_question(test: AcvpTest, algorithm: str, *, signs: bool) -> Question:
     message, needs = _message(test)
     if not signs:
         case = Case("verify", {"public_key": test.hex("pk"), "signature": test.hex("signature"), **message})
@@ -154,7 +153,7 @@ def _signature_question(test: Test, algorithm: str, *, signs: bool) -> Question:
     return Question(test.key, algorithm, case, {"signature": "signature"}, needs, is_hedged)
 
 
-def _message(test: Test) -> tuple[dict[str, bytes | str], tuple[str, str] | None]:
+def _message(test: AcvpTest) -> tuple[dict[str, bytes | str], tuple[str, str] | None]:
     """The older layout names no interface: it has only the internal one."""
     if test.flag("externalMu", False):
         return {"message": test.hex("mu"), "encoding": "mu"}, ("mu", "the API takes no external mu")

@@ -24,12 +24,10 @@ _DEFAULT_FAMILIES = ("ML-KEM", "ML-DSA")
 @functools.cache
 def default(family: str | None) -> list[AcvpSet] | str:
     """NIST's vectors as the pinned liboqs carries them, or why an algorithm that has some must do without."""
+    if family == "SLH-DSA":
+        return "the pinned liboqs has no vectors for it; give NIST's with --vectors"
     if family not in _DEFAULT_FAMILIES:
-        return (
-            "the pinned liboqs has no vectors for it; give NIST's with --vectors"
-            if family == "SLH-DSA"
-            else []
-        )
+        return []
     try:
         folder = sources.pinned("liboqs").path / "tests" / "ACVP_Vectors"
     except PqlabError as error:
@@ -98,9 +96,8 @@ def _pair(files: Sequence[AcvpFile]) -> list[AcvpSet]:
         lambda prompt, result: len(results) == len(prompts) - len(answers) == 1,  # the two that are left
     ]
     for belong, prompt in itertools.product(rules, prompts):
-        if prompt.path not in answers and (
-            fitting := [result for result in results if belong(prompt, result)]
-        ):
+        fitting = [result for result in results if belong(prompt, result)]
+        if fitting and prompt.path not in answers:
             answers[prompt.path] = fitting[0]
             results.remove(fitting[0])
     for result in results:

@@ -43,7 +43,7 @@ def read(path: Path, named: Sequence[str]) -> KatFile:
     hints = [version.algorithm if version else "", title, reading.plain_name(path).removesuffix(".rsp")]
     names = [name for name in map(algorithms.canonical, hints) if name in (*algorithms.STANDARD, *named)]
     if not names and len(named) != 1:
-        raise InputError(f"{path}: it does not say which algorithm it is of. Name that one algorithm.")
+        raise InputError(f"{path}: it does not say which algorithm it is of.", "Name that one algorithm.")
     records = [_decode(path, record, _FIELDS[kind]) for record in written]
     return KatFile(str(path), (names or named)[0], kind, version, records)
 
@@ -99,14 +99,11 @@ def _decode(path: Path, record: _Lines, names: Sequence[str]) -> tuple[int, dict
     fields = {}
     for name in (name for name in names if name not in _NUMBERS):
         line, digits = record[name]
+        field = f'{path}, line {line}: "{name}"'
         try:
             fields[name] = bytes.fromhex(digits)
         except ValueError:
-            raise InputError(
-                f'{path}, line {line}: "{name}" is not hexadecimal, two digits a byte.'
-            ) from None
+            raise InputError(f"{field} is not hexadecimal, two digits a byte.") from None
         if len(fields[name]) != lengths.get(name, len(fields[name])):
-            raise InputError(
-                f'{path}, line {line}: "{name}" has {len(fields[name])} bytes, not {lengths[name]}.'
-            )
+            raise InputError(f"{field} has {len(fields[name])} bytes, not {lengths[name]}.")
     return _number(path, record, "count"), fields

@@ -5,13 +5,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pqlab.builds import interception
+from pqlab.builds.libraries import interception
 from pqlab.builds.sources import Source
 from pqlab.builds.toolchain import Settings, Toolchain, Variant
+from pqlab.config.library import LibraryFile
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Configuration:
+    """What a recipe is asked to compile, and with what."""
+
     toolchain: Toolchain
     variant: Variant
     settings: Settings
@@ -26,7 +29,6 @@ class Recipe:
 class Compiled:
     """A library, ready to be linked with its adapter."""
 
-    adapter: str  # a file in micro/adapters
     table: Sequence[str]  # the lines of the adapter's algorithms.inc
     objects: Sequence[str]  # and archives; they and the adapter's headers must outlive the scratch folder
     flags: Sequence[str]  # that the library's code was compiled with, for the record
@@ -35,22 +37,28 @@ class Compiled:
 
 
 class Library(ABC):
-    """One library's source, and what it takes to build it."""
+    """One library's source, and what it takes to build it. A recipe.py has a subclass as `LIBRARY`."""
 
-    sources: Sequence[Source]
-    description: object = None  # whatever else makes two builds of the same sources differ
-    composition: object = None  # the part of that which decides the code
+    adapter: Path  # the C++ file that defines OpenLibrary
+    glue: Sequence[Path] = ()  # our files that `compile` compiles along with the library's
+    revision = 1  # Raise it with any change in how the recipe compiles a source that it compiled before.
+    algorithms: Sequence[str] = ()  # if every source and variant of it has the same
+    own_variants: Sequence[Variant] = ()  # in place of a platform's, if it chooses its code when it runs
+    file: LibraryFile | None = None  # that describes it
+
+    def __init__(self, sources: Sequence[Source]) -> None:
+        self.sources, self.root = sources, sources[0].path
 
     def variants(self, runnable: Sequence[Variant]) -> Sequence[Variant]:
         """Its variants, fastest first, given those that a platform can run."""
-        return runnable
+        return self.own_variants or runnable
 
-    @abstractmethod
     def offers(self, variant: Variant) -> Sequence[str]:
         """The algorithms for which the source has this variant's code."""
+        return [algorithm.name for algorithm in self.file.algorithm] if self.file else self.algorithms
 
     @abstractmethod
-    def compile(self, recipe: Recipe, scratch: Path, kept: Path) -> Compiled: ...
+    def compile(self, wanted: Configuration, scratch: Path, kept: Path) -> Compiled: ...
 
     def linked(self, compiled: Compiled, tools: Toolchain, folder: Path) -> list[str]:
         """What the linker is given for the library, such that its randomness comes from the driver."""
@@ -58,4 +66,5 @@ class Library(ABC):
 
     def kat_digests(self, algorithm: str) -> Mapping[str, str]:
         """The source's own SHA-256 of the KAT file: "single" is of its first record, "all" of all."""
-        return {}
+        digests = {each.name: each.kat_sha256 for each in self.file.algorithm} if self.file else {}
+        return {"single": digest} if (digest := digests.get(algorithm)) else {}

@@ -2,53 +2,60 @@
 
 import json
 import shutil
+from abc import abstractmethod
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from pqlab.builds import interception, toolchain
+from pqlab.builds import libraries, toolchain
 from pqlab.builds.contents import file_hash
-from pqlab.builds.libraries.base import Compiled, Recipe
-from pqlab.builds.libraries.openssl import ENTRIES, Entry, Openssl
+from pqlab.builds.libraries import interception
+from pqlab.builds.libraries.base import Compiled, Configuration, Library
 from pqlab.builds.sources import Source
-from pqlab.builds.toolchain import Toolchain, Variant
+from pqlab.builds.toolchain import Toolchain
 from pqlab.config.library import LibraryAlgorithm, LibraryFile
 from pqlab.model.errors import InputError
 
 
-class Provider(Openssl):
+class ProviderHost(Library):
+    """What a provider needs of OpenSSL's recipe."""
+
+    version: tuple[int, ...]
+
+    @abstractmethod
+    def row_of(self, provided: LibraryAlgorithm) -> str:
+        """Its line of the adapter's table."""
+
+
+class Provider(Library):
+    file: LibraryFile
+
     def __init__(self, path: Path, file: LibraryFile, source: Source | None) -> None:
-        super().__init__(source)
-        self._module = path.parent / (file.module or "")
+        host = libraries.of_source("openssl", source)
+        assert isinstance(host, ProviderHost)
+        self._host, self._module, self.file = host, path.parent / (file.module or ""), file
         if not self._module.is_file():
             raise InputError(f"{path}, module: there is no file {self._module}.")
-        self._properties = file.properties
-        self._algorithms = {algorithm.name: algorithm for algorithm in file.algorithm}
         module = Source(self._module, file_hash(self._module), {"module": str(self._module.resolve())})
-        self.sources, self.description = [*self.sources, module], file.model_dump()
-        self.composition = file.composition
+        super().__init__([*host.sources, module])
+        self.adapter, self.own_variants = host.adapter, host.own_variants
+        self.revision += host.revision
 
-    def offers(self, variant: Variant) -> Sequence[str]:
-        return list(self._algorithms)
-
-    def kat_digests(self, algorithm: str) -> Mapping[str, str]:
-        digest = self._algorithms[algorithm].kat_sha256
-        return {"single": digest} if digest else {}
-
-    def compile(self, recipe: Recipe, scratch: Path, kept: Path) -> Compiled:
+    def compile(self, wanted: Configuration, scratch: Path, kept: Path) -> Compiled:
         """A provider links to libcrypto.so.3. Ours takes that name, so that its randomness is ours too."""
-        static = super().compile(replace(recipe, algorithms=()), scratch, kept)
+        static = self._host.compile(replace(wanted, algorithms=()), scratch, kept)
         (scratch / "exports").write_text(self._version_script(), encoding="utf-8")
-        shared = kept / f"libcrypto.so.{self.version[0]}"
+        shared = kept / f"libcrypto.so.{self._host.version[0]}"
         options = f"-Wl,-soname={shared.name},-Bsymbolic,--version-script=exports,--whole-archive"
-        link = [recipe.toolchain.tool("gcc"), "-shared", "-o", str(shared), options, *static.objects]
+        link = [wanted.toolchain.tool("gcc"), "-shared", "-o", str(shared), options, *static.objects]
         toolchain.run([*link, "-Wl,--no-whole-archive", "-pthread", "-ldl"], scratch)
-        macros = {"MODULE": shutil.copy(self._module, kept / "provider.so"), "PROPERTIES": self._properties}
+        module = shutil.copy(self._module, kept / "provider.so")
+        macros = {"MODULE": module, "PROPERTIES": self.file.properties}
         defined = [f"-DPQLAB_PROVIDER_{name}={json.dumps(str(value))}" for name, value in macros.items()]
+        provided = {algorithm.name: algorithm for algorithm in self.file.algorithm}
         return replace(
             static,
-            table=[_entry(self._algorithms[name]).row(name) for name in recipe.algorithms],
+            table=[self._host.row_of(provided[name]) for name in wanted.algorithms],
             objects=[str(shared)],
             adapter_flags=[*static.adapter_flags, *defined],
             link_flags=[f"-Wl,--disable-new-dtags,-rpath={kept}"],
@@ -63,14 +70,4 @@ class Provider(Openssl):
         for line in (self.root / "util/libcrypto.num").read_text(encoding="utf-8").splitlines():
             name, _, release, _ = line.split()
             symbols[release.replace("_", ".")].append(name)
-        return "".join(
-            f"OPENSSL_{release} {{ {'; '.join(names)}; }};\n" for release, names in symbols.items()
-        )
-
-
-def _entry(algorithm: LibraryAlgorithm) -> Entry:
-    """Of a standard algorithm's interfaces, a provider is asked only for the external one."""
-    name = algorithm.openssl_name or algorithm.name
-    standard = ENTRIES.get(algorithm.name, Entry(algorithm.resolved_kind or "", name, "", name))
-    entry = replace(standard, features=tuple(set(standard.features) & {"context"}))
-    return replace(entry, key_type=name, signature=name) if algorithm.openssl_name else entry
+        return "".join(f"OPENSSL_{since} {{ {'; '.join(names)}; }};\n" for since, names in symbols.items())

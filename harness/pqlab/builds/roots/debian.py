@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
+from pqlab.builds.packages import require
 from pqlab.hosts.local import LocalHost
 from pqlab.model.errors import UnavailableError
 
@@ -39,16 +40,12 @@ def unpack(
     tree: Path, architecture: str, packages: Sequence[str], source: str = "", suite: str = SUITE
 ) -> dict[str, str]:
     """Returns the version of each package in it. The files of the package `source` are left beside it."""
+    require(NEEDS)
     hook = _HOOK + (_FETCH_SOURCE + source if source else "")
-    LocalHost().run(
-        [
-            *("mmdebstrap", "--variant=extract", "--mode=chrootless", "--skip=check/chrootless"),
-            *(f"--architectures={architecture}", f"--keyring={_KEYRING}", f"--include={','.join(packages)}"),
-            *('--aptopt=APT::Sandbox::User "root"', '--aptopt=Acquire::Retries "3"'),
-            *(f"--extract-hook={hook}", suite, str(tree)),
-        ],
-        timeout=SECONDS,
-    )
+    command = ["mmdebstrap", "--variant=extract", "--mode=chrootless", "--skip=check/chrootless"]
+    command += [f"--architectures={architecture}", f"--keyring={_KEYRING}", f"--include={','.join(packages)}"]
+    command += ['--aptopt=APT::Sandbox::User "root"', '--aptopt=Acquire::Retries "3"']
+    LocalHost().run([*command, f"--extract-hook={hook}", suite, str(tree)], timeout=SECONDS)
     _settle(tree)
     return dict(line.split("\t") for line in (tree.parent / "versions").read_text().splitlines())
 

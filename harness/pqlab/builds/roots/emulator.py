@@ -7,7 +7,7 @@ import re
 import shutil
 from pathlib import Path
 
-from pqlab.builds import cache, packages, toolchain
+from pqlab.builds import cache, toolchain
 from pqlab.builds.contents import file_hash
 from pqlab.builds.roots import debian
 from pqlab.config.profile import Emulator
@@ -32,12 +32,8 @@ def command(emulator: Emulator) -> list[str]:
     triple = f"{platform.machine()}-linux-gnu"
     libraries = [root / "lib" / triple, root / "usr/lib" / triple]
     loader = next((path for folder in libraries for path in folder.glob("ld-linux*")), "ld.so")
-    return [
-        str(loader),
-        "--library-path",
-        ":".join(map(str, libraries)),
-        f"{root}/usr/bin/{emulator.program}",
-    ]
+    search_path = ":".join(map(str, libraries))
+    return [str(loader), "--library-path", search_path, f"{root}/usr/bin/{emulator.program}"]
 
 
 def is_ours(emulator: Emulator) -> bool:
@@ -51,11 +47,9 @@ def is_provided(emulator: Emulator) -> bool:
 
 def provide(emulator: Emulator) -> None:
     def make(folder: Path) -> None:
-        packages.require(debian.NEEDS)
         log.info("Getting a QEMU that can count, from Debian %s (once, in under a minute)", _SUITE)
-        debian.unpack(
-            folder / "root", debian.architecture_of(platform.machine()), ["qemu-user"], suite=_SUITE
-        )
+        architecture = debian.architecture_of(platform.machine())
+        debian.unpack(folder / "root", architecture, ["qemu-user"], suite=_SUITE)
         for program in folder.glob("root/usr/bin/qemu-*"):
             if program.name not in _KEPT:
                 program.unlink()
@@ -71,9 +65,7 @@ def version(emulator: Emulator) -> str:
 def why_no_counts(emulator: Emulator) -> str | None:
     if "-plugin" in _ask(*command(emulator), "-h"):
         return None
-    return (
-        f"{emulator.program} was built without plugins, and cannot count. Build QEMU with --enable-plugins."
-    )
+    return f"{emulator.program} has no plugins, and cannot count. Build QEMU with --enable-plugins."
 
 
 def plugin(emulator: Emulator) -> Path:

@@ -113,7 +113,6 @@ class Engine(ABC):
         return f"roots/{self._package}-{cache.digest(recipe)}"
 
     def _make(self, folder: Path) -> None:
-        packages.require(debian.NEEDS)
         log.info("Making a guest for %s, from Debian %s (once, in under a minute)", self.name, debian.SUITE)
         tree = folder / "root"
         versions = debian.unpack(tree, "amd64", [*_PACKAGES, self._package, *self._libraries])

@@ -31,15 +31,8 @@ _RECIPE = 1  # Raise it when the steps below change what is made.
 def needs(machine: str = platform.machine()) -> dict[str, str]:
     """What it takes to make the root, for `packages.require`."""
     architecture = debian.architecture_of(machine)
-    native = machine == platform.machine()
-    return {
-        **debian.NEEDS,
-        "make": "make",
-        "bzip2": "bzip2",
-        f"{debian.TRIPLES[architecture]}-gcc": "build-essential"
-        if native
-        else f"crossbuild-essential-{architecture}",
-    }
+    compiler = "build-essential" if machine == platform.machine() else f"crossbuild-essential-{architecture}"
+    return debian.NEEDS | {"make": "make", "bzip2": "bzip2", f"{debian.TRIPLES[architecture]}-gcc": compiler}
 
 
 def is_built(machine: str = platform.machine()) -> bool:

@@ -6,164 +6,199 @@ import math
 import secrets
 import statistics
 from collections.abc import Generator, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from pqlab.builds.driver import WrongAnswerError
-from pqlab.builds.lineup import Entrant, Gap
+from pqlab.builds.implementations import Gap, Implementation
 from pqlab.builds.platform import COUNTED, Platform
-from pqlab.conformance.evidence import weakest
-from pqlab.measurements.compare.alternation import SIDES, Duel, Terms, WrongSideError
+from pqlab.conformance.verdict import weakest
+from pqlab.measurements.compare.paired import SIDES, PairedComparison, Terms, WrongSideError
 from pqlab.measurements.counts import counting
 from pqlab.microbench import machine, throttling
-from pqlab.microbench.figures import Figures, Scale
-from pqlab.microbench.precheck import Subject, admit, refusal
+from pqlab.microbench.figures import CounterScale, Figures, skipped
+from pqlab.microbench.precheck import CheckedImplementation, precheck
 from pqlab.microbench.sampling import Effort, Sampler
-from pqlab.microbench.tasks import DEFAULT_MESSAGE_BYTES, Task, basic_tasks, derive_seed
+from pqlab.microbench.tasks import Task, basic_tasks, derive_seed
+from pqlab.model import comparable
 from pqlab.model.errors import PqlabError
 from pqlab.model.records import Facts, RawOutput, Record, Result, Sample
-from pqlab.model.verdicts import Status
-from pqlab.stats.intervals import Interval
-from pqlab.stats.paired import Judgement
+from pqlab.model.verdicts import Comparison
+from pqlab.stats import paired
+from pqlab.stats.intervals import Interval, ratio_interval, with_interval
+from pqlab.stats.paired import PairedJudgement
 
 log = logging.getLogger(__name__)
 
 METRIC = "ratio"
 _SHARE_FOR_A_COST = 0.1  # of the time limit, and on top of it
-Lineup = Mapping[str, Entrant | Gap]
+_EVERY_TASK = Task("all")
+Resolved = Mapping[str, Implementation | Gap]
+
+
+@dataclass(frozen=True)
+class _Row:
+    """A row of the table is a result of the new build, with the metric `ratio`."""
+
+    base: CheckedImplementation
+    new: CheckedImplementation
+    task: Task
+    counter: str
+
+    @property
+    def sides(self) -> tuple[CheckedImplementation, ...]:
+        return self.base, self.new
+
+    def failed(self, error: PqlabError, samples: tuple[Sample, ...] = ()) -> Result:
+        params = {"against": str(self.base)}
+        return self.new.failed(self.task, METRIC, error, params=params, counter=self.counter, samples=samples)
+
+    def judged(
+        self, judgement: PairedJudgement, terms: Terms, samples: tuple[Sample, ...], more: Facts
+    ) -> Result:
+        details = {
+            **_stored(judgement.verdict),
+            "threshold": terms.threshold,
+            "rows": terms.rows,
+            "strict_interval": [judgement.strict.low, judgement.strict.high],
+            "against_build_id": self.base.build.build_id,
+            **more,
+        }
+        ratio, params = judgement.ratio, {"against": str(self.base)}
+        row = self.new.result(self.task, METRIC, params=params, counter=self.counter, value=ratio.value)
+        evidence = weakest(side.conformance.evidence_of(self.task.name) for side in self.sides)
+        return with_interval(replace(row, samples=samples, evidence=evidence, details=details), ratio)
 
 
 def compare(
     platform: Platform,
-    base: Lineup,
-    new: Lineup,
+    base: Resolved,
+    new: Resolved,
     terms: Terms,
     seed: int,
     tasks: Mapping[str, Sequence[Task]] = {},
 ) -> Iterator[Record]:
-    """A row of the table is a result of the new build, with the metric `ratio`, and a verdict in its details.
+    """`tasks` names, for an algorithm, other tasks than its basic ones."""
+    built = [side for name in new for side in (base[name], new[name]) if isinstance(side, Implementation)]
+    calibration = yield from machine.introduce(platform, built[-1].build if built else None)
+    scale = CounterScale(calibration.counter)
 
-    `tasks` names, for an algorithm, other tasks than its basic ones.
-    """
-    entrants = [side for name in new for side in (base[name], new[name]) if isinstance(side, Entrant)]
-    calibration = yield from machine.introduce(platform, entrants[-1].build if entrants else None)
-    counter = calibration.counter
-
-    table: list[tuple[Subject, Subject, Task]] = []
+    table = []
     for name in new:
-        subjects = []
-        for side in (base[name], new[name]):
-            subjects.append(
-                (yield from admit(platform, side, Scale(counter).metric_and_unit, DEFAULT_MESSAGE_BYTES))
-            )
-        before, after = subjects
-        if before and after and (refused := refusal(before, after)):
-            yield refused
+        before = yield from precheck(base[name], scale.metric)
+        after = yield from precheck(new[name], scale.metric)
+        if before and after and (refusal := _refusal(before, after)):
+            yield refusal
         elif before and after:
-            table += [
-                (before, after, task) for task in tasks.get(name) or basic_tasks(after.entrant.described.kind)
-            ]
-        elif only := before or after:
-            yield from _one_sided(only, new[name] if before else base[name], "removed" if before else "added")
+            own = tasks.get(name) or basic_tasks(after.kind)
+            table += [_Row(before, after, task, scale.counter) for task in own]
+        elif before:
+            yield from _one_sided(before, new[name], "removed")
+        elif after:
+            yield from _one_sided(after, base[name], "added")
 
     terms = replace(terms, rows=max(terms.rows, len(table)))
-    for before, after, task in table:
-        name = after.entrant.algorithm
-        log.info("Comparing %s %s", name, task.name)
-        if counter == COUNTED:
-            yield from counting.compare(before, after, task, terms.threshold, terms.rows)
-            continue
-        duel = Duel(
-            platform, (before.entrant, after.entrant), task, calibration, terms, derive_seed(seed, name)
-        )
-        yield from throttling.guard(platform, _fight(duel, before, after))
+    for row in table:
+        log.info("Comparing %s %s", row.new.algorithm, row.task.name)
+        if scale.counter == COUNTED:
+            yield from _counted(row, terms)
+        else:
+            own_seed = derive_seed(seed, row.new.algorithm)
+            comparison = PairedComparison(row.sides, row.task, calibration, terms, own_seed)
+            yield from throttling.Watch(platform).judge(_timed(row, comparison))
 
 
-def _one_sided(only: Subject, other: Entrant | Gap, verdict: str) -> Iterator[Result]:
+def _stored(verdict: Comparison) -> Facts:
+    """The details from which `Result.comparison` reads it."""
+    return {"verdict": verdict}
+
+
+def _refusal(base: CheckedImplementation, new: CheckedImplementation) -> Result | None:
+    """The row of a comparison that may not be made, as of two versions of an algorithm."""
+    one, other = (side.result(_EVERY_TASK, METRIC, value=1) for side in (base, new))
+    why = comparable.obstacle(one, other)
+    return replace(skipped(other, why), details=_stored("inconclusive")) if why else None
+
+
+def _one_sided(
+    only: CheckedImplementation, other: Implementation | Gap, verdict: Comparison
+) -> Iterator[Result]:
     if isinstance(other, Gap) and other.status == "skipped":  # A side that failed has its own results.
-        reason = f"{verdict}: only {only.entrant.build} has it"
         # Two libraries, or two variants, may well differ in what they have. A revision should lose nothing.
-        is_revision = other.spec.name == only.entrant.build.library
+        is_revision = other.spec.name == only.build.library
         is_lost = verdict == "removed" and is_revision and other.algorithm not in other.spec.offered()
-        details = {"verdict": verdict, "is_lost": is_lost}
-        yield only.result("all", METRIC, "ratio", status="skipped", reason=reason, details=details)
+        reason, details = f"{verdict}: only {only} has it", {**_stored(verdict), "is_lost": is_lost}
+        yield only.result(_EVERY_TASK, METRIC, status="skipped", reason=reason, details=details)
 
 
-def _fight(duel: Duel, before: Subject, after: Subject) -> Iterator[Record]:
-    task, token = duel.task, secrets.token_hex(4)
-    params = {**task.params, "against": str(before.entrant.build)}
-    row = after.result(
-        task.name, METRIC, "ratio", params=params, counter=Scale(duel.calibration.counter).counter, value=1
-    )
+def _counted(row: _Row, terms: Terms) -> Iterator[Record]:
+    """The ratio is exact if both builds did the same work. If not, it is an estimate over the inputs."""
+    counts = []
+    for side in row.sides:
+        try:
+            counts.append(counting.count(side, row.task))
+        except PqlabError as error:
+            yield from side.blame(error)
+            yield row.failed(error)
+            return
+    base, new = counts
+    yield from [base.cost, new.cost] if base.cost.build != new.cost.build else [new.cost]
+    if base.work and base.work == new.work:
+        exact = sum(new.totals) / sum(base.totals)
+        ratio = strict = Interval(exact, exact, exact)
+    else:
+        ratio = ratio_interval(new.totals, base.totals)
+        strict = ratio_interval(new.totals, base.totals, 1 - paired.FALSE_ALARMS / terms.rows)
+    judgement = PairedJudgement(paired.verdict(ratio, strict, terms.threshold), ratio, strict)
+    samples = counting.by_input(top / bottom for top, bottom in zip(new.totals, base.totals, strict=True))
+    costs = {"base": base.cost.number, "new": new.cost.number, "unit": new.cost.unit}
+    yield row.judged(judgement, terms, samples, {"costs": costs})
+
+
+def _timed(row: _Row, comparison: PairedComparison) -> Iterator[Record]:
     try:
-        judgement = duel.run()
+        judgement = comparison.run()
     except PqlabError as error:
-        status: Status = "invalid" if isinstance(error, WrongAnswerError) else "failed"
-        for side, subject in zip(SIDES, (before, after), strict=True):
-            if isinstance(error, WrongSideError) and error.side == side:
-                yield subject.wrong_answer(str(error))
-        yield replace(row, value=None, status=status, reason=str(error), samples=_ratios(duel, token))
+        if isinstance(error, WrongSideError):
+            yield from row.sides[SIDES.index(error.side)].blame(error)
+        yield row.failed(error, _ratios(comparison))
         return
-    yield _raw_output(duel, after)
-    costs = yield from _costs(duel, before, after, judgement.ratio)
-    evidence = weakest(side.verdict.evidence_of(task.name) for side in (before, after))
-    details = {"against_build_id": before.entrant.build.build_id, **costs}
-    yield _judged(
-        replace(row, samples=_ratios(duel, token), evidence=evidence, details=details), judgement, duel
-    )
+    yield _raw_output(row, comparison)
+    costs = yield from _costs(row, comparison, judgement.ratio)
+    more = {"seconds": comparison.seconds, "launches": len(comparison.launches), **costs}
+    yield row.judged(judgement, comparison.terms, _ratios(comparison), more)
 
 
-def _judged(row: Result, judgement: Judgement, duel: Duel) -> Result:
-    details = {
-        "verdict": judgement.verdict,
-        "threshold": duel.terms.threshold,
-        "rows": duel.terms.rows,
-        "strict_interval": [judgement.strict.low, judgement.strict.high],
-        "seconds": duel.seconds,
-        "launches": len(duel.launches),
-        **row.details,
-    }
-    ratio = judgement.ratio
-    return replace(row, value=ratio.value, ci_low=ratio.low, ci_high=ratio.high, details=details)
+def _ratios(comparison: PairedComparison) -> tuple[Sample, ...]:
+    token, launches = secrets.token_hex(4), comparison.samples
+    return tuple(Sample(math.exp(launch.log_ratio), f"{token}/{n}") for n, launch in enumerate(launches))
 
 
-def _ratios(duel: Duel, token: str) -> tuple[Sample, ...]:
-    return tuple(Sample(math.exp(bout.log_ratio), f"{token}/{n}") for n, bout in enumerate(duel.bouts))
-
-
-def _costs(duel: Duel, before: Subject, after: Subject, ratio: Interval) -> Generator[Record, None, Facts]:
+def _costs(row: _Row, comparison: PairedComparison, ratio: Interval) -> Generator[Record, None, Facts]:
     """Yields each build's cost, as `bench` gives it. Returns them as the row shows them: its ratio apart.
 
-    The duel's own timings would be too low: its few inputs come so often that the CPU learns them.
+    The comparison's own timings would be too low: its few inputs come so often that the CPU learns them.
     """
-    effort = Effort(time_limit=duel.terms.time_limit * _SHARE_FOR_A_COST)
-    sides = [before, after] if str(before.entrant.build) != str(after.entrant.build) else [after]
-    figures, costs = Figures(duel.calibration.counter, secrets.token_hex(4), duel.seed), []
-    for cell in Sampler(sides, duel.calibration, effort, duel.seed, only=duel.task).run():
-        if isinstance(cell.error, WrongAnswerError):
-            yield cell.subject.wrong_answer(str(cell.error))
+    effort = Effort(time_limit=comparison.terms.time_limit * _SHARE_FOR_A_COST)
+    sides = row.sides if str(row.base) != str(row.new) else [row.new]
+    figures, costs = Figures(row.counter, secrets.token_hex(4), comparison.seed), []
+    for cell in Sampler(sides, comparison.calibration, effort, comparison.seed, only=row.task).run():
+        yield from cell.implementation.blame(cell.error)
         costs.append(figures.cost(cell))
     yield from costs
-    values = [cost.value for cost in costs if cost.value]
-    if len(values) < len(costs):
+    if not all(cost.value for cost in costs):
         return {}
-    middle, half = statistics.geometric_mean(values), math.sqrt(ratio.value)
+    middle, half = statistics.geometric_mean(cost.number for cost in costs), math.sqrt(ratio.value)
     return {
         "costs": {"base": middle / half, "new": middle * half, "unit": costs[0].unit},
         "costs_are_disturbed": any(cost.is_disturbed for cost in costs),
     }
 
 
-def _raw_output(duel: Duel, subject: Subject) -> RawOutput:
+def _raw_output(row: _Row, comparison: PairedComparison) -> RawOutput:
     """Every timing, by launch, pass and input. Launch n ran in layout n."""
-    samples = {bout.layout for bout in duel.bouts}
-    bouts = [
-        {
-            "seed": bout.inputs.seed,
-            "is_sample": bout.layout in samples,
-            **{side: getattr(bout, side).round().astype(int).tolist() for side in SIDES},
-        }
-        for bout in duel.launches
-    ]
-    size = f"-{duel.task.message_bytes}" if duel.task.is_cipher else ""
-    name = f"{duel.platform.name}/{subject.entrant.algorithm}/compare-{duel.task.name}{size}.json"
-    return RawOutput(name, json.dumps(bouts).encode())
+    samples, launches = {launch.layout for launch in comparison.samples}, []
+    for launch in comparison.launches:
+        ticks = {side: getattr(launch, side).round().astype(int).tolist() for side in SIDES}
+        launches.append({"seed": launch.inputs.seed, "is_sample": launch.layout in samples, **ticks})
+    size = f"-{row.task.message_bytes}" if row.task.is_cipher else ""
+    name = f"{row.new.platform.name}/{row.new.algorithm}/compare-{row.task.name}{size}.json"
+    return RawOutput(name, json.dumps(launches).encode())

@@ -4,16 +4,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Annotated
 
-from pqlab.builds.lineup import line_up
+from pqlab.builds.implementations import resolve
 from pqlab.builds.platform import Platform
 from pqlab.builds.spec import parse
 from pqlab.config.lab import Lab
 from pqlab.config.options import Argument, Flag
 from pqlab.measurements.base import Job, RunContext
-from pqlab.measurements.compare.alternation import Terms
 from pqlab.measurements.compare.measure import compare
+from pqlab.measurements.compare.paired import Terms
 from pqlab.microbench import outage, platforms
-from pqlab.microbench.options import BuildOptions, CounterName, Margin, Names, TimeLimit
+from pqlab.microbench.options import BuildOptions, CounterName, Margin, NameList, TimeLimit
 from pqlab.microbench.platforms import Target
 from pqlab.microbench.selection import Selection, select_among
 from pqlab.model.records import Check, Provenance, Record, Result
@@ -22,7 +22,7 @@ from pqlab.model.records import Check, Provenance, Record, Result
 class Options(BuildOptions):
     base: Annotated[str, Argument("LIBRARY[:VARIANT][@SOURCE]")]
     new: Annotated[str, Argument("LIBRARY[:VARIANT][@SOURCE]")]
-    algorithms: Annotated[Names, Argument("[default: ML-KEM, Kyber, ML-DSA, Dilithium and Falcon]")] = []
+    algorithms: Annotated[NameList, Argument("[default: ML-KEM, Kyber, ML-DSA, Dilithium and Falcon]")] = []
     platform: Annotated[str, Flag("P", "Where to measure. [default: local]")] = platforms.DEFAULT
     threshold: Annotated[Margin, Flag("SHARE", "The smallest change that matters. [default: 1%]")] = 0.01
     time_limit: Annotated[TimeLimit, Flag("TIME", "The most for one operation. [default: 5s]")] = 5.0
@@ -34,7 +34,7 @@ class CompareJob(Job):
     selection: Selection  # of two builds: base, then new
     target: Target
     terms: Terms
-    counter: str | None = None  # in place of the platform's own
+    counter: str | None = None  # that the target has in place of its own
 
     @property
     def title(self) -> str:
@@ -47,8 +47,8 @@ class CompareJob(Job):
         yield Provenance("job", f"compare {self.title}", facts)
 
         def measure(platform: Platform) -> Iterator[Record]:
-            base, new = (line_up(spec, platform, self.selection.algorithms) for spec in self.selection.specs)
-            return compare(platforms.with_counter(platform, self.counter), base, new, self.terms, run.seed)
+            base, new = (resolve(spec, platform, self.selection.algorithms) for spec in self.selection.specs)
+            return compare(platform, base, new, self.terms, run.seed)
 
         yield from outage.measure_on(self.target, self.selection, measure)
 
@@ -63,7 +63,7 @@ class CompareJob(Job):
 
 
 def plan(options: Options, lab: Lab) -> CompareJob:
-    target = platforms.find(options.platform, lab)
+    target = platforms.find(options.platform, lab).with_counter(options.counter)
     specs = [parse(name, options.settings) for name in (options.base, options.new)]
     terms = Terms(options.threshold, options.time_limit)
     return CompareJob(select_among(specs, options.algorithms), target, terms, options.counter)

@@ -5,17 +5,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from pqlab.builds.driver import Answer
+from pqlab.builds.implementations import Implementation
 from pqlab.conformance import exchange, witnesses
-from pqlab.conformance.candidate import Candidate
 from pqlab.conformance.exchange import Specimen
 from pqlab.conformance.tally import Tally
-from pqlab.conformance.verdict import Verdict
+from pqlab.conformance.verdict import Conformance
 
 
 @dataclass(eq=False)
 class Examined:
-    candidate: Candidate
-    verdict: Verdict
+    implementation: Implementation
+    verdict: Conformance
     failed_vectors: bool = False  # a user's, in this run or in an earlier one
     passed_vectors: bool = False
 
@@ -42,30 +42,30 @@ class Exchange:
 def assign(failed: Exchange) -> tuple[list[Examined], str]:
     """The builds that the failure is held against, and why."""
     if found := _ask_a_witness(failed):
-        return [found[0]], found[1]
+        return found
     worse, better = sorted((failed.sender, failed.receiver), key=lambda one: one.credit)
     if worse.credit < better.credit:
-        return [worse], f"known answers speak for {better.candidate}"
+        return [worse], f"known answers speak for {better.implementation}"
     return [worse, better], "no known answer shows which of the two is wrong"
 
 
-def _ask_a_witness(failed: Exchange) -> tuple[Examined, str] | None:
+def _ask_a_witness(failed: Exchange) -> tuple[list[Examined], str] | None:
     version = failed.sender.verdict.version or failed.receiver.verdict.version
-    with contextlib.closing(witnesses.each(failed.owner.candidate.algorithm)) as found:
-        for witness in found:
-            if version is None or version.is_like(witness.version):
-                return _try_again(failed, witness.candidate)
+    with contextlib.closing(witnesses.each(failed.owner.implementation.algorithm)) as found:
+        for witness, its_version in found:
+            if version is None or version.is_like(its_version):
+                return _try_again(failed, witness)
     return None
 
 
-def _try_again(failed: Exchange, witness: Candidate) -> tuple[Examined, str] | None:
+def _try_again(failed: Exchange, witness: Implementation) -> tuple[list[Examined], str] | None:
     """The witness takes the place of both, and then of the receiver."""
     tally, who = Tally("interop"), f"the pinned {witness}, which gives the known answers,"
     own = exchange.seal(witness, witness.kind, failed.keys, "witness", failed.context)
     if not exchange.take_back(tally, "", witness, *own):
-        found = failed.owner, f"{who} cannot use these keys"
+        found = [failed.owner], f"{who} cannot use these keys"
     elif not exchange.take_back(tally, "", witness, failed.made, failed.sent):
-        found = failed.sender, f"{who} disagrees with the sender too"
+        found = [failed.sender], f"{who} disagrees with the sender too"
     else:
-        found = failed.receiver, f"{who} agrees with the sender"
+        found = [failed.receiver], f"{who} agrees with the sender"
     return None if tally.skipped else found

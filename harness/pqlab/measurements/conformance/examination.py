@@ -2,20 +2,21 @@
 
 import contextlib
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pqlab.builds.driver import Driver
-from pqlab.builds.lineup import Entrant, Gap, line_up
+from pqlab.builds.implementations import Gap, resolve
 from pqlab.builds.platform import Platform
 from pqlab.builds.spec import Spec
 from pqlab.conformance import acvp
-from pqlab.conformance.candidate import Candidate
-from pqlab.conformance.verdict import examine_candidate
+from pqlab.conformance.verdict import run_checks
+from pqlab.measurements.base import RunContext
 from pqlab.measurements.conformance import interop, leak, responses, rsp
 from pqlab.measurements.conformance.blame import Examined
+from pqlab.model.groups import grouped
 from pqlab.model.records import Check, Provenance, Record
+from pqlab.model.verdicts import CheckVerdict
 from pqlab.vectors import versions
 from pqlab.vectors.acvp_set import AcvpSet
 from pqlab.vectors.finding import Vectors
@@ -27,119 +28,97 @@ log = logging.getLogger(__name__)
 class Demands:
     vectors: Sequence[Vectors] = ()  # in place of the default ones
     leak_samples: int | None = None
+    out: Path | None = None  # for responses to prompts, in place of the run's folder
 
 
+@dataclass(frozen=True)
 class Examination:
     """One process serves all of an executable's cases."""
 
-    def __init__(
-        self,
-        platform: Platform,
-        demands: Demands,
-        seed: int,
-        folder: Path,
-        standing_failure: Callable[[str, str], Check | None],
-    ) -> None:
-        """Responses to prompts go into `folder`. `standing_failure` is asked by build id and algorithm."""
-        self._platform, self._demands, self._seed, self._folder = platform, demands, seed, folder
-        self._standing_failure = standing_failure
-        self.used: set[str] = set()  # the names of the user's vectors of which some case ran
+    platform: Platform
+    demands: Demands
+    context: RunContext
+    used: set[str]  # It adds the names of the user's vectors of which some case ran.
 
     def run(self, specs: Sequence[Spec], algorithms: Sequence[str]) -> Iterator[Record]:
-        lineups = [line_up(spec, self._platform, algorithms) for spec in specs]
+        resolved = [resolve(spec, self.platform, algorithms) for spec in specs]
         examined: dict[tuple[str, str], Examined] = {}  # by build and algorithm
+        recorded = set()
         with contextlib.ExitStack() as drivers:
-            by_id: dict[str, Driver] = {}
-            for spec, lineup in zip(specs, lineups, strict=True):
-                log.info("Checking %s on %s", spec, self._platform.name)
+            for spec, found in zip(specs, resolved, strict=True):
+                log.info("Checking %s on %s", spec, self.platform.name)
                 own = []
-                for entrant in lineup.values():
-                    if isinstance(entrant, Gap):
-                        yield self._gap(entrant)
-                    elif (key := (str(entrant.build), entrant.algorithm)) not in examined:
-                        build = entrant.build
-                        if build.build_id not in by_id:
-                            by_id[build.build_id] = drivers.enter_context(
-                                Driver(self._platform, build.executable)
-                            )
-                            yield build.provenance
-                        examined[key] = self._examine(entrant, by_id[build.build_id])
+                for each in found.values():
+                    if isinstance(each, Gap):
+                        yield _gap(each)
+                    elif (key := (str(each), each.algorithm)) not in examined:
+                        drivers.enter_context(each.driver)
+                        if each.build.build_id not in recorded:
+                            recorded.add(each.build.build_id)
+                            yield each.build.provenance
+                        is_default = not self.demands.vectors
+                        verdict = run_checks(each, every_record=is_default, default_vectors=is_default)
+                        examined[key] = Examined(each, verdict)
                         own.append(examined[key])
-                        yield from examined[key].verdict.checks
-                        yield from examined[key].verdict.notices
+                        yield from (*verdict.checks, *verdict.notices)
                 yield from _with_versions(own)
-                for vectors in self._demands.vectors:
-                    yield from self._try(
-                        vectors, spec, [e for e in own if e.candidate.algorithm in vectors.algorithms]
-                    )
+                for vectors in self.demands.vectors:
+                    asked = [one for one in own if one.implementation.algorithm in vectors.algorithms]
+                    yield from self._try(vectors, spec, asked)
             for algorithm in algorithms:
-                alike = [one for one in examined.values() if one.candidate.algorithm == algorithm]
+                alike = [one for one in examined.values() if one.implementation.algorithm == algorithm]
                 for one in alike:
-                    failure = self._standing_failure(one.candidate.build.build_id, algorithm)
+                    failure = self.context.standing_failure(one.implementation.build.build_id, algorithm)
                     one.failed_vectors |= failure is not None and failure.name != "interop"
                 yield from interop.check(alike)
             yield from self._look_for_leaks(list(examined.values()))
 
-    def _examine(self, entrant: Entrant, driver: Driver) -> Examined:
-        candidate = Candidate(self._platform, entrant, driver)
-        is_default = not self._demands.vectors
-        verdict = examine_candidate(candidate, every_record=is_default, default_vectors=is_default)
-        return Examined(candidate, verdict)
-
     def _try(self, vectors: Vectors, spec: Spec, examined: Sequence[Examined]) -> Iterator[Record]:
         if isinstance(vectors, AcvpSet):
-            outcomes = [acvp.check(one.candidate, vectors) for one in examined]
+            outcomes = [acvp.check(one.implementation, vectors) for one in examined]
             sound = [outcome for outcome, one in zip(outcomes, examined, strict=True) if _is_sound(one)]
             acvp.require_own_answers(vectors, sound)
             tallies = [outcome.tally for outcome in outcomes]
             answers = {key: answer for outcome in outcomes for key, answer in outcome.answers.items()}
             if answers and vectors.answers is not vectors.prompt:
                 self.used.add(vectors.name)
-                yield from responses.write(vectors, answers, f"{spec}.{self._platform.name}", self._folder)
+                folder = self.demands.out or self.context.folder
+                yield from responses.write(vectors, answers, f"{spec}.{self.platform.name}", folder)
         else:
-            tallies = [rsp.check(one.candidate, vectors, one.verdict.version) for one in examined]
+            tallies = [rsp.check(one.implementation, vectors, one.verdict.version) for one in examined]
         for one, tally in zip(examined, tallies, strict=True):
             if tally.passed or tally.failures:
                 self.used.add(vectors.name)
             one.failed_vectors |= bool(tally.failures)
             one.passed_vectors |= bool(tally.passed)
-            yield from tally.checks(one.candidate)
+            yield from tally.checks(one.implementation)
 
     def _look_for_leaks(self, examined: Sequence[Examined]) -> Iterator[Check]:
         for one in examined:
-            candidate, verdict = one.candidate, one.verdict
-            if self._demands.leak_samples and candidate.kind == "kem" and verdict.specimen:
-                log.info("Looking for a timing leak in %s, %s", candidate, candidate.algorithm)
-                tally = leak.check(candidate, verdict.specimen, self._demands.leak_samples, self._seed)
-                yield from tally.checks(candidate)
-
-    def _gap(self, gap: Gap) -> Check:
-        return Check(
-            name="build",
-            verdict="fail" if gap.status == "failed" else "skip",
-            passed=0,
-            total=0,
-            detail=gap.reason,
-            platform=self._platform.name,
-            subject=gap.algorithm,
-            library=gap.spec.name,
-            variant=gap.variant,
-        )
+            implementation, verdict = one.implementation, one.verdict
+            if self.demands.leak_samples and implementation.kind == "kem" and verdict.specimen:
+                log.info("Looking for a timing leak in %s, %s", implementation, implementation.algorithm)
+                tally = leak.check(
+                    implementation, verdict.specimen, self.demands.leak_samples, self.context.seed
+                )
+                yield from tally.checks(implementation)
 
 
 def _is_sound(examined: Examined) -> bool:
-    candidate, verdict = examined.candidate, examined.verdict
-    published = versions.published(candidate.algorithm)
+    implementation, verdict = examined.implementation, examined.verdict
+    published = versions.published(implementation.algorithm)
     return not verdict.failure and published is not None and published.is_like(verdict.version)
+
+
+def _gap(gap: Gap) -> Check:
+    verdict: CheckVerdict = "fail" if gap.status == "failed" else "skip"
+    return Check(name="build", verdict=verdict, passed=0, total=0, detail=gap.reason, **gap.columns)
 
 
 def _with_versions(examined: Sequence[Examined]) -> Iterator[Provenance]:
     """Each build's provenance again, with the versions that its algorithms' names leave open."""
-    for build in {one.candidate.build.build_id: one.candidate.build for one in examined}.values():
-        found = {
-            one.candidate.algorithm: one.verdict.params["version"]
-            for one in examined
-            if one.candidate.build == build and one.verdict.params
-        }
-        if found:
-            yield replace(build.provenance, facts={**build.provenance.facts, "versions": found})
+    left_open = [one for one in examined if one.verdict.params]
+    for alike in grouped(left_open, lambda one: one.implementation.build.build_id).values():
+        found = {one.implementation.algorithm: one.verdict.params["version"] for one in alike}
+        provenance = alike[0].implementation.build.provenance
+        yield replace(provenance, facts={**provenance.facts, "versions": found})

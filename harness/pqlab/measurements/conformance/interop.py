@@ -17,9 +17,9 @@ def check(examined: Sequence[Examined]) -> Iterator[Check]:
     partners: dict[Examined, list[str]] = {one: [] for one in examined}
     for owner, peer in itertools.permutations(examined, 2):
         if why := _why_not(owner, peer):
-            tallies[owner].skipped[f"with {peer.candidate}: {why}"] += 0
+            tallies[owner].skipped[f"with {peer.implementation}: {why}"] += 0
             continue
-        partners[owner].append(str(peer.candidate))
+        partners[owner].append(str(peer.implementation))
         if owner.verdict.failure and not peer.verdict.failure:  # The sound build's tally leaves this one out.
             for tried in (*_exchanges(owner, peer), *_exchanges(peer, owner)):
                 tallies[owner].add(tried.outcome)
@@ -32,23 +32,22 @@ def check(examined: Sequence[Examined]) -> Iterator[Check]:
             for culprit in culprits:
                 tallies[culprit].failures.append(f"{tried.outcome.failures[0]} ({why})")
             if owner not in culprits:
-                tallies[owner].skipped[f"with {peer.candidate}: the fault is that build's"] += 1
+                tallies[owner].skipped[f"with {peer.implementation}: the fault is that build's"] += 1
     for one, tally in tallies.items():
         if len(examined) == 1:
             tally.skipped["it takes a second build with the algorithm"] += 0
         tally.about = f"its keys, with {', '.join(partners[one])}"
         tally.cases = hashlib.sha256("\n".join(sorted(partners[one])).encode()).hexdigest()
-        yield from tally.checks(one.candidate)
+        yield from tally.checks(one.implementation)
 
 
 def _why_not(own: Examined, other: Examined) -> str | None:
     ours, theirs = own.verdict, other.verdict
     if ours.version and theirs.version and not ours.version.is_like(theirs.version):
-        return (
-            " and ".join(sorted(map(str, (ours.version, theirs.version)))) + " are not meant to interoperate"
-        )
+        first, second = sorted([str(ours.version), str(theirs.version)])
+        return f"{first} and {second} are not meant to interoperate"
     if not ours.specimen:
-        return f"{own.candidate} fails its own round trip"
+        return f"{own.implementation} fails its own round trip"
     if not theirs.specimen or (theirs.failure and not ours.failure):
         return "it fails its own checks"
     return None
@@ -57,12 +56,12 @@ def _why_not(own: Examined, other: Examined) -> str | None:
 def _exchanges(owner: Examined, peer: Examined) -> Iterator[Exchange]:
     """First as a protocol would. Then the secret key moves over, and the two change places."""
     assert owner.verdict.specimen
-    kind = owner.candidate.kind
+    kind = owner.implementation.kind
     keys = {name: value for name, value in owner.verdict.specimen.fields.items() if name.endswith("_key")}
-    has_contexts = "context" in owner.candidate.features and "context" in peer.candidate.features
+    has_contexts = "context" in owner.implementation.features and "context" in peer.implementation.features
     for holder, other, context in ((owner, peer, b""), (peer, owner, b"pqlab" if has_contexts else b"")):
         sender, receiver = (holder, other) if kind == "signature" else (other, holder)
-        where, outcome = f"from {sender.candidate} to {receiver.candidate}", Tally("interop")
-        made, sent = exchange.seal(sender.candidate, kind, keys, where, context)
-        exchange.take_back(outcome, where, receiver.candidate, made, sent)
+        where, outcome = f"from {sender.implementation} to {receiver.implementation}", Tally("interop")
+        made, sent = exchange.seal(sender.implementation, kind, keys, where, context)
+        exchange.take_back(outcome, where, receiver.implementation, made, sent)
         yield Exchange(owner, sender, receiver, keys, context, made, sent, outcome)

@@ -7,7 +7,7 @@ import warnings
 import numpy as np
 from numpy.typing import NDArray
 
-from pqlab.conformance.candidate import Candidate
+from pqlab.builds.implementations import Implementation
 from pqlab.conformance.exchange import Specimen
 from pqlab.conformance.tally import Tally
 from pqlab.hosts.process import CommandError
@@ -22,15 +22,15 @@ _FEWEST_IN_CLASS = 100
 _KEPT_SHARES = (1, 0.999, 0.99, 0.95, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1)
 
 
-def check(candidate: Candidate, specimen: Specimen, samples: int, seed: int) -> Tally:
+def check(implementation: Implementation, specimen: Specimen, samples: int, seed: int) -> Tally:
     tally = Tally("timing-leak", cases=None)  # A leak is no wrong answer.
-    if candidate.is_emulated:
+    if implementation.platform.origin != "measured":
         tally.skipped["an emulator's timing is not the hardware's"] += 1
-    elif candidate.algorithm.startswith("ECDH"):
+    elif implementation.algorithm.startswith("ECDH"):
         tally.skipped["random bytes are no point on its curve"] += 1
     else:
         try:
-            _judge(tally, *_measure(candidate, specimen, samples, seed))
+            _judge(tally, *_measure(implementation, specimen, samples, seed))
         except CommandError as error:
             tally.count("decaps of random ciphertexts", f"the executable {error.what}")
     return tally
@@ -51,31 +51,29 @@ def largest_t(is_fixed: NDArray[np.bool_], ticks: NDArray[np.float64]) -> float 
 
 
 def _judge(tally: Tally, counter: str, is_fixed: NDArray[np.bool_], ticks: NDArray[np.float64]) -> None:
-    statistic = largest_t(is_fixed, ticks)
-    if statistic is None:
+    t = largest_t(is_fixed, ticks)
+    if t is None:
         tally.skipped[f"{len(ticks):,} samples are too few; ask for more"] += 1
         return
-    evidence = (
-        f"|t| = {statistic:.1f} over {len(ticks):,} samples ({counter}; the threshold is {THRESHOLD:g})"
-    )
+    evidence = f"|t| = {t:.1f} over {len(ticks):,} samples ({counter}; the threshold is {THRESHOLD:g})"
     tally.about = f"no leak found: {evidence}"
     fault = f"a valid ciphertext and random ones take different times: {evidence}"
-    tally.count("decaps leaks", fault if statistic > THRESHOLD else None)
+    tally.count("decaps leaks", fault if t > THRESHOLD else None)
 
 
 def _measure(
-    candidate: Candidate, specimen: Specimen, samples: int, seed: int
+    implementation: Implementation, specimen: Specimen, samples: int, seed: int
 ) -> tuple[str, NDArray[np.bool_], NDArray[np.float64]]:
-    driver, platform, seeds = candidate.driver, candidate.platform, random.Random(seed)
+    driver, platform, seeds = implementation.driver, implementation.platform, random.Random(seed)
     counter = driver.ask("setup", cpu=platform.cpu, counter=platform.counter)["counter"]
 
     def batch(count: int) -> tuple[NDArray[np.bool_], NDArray[np.float64]]:
         reply = driver.ask(
             "leak",
-            algorithm=candidate.algorithm,
+            algorithm=implementation.algorithm,
             secret_key=specimen.fields["secret_key"],
             ciphertext=specimen.fields["ciphertext"],
-            prepared=int("prepared" in candidate.features),
+            prepared=int("prepared" in implementation.features),
             count=count,
             seed=seeds.getrandbits(63),
         )

@@ -16,7 +16,7 @@ from pqlab.measurements.base import Job, RunContext
 from pqlab.measurements.conformance import leak
 from pqlab.measurements.conformance.examination import Demands, Examination
 from pqlab.microbench import outage, platforms
-from pqlab.microbench.options import BuildOptions, Builds, Names, Platforms
+from pqlab.microbench.options import BuildOptions, Builds, NameList, Platforms
 from pqlab.microbench.platforms import Target
 from pqlab.microbench.selection import Selection, select
 from pqlab.model.errors import InputError
@@ -26,7 +26,7 @@ from pqlab.vectors import finding
 
 class Options(BuildOptions):
     algorithms: Annotated[
-        Names, Argument("Names, families or globs. [default: ML-KEM, Kyber, ML-DSA, Dilithium, Falcon]")
+        NameList, Argument("Names, families or globs. [default: ML-KEM, Kyber, ML-DSA, Dilithium, Falcon]")
     ] = []
     builds: Builds = []
     platforms: Platforms = []
@@ -45,7 +45,7 @@ class Options(BuildOptions):
         Flag("N", "Test for leaks with this many samples. [default: 100000]"),
     ] = None
     scenarios: Annotated[
-        Names, Flag("S", 'Mark this scenario, or "all", against the policies.', "scenario")
+        NameList, Flag("S", 'Mark this scenario, or "all", against the policies.', "scenario")
     ] = []
 
 
@@ -65,7 +65,7 @@ class ConformanceJob(PolicyJob):
     selection: Selection
     targets: Sequence[Target]
     demands: Demands
-    options: Options
+    paths: Sequence[Path]  # of the vectors, as the user gave them
     used: set[str] = field(default_factory=set)  # the sets of vectors that a build was asked
 
     def records(self, run: RunContext) -> Iterator[Record]:
@@ -75,19 +75,16 @@ class ConformanceJob(PolicyJob):
         facts["vectors"] = [vectors.name for vectors in self.demands.vectors] or "the default ones"
 
         def examine(platform: Platform) -> Iterator[Record]:
-            folder = self.options.out or run.folder
-            examination = Examination(platform, self.demands, run.seed, folder, run.standing_failure)
-            yield from examination.run(selection.specs, selection.algorithms)
-            self.used.update(examination.used)
+            examination = Examination(platform, self.demands, run, self.used)
+            return examination.run(selection.specs, selection.algorithms)
 
-        asked = " ".join(["conform", *selection.patterns, *map(str, self.options.vectors)])
+        asked = " ".join(["conform", *selection.patterns, *map(str, self.paths)])
         for target in self.targets:
             yield Provenance("job", f"{asked} with {' '.join(facts['builds'])} on {target.name}", facts)
             yield from outage.check_on(target, examine)
 
     def fruitless(self, results: Sequence[Result], checks: Sequence[Check]) -> list[str]:
-        paths = self.options.vectors
-        unused = [", ".join(map(str, paths))] if paths and not self.used else []
+        unused = [", ".join(map(str, self.paths))] if self.paths and not self.used else []
         return self.selection.fruitless(checks) + unused
 
 
@@ -107,9 +104,8 @@ def plan(options: Options, lab: Lab) -> PolicyJob:
         selection = replace(select(theirs, builds, settings), patterns={})
     elif found and set(theirs).isdisjoint(selection.algorithms):
         raise InputError(f"the vectors are for {', '.join(theirs)}, and not for {', '.join(algorithms)}.")
-    return ConformanceJob(
-        scenarios, selection, targets, Demands(vectors=found, leak_samples=samples), options
-    )
+    demands = Demands(vectors=found, leak_samples=samples, out=options.out)
+    return ConformanceJob(scenarios, selection, targets, demands, options.vectors)
 
 
 def _meant(name: str) -> list[str]:

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from pqlab.files import outputs
 from pqlab.model.records import Notice
-from pqlab.vectors.acvp_file import Key
+from pqlab.vectors.acvp_file import CaseId
 from pqlab.vectors.acvp_set import AcvpSet, Answers
 
 log = logging.getLogger(__name__)
 
 
-def write(vectors: AcvpSet, answers: Mapping[Key, Answers], who: str, folder: Path) -> Iterator[Notice]:
+def write(vectors: AcvpSet, answers: Mapping[CaseId, Answers], who: str, folder: Path) -> Iterator[Notice]:
     """`who` names the build and its platform."""
     prompt = vectors.prompt
     name = f"{prompt.header['algorithm']}-{prompt.header['mode']}-{prompt.sha256[:8]}"

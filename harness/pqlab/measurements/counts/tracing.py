@@ -33,15 +33,11 @@ class Tracer:
     def __init__(self, platform: Platform, executable: Path) -> None:
         assert platform.profile.emulator
         self._platform, self._plugin = platform, emulator.plugin(platform.profile.emulator)
-        nm = [
-            toolchain.tool_prefix(platform.architecture) + "nm",
-            "--format=posix",
-            "--numeric-sort",
-            "--demangle",
-        ]
+        nm = toolchain.tool_prefix(platform.architecture) + "nm"
+        command = [nm, "--format=posix", "--numeric-sort", "--demangle", str(executable)]
         self._starts: list[int] = []
         self._names: list[str] = []
-        for name, start in _functions(toolchain.run([*nm, executable], executable.parent)):
+        for name, start in _functions(toolchain.run(command, executable.parent)):
             self._starts.append(start)
             self._names.append(name)
         if not set(_MARKERS.values()) <= set(self._names):

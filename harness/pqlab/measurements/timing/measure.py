@@ -1,5 +1,6 @@
 """Measures algorithms in several builds on one platform, all in one alternation."""
 
+import itertools
 import json
 import logging
 import math
@@ -8,8 +9,7 @@ import time
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import asdict
 
-from pqlab.builds.driver import WrongAnswerError
-from pqlab.builds.lineup import Entrant, Gap, line_up
+from pqlab.builds.implementations import Gap, Implementation, resolve
 from pqlab.builds.platform import COUNTED, Platform
 from pqlab.builds.spec import Spec
 from pqlab.hosts.process import HostLostError
@@ -17,10 +17,11 @@ from pqlab.measurements.counts import counting
 from pqlab.measurements.timing import energy
 from pqlab.microbench import machine, throttling
 from pqlab.microbench.calibration import Calibration, calibrate
-from pqlab.microbench.cells import FEWEST_LAUNCHES, Cell
-from pqlab.microbench.figures import Figures, Scale, is_set_against
-from pqlab.microbench.precheck import Subject, admit
+from pqlab.microbench.cells import FEWEST_LAUNCHES, TimingCell
+from pqlab.microbench.figures import CounterScale, Figures, is_set_against
+from pqlab.microbench.precheck import CheckedImplementation, precheck
 from pqlab.microbench.sampling import Effort, Sampler
+from pqlab.model.groups import distinct, grouped
 from pqlab.model.records import Interim, RawOutput, Record, Result
 
 log = logging.getLogger(__name__)
@@ -34,60 +35,59 @@ def bench(
     algorithms: Sequence[str],
     effort: Effort,
     seed: int,
-    references: Sequence[tuple[Spec, str]] = (),
+    against: Sequence[tuple[Spec, str]] = (),
 ) -> Iterator[Record]:
-    """Yields each cost, also as a multiple of the `references`, whose own costs are among the results."""
-    lineups = [line_up(spec, platform, algorithms) for spec in specs]
-    wanted = [line_up(spec, platform, [name])[name] for spec, name in references]
-    entrants = {_name(e): e for e in [*(lineup[name] for name in algorithms for lineup in lineups), *wanted]}
-    builds = [entrant.build for entrant in entrants.values() if isinstance(entrant, Entrant)]
+    """Yields each cost, also as a multiple of those `against`, whose own costs are among the results."""
+    resolved = [resolve(spec, platform, algorithms) for spec in specs]
+    asked = [found[name] for name in algorithms for found in resolved]
+    wanted = [resolve(spec, platform, [name])[name] for spec, name in against]
+    every = {_name(each): each for each in [*asked, *wanted]}.values()
+    builds = [each.build for each in every if isinstance(each, Implementation)]
     calibration = yield from machine.introduce(platform, builds[0] if builds else None)
 
-    metric, subjects = Scale(calibration.counter).metric_and_unit, []
-    for entrant in entrants.values():
-        if subject := (yield from admit(platform, entrant, metric, effort.message_bytes)):
-            subjects.append(subject)
-    yardsticks = [subject for subject in subjects if _name(subject.entrant) in map(_name, wanted)]
+    checked = []
+    for each in every:
+        if passed := (
+            yield from precheck(each, CounterScale(calibration.counter).metric, effort.message_bytes)
+        ):
+            checked.append(passed)
+    references = [each for each in checked if _name(each) in map(_name, wanted)]
     if calibration.counter == COUNTED:
-        yield from counting.bench(
-            subjects, yardsticks, effort.count, effort.message_bytes, effort.keccak_costs
-        )
-    elif subjects:
-        names = list(dict.fromkeys(subject.entrant.algorithm for subject in subjects))
-        log.info("Timing %s: %s", ", ".join(names), ", ".join(dict.fromkeys(map(str, builds))))
-        timed = yield from _measure(subjects, yardsticks, calibration, effort, seed)
+        yield from counting.bench(checked, references, effort)
+    elif checked:
+        names = distinct(each.algorithm for each in checked)
+        log.info("Timing %s: %s", ", ".join(names), ", ".join(distinct(map(str, builds))))
+        timed = yield from _measure(checked, references, calibration, effort, seed)
         if meter := energy.find_meter(platform):
-            yield from throttling.guard(platform, energy.measure(meter, subjects, timed, seed))
+            yield from throttling.Watch(platform).judge(energy.measure(meter, checked, timed, seed))
 
 
-def _name(entrant: Entrant | Gap) -> tuple[str, str]:
+def _name(found: Implementation | Gap) -> tuple[str, str]:
     """`liboqs` and `liboqs:avx2` may well be one build."""
-    return entrant.algorithm, str(entrant.build if isinstance(entrant, Entrant) else entrant.spec)
+    return found.algorithm, str(found)
 
 
 def _measure(
-    subjects: Sequence[Subject],
-    yardsticks: Sequence[Subject],
+    checked: Sequence[CheckedImplementation],
+    references: Sequence[CheckedImplementation],
     calibration: Calibration,
     effort: Effort,
     seed: int,
 ) -> Generator[Record, None, list[Result]]:
-    platform, token = subjects[0].platform, secrets.token_hex(4)
+    platform, token = checked[0].platform, secrets.token_hex(4)
     figures, watch = Figures(calibration.counter, token, seed), throttling.Watch(platform)
     while True:
-        sampler = Sampler(subjects, calibration, effort, seed, yardsticks)
+        sampler = Sampler(checked, calibration, effort, seed, references)
         try:
             yield from _with_interim_costs(sampler, figures, watch, token)
-            later = calibrate(platform, subjects[0].entrant.build)
+            later = calibrate(platform, checked[0].build)
         except HostLostError:
             break  # What was measured stands. The watch finds the host lost too, and says so.
         if not calibration.was_too_lax(later):
             break
         log.info("The core was never alone at first, and now it is. Timing again.")
-        calibration = yield from machine.introduce(platform, subjects[0].entrant.build)
-    records = [
-        record for subject in subjects for record in _records(subject, sampler.cells, yardsticks, figures)
-    ]
+        calibration = yield from machine.introduce(platform, checked[0].build)
+    records = list(_records(sampler.cells, references, figures))
     if any(isinstance(record, Result) and record.is_disturbed for record in records):
         records.append(machine.seldom_alone(platform))
     judged: list[Record] = []
@@ -120,21 +120,19 @@ def _with_interim_costs(
 
 
 def _records(
-    subject: Subject, cells: Sequence[Cell], yardsticks: Sequence[Subject], figures: Figures
+    cells: Sequence[TimingCell], references: Sequence[CheckedImplementation], figures: Figures
 ) -> Iterator[Record]:
-    own = [cell for cell in cells if cell.subject is subject]
-    yield _raw_output(subject, own)
-    if isinstance(error := own[0].error, WrongAnswerError):
-        yield subject.wrong_answer(str(error))
-    yield from figures.of_subject(own)
-    alike = [each for each in yardsticks if is_set_against(subject.entrant, each.entrant)]
-    for cell in own:
-        for reference in cells:
-            if reference.subject in alike and reference.task == cell.task:
+    of_references = [cell for cell in cells if cell.implementation in references]
+    for implementation, own in grouped(cells, lambda cell: cell.implementation).items():
+        yield _raw_output(implementation, own)
+        yield from implementation.blame(own[0].error)
+        yield from figures.of_implementation(own)
+        for cell, reference in itertools.product(own, of_references):
+            if reference.task == cell.task and is_set_against(implementation, reference.implementation):
                 yield from figures.against(cell, reference)
 
 
-def _raw_output(subject: Subject, cells: Sequence[Cell]) -> RawOutput:
+def _raw_output(implementation: Implementation, cells: Sequence[TimingCell]) -> RawOutput:
     """Every launch's seed, every input's cost, and Google Benchmark's own JSON."""
     launches = []
     for cell in cells:
@@ -151,6 +149,5 @@ def _raw_output(subject: Subject, cells: Sequence[Cell]) -> RawOutput:
             }
             for launch in cell.launches
         ]
-    entrant = subject.entrant
-    name = f"{subject.platform.name}/{entrant.algorithm}/{entrant.build}.json"
+    name = f"{implementation.platform.name}/{implementation.algorithm}/{implementation}.json"
     return RawOutput(name, json.dumps(launches).encode())

@@ -14,7 +14,7 @@ from pqlab.config.options import Argument, Commas, Flag
 from pqlab.measurements.base import Job, RunContext
 from pqlab.measurements.timing.measure import bench
 from pqlab.microbench import outage, platforms
-from pqlab.microbench.options import BuildOptions, Builds, CounterName, Margin, Names, Platforms, TimeLimit
+from pqlab.microbench.options import BuildOptions, Builds, CounterName, Margin, NameList, Platforms, TimeLimit
 from pqlab.microbench.platforms import Target
 from pqlab.microbench.sampling import Effort
 from pqlab.microbench.selection import Selection, select
@@ -26,12 +26,12 @@ MAX_COUNT = 100_000_000
 
 class Options(BuildOptions):
     algorithms: Annotated[
-        Names, Argument("Names, families (ML-KEM) or globs, in any letter case.", is_needed=True)
+        NameList, Argument("Names, families (ML-KEM) or globs, in any letter case.", is_needed=True)
     ] = []
     builds: Builds = []
     platforms: Platforms = []
     against: Annotated[
-        Names, Flag("ALGORITHM", "Also give each cost as a multiple of this one's, such as X25519.")
+        NameList, Flag("ALGORITHM", "Also give each cost as a multiple of this one's, such as X25519.")
     ] = []
     precision: Annotated[
         Margin, Flag("SHARE", "Measure until the interval is this narrow. [default: 1%]")
@@ -62,19 +62,16 @@ class TimingJob(Job):
     selection: Selection
     targets: Sequence[Target]
     effort: Effort
-    references: Sequence[tuple[Spec, str]] = ()
-    counter: str | None = None  # in place of each platform's own
+    against: Sequence[tuple[Spec, str]] = ()
+    counter: str | None = None  # that the targets have in place of their own
 
     def records(self, run: RunContext) -> Iterator[Record]:
         selection = self.selection
-        facts = {**selection.facts, **asdict(self.effort), "against": [name for _, name in self.references]}
+        facts = {**selection.facts, **asdict(self.effort), "against": [name for _, name in self.against]}
         facts |= {"counter": self.counter} if self.counter else {}
 
         def measure(platform: Platform) -> Iterator[Record]:
-            platform = platforms.with_counter(platform, self.counter)
-            return bench(
-                platform, selection.specs, selection.algorithms, self.effort, run.seed, self.references
-            )
+            return bench(platform, selection.specs, selection.algorithms, self.effort, run.seed, self.against)
 
         for target in self.targets:
             title = f"bench {' '.join(selection.patterns)} with {' '.join(facts['builds'])} on {target.name}"
@@ -88,12 +85,10 @@ class TimingJob(Job):
 def plan(options: Options, lab: Lab) -> TimingJob:
     keccak_costs = tuple(dict.fromkeys(options.keccak_costs))
     effort = Effort(options.precision, options.time_limit, options.count, options.message_bytes, keccak_costs)
-    targets = platforms.resolve(options.platforms, lab)
+    targets = [target.with_counter(options.counter) for target in platforms.resolve(options.platforms, lab)]
     selection = select(options.algorithms, options.builds, options.settings)
-    references = [
-        one for pattern in options.against for one in _references(pattern, selection, options.settings)
-    ]
-    return TimingJob(selection, targets, effort, references, options.counter)
+    against = [one for name in options.against for one in _references(name, selection, options.settings)]
+    return TimingJob(selection, targets, effort, against, options.counter)
 
 
 def _references(pattern: str, selection: Selection, settings: Settings | None) -> list[tuple[Spec, str]]:

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from pqlab.analysis import replication
 from pqlab.builds import spec as specs
-from pqlab.builds.libraries import BUILT_IN
 from pqlab.builds.platform import COUNTED
 from pqlab.builds.spec import Spec
 from pqlab.config import files, lab, options, profile
+from pqlab.config.library import shipped
 from pqlab.measurements.base import Repeat
 from pqlab.measurements.timing.plan import Options, plan
 from pqlab.microbench import platforms
@@ -63,11 +63,11 @@ def _build_of(result: Result) -> tuple[str | None, str | None]:
 
 def _spec(published: RunRecords, result: Result, own: Sequence[Spec]) -> Spec | str:
     """The user's or the pinned library that has the published build's source files, or why there is none."""
-    pinned = [specs.parse(result.library)] if result.library in BUILT_IN else []
-    for candidate in [*own, *pinned]:
-        hashes = tuple(source.sha256 for source in candidate.library.sources)
-        if (candidate.name, hashes) == (result.library, replication.source_hashes(published, result)):
-            return replace(candidate, variant=result.variant)
+    pinned = [specs.parse(result.library)] if result.library in shipped() else []
+    for spec in [*own, *pinned]:
+        hashes = tuple(source.sha256 for source in spec.library.sources)
+        if (spec.name, hashes) == (result.library, replication.source_hashes(published, result)):
+            return replace(spec, variant=result.variant)
     return (
         "Its source is none that this pqlab pins, and no code is built on a bundle's word."
         " If you trust the source that builds.json describes, get it, and name it with --build."

@@ -14,7 +14,7 @@ from pqlab.model.records import Result
 def sums(results: Sequence[Result], name: str, operations: Sequence[str]) -> list[Result]:
     known = {operation for own in OPERATIONS.values() for operation in own}
     if name in known or name in ROLES:
-        raise InputError(f'"{name}" is an operation already. Give the sum a name of its own.')
+        raise InputError(f'"{name}" is an operation already.', "Give the sum a name of its own.")
     for operation in operations:
         if operation not in known:
             raise unknown("operation", operation, known)

@@ -13,14 +13,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pqlab.builds.driver import DEFAULT_SECONDS, Driver, WrongAnswerError, request
+from pqlab.builds.implementations import Implementation
 from pqlab.builds.layouts import Layouts
-from pqlab.builds.lineup import Entrant
-from pqlab.builds.platform import Platform
 from pqlab.microbench.calibration import Calibration
 from pqlab.microbench.tasks import Task, derive_seed, setup
-from pqlab.microbench.witness import Witness
+from pqlab.microbench.witness import LayoutWitness
 from pqlab.stats import paired
-from pqlab.stats.paired import Judgement
+from pqlab.stats.paired import PairedJudgement
 
 SIDES = ("base", "new")
 # A shared machine changes speed within a millisecond, and launches differ about as much however long each is.
@@ -54,7 +53,7 @@ class Inputs:
 
 
 @dataclass(frozen=True)
-class Bout:
+class PairedLaunch:
     """One launch of both builds. Each array has a row for each pass, and a column for each input."""
 
     layout: int
@@ -68,63 +67,63 @@ class Bout:
 
 
 @dataclass(eq=False)
-class Duel:
-    platform: Platform
-    entrants: Sequence[Entrant]  # base, new
+class PairedComparison:
+    """Of one task."""
+
+    sides: Sequence[Implementation]  # base, new
     task: Task
     calibration: Calibration
     terms: Terms
     seed: int
-    launches: list[Bout] = field(default_factory=list)
-    bouts: list[Bout] = field(
-        default_factory=list
-    )  # the launches that are samples: one for each set of inputs
-    witnesses: list[Witness] = field(default_factory=list)
+    launches: list[PairedLaunch] = field(default_factory=list)
+    samples: list[PairedLaunch] = field(default_factory=list)  # one of the launches of each set of inputs
+    witnesses: list[LayoutWitness] = field(default_factory=list)
     seconds: float = 0.0
 
-    def run(self) -> Judgement:
-        self._layouts = [Layouts(entrant.build) for entrant in self.entrants]
+    def run(self) -> PairedJudgement:
+        self._platform = self.sides[0].platform
+        self._layouts = [Layouts(side.build) for side in self.sides]
         self._started = time.monotonic()
-        for side, entrant in zip(SIDES, self.entrants, strict=True):
+        for side, implementation in zip(SIDES, self.sides, strict=True):
             with _blaming(side):
-                self.witnesses.append(Witness.of(self.platform, entrant, self.task))
+                self.witnesses.append(LayoutWitness.of(implementation, self.task))
         limit = self.terms.time_limit
         work = share = limit / paired.MOST_LAUNCHES
-        with Driver(self.platform, self.entrants[1].build.executable) as conductor:
-            conductor.ask_all(
-                [self.calibration.setup(self.platform, 0)]
-            )  # The sides follow it from core to core.
+        with self.sides[1].driver as conductor:  # The sides follow it from core to core.
+            conductor.ask_all([self.calibration.setup(self._platform, 0)])
             while True:
                 work, before = max(work, _SHORTEST_LAUNCH_SECONDS), self._elapsed()
-                numbers = range(len(self.bouts), len(self.bouts) + _BATCH)
-                self.bouts += self._launch(conductor, [self._inputs(number, work) for number in numbers])
+                numbers = range(len(self.samples), len(self.samples) + _BATCH)
+                self.samples += self._launch(conductor, [self._inputs(number, work) for number in numbers])
                 each = (self._elapsed() - before) / _BATCH
                 work = min(work * share / each, share)  # On a busy machine, shorter launches and no fewer.
-                self._retry_strays(conductor, room=int((limit - self._elapsed()) / each / _MARGIN))
-                self.seconds, count = self._elapsed(), len(self.bouts)
+                self._retry_outliers(conductor, room=int((limit - self._elapsed()) / each / _MARGIN))
+                self.seconds, count = self._elapsed(), len(self.samples)
                 late = count >= _FEWEST_LAUNCHES and self.seconds + _MARGIN * _BATCH * each > limit
                 final = late or len(self.launches) + _BATCH > paired.MOST_LAUNCHES
                 if final or count in paired.EARLY_LOOKS:
-                    samples = [bout.log_ratio for bout in self.bouts]
-                    judgement = paired.judge(samples, self.terms.threshold, rows=self.terms.rows, final=final)
+                    ratios = [launch.log_ratio for launch in self.samples]
+                    judgement = paired.judge(ratios, self.terms.threshold, rows=self.terms.rows, final=final)
                     if final or judgement.verdict != "inconclusive":
                         return judgement
 
     def _elapsed(self) -> float:
         return time.monotonic() - self._started
 
-    def _retry_strays(self, conductor: Driver, room: int) -> None:
-        """A stray's inputs get two more launches, and the middle one counts. There is time for `room`."""
+    def _retry_outliers(self, conductor: Driver, room: int) -> None:
+        """An outlier's inputs get two more launches, and the middle one counts. There is time for `room`."""
         tries = Counter(launch.inputs for launch in self.launches)
-        strays = paired.strays([bout.log_ratio for bout in self.bouts], self.terms.threshold)
-        untried = [index for index in strays if tries[self.bouts[index].inputs] == 1]
+        outliers = paired.outliers([launch.log_ratio for launch in self.samples], self.terms.threshold)
+        untried = [index for index in outliers if tries[self.samples[index].inputs] == 1]
         if chosen := untried[: max(room, 0) // 2]:
-            again = self._launch(conductor, [self.bouts[index].inputs for index in chosen for _ in range(2)])
+            again = self._launch(
+                conductor, [self.samples[index].inputs for index in chosen for _ in range(2)]
+            )
             for index, second, third in zip(chosen, again[::2], again[1::2], strict=True):
-                three = sorted([self.bouts[index], second, third], key=lambda bout: bout.log_ratio)
-                self.bouts[index] = three[1]
+                three = sorted([self.samples[index], second, third], key=lambda launch: launch.log_ratio)
+                self.samples[index] = three[1]
 
-    def _launch(self, conductor: Driver, sets: Sequence[Inputs]) -> list[Bout]:
+    def _launch(self, conductor: Driver, sets: Sequence[Inputs]) -> list[PairedLaunch]:
         """Each set of inputs in a layout that has not been used."""
         numbers = range(len(self.launches), len(self.launches) + len(sets))
         paths = self._executables(numbers)
@@ -136,12 +135,12 @@ class Duel:
             for side, witness in zip(SIDES, self.witnesses, strict=True):
                 with _blaming(side):
                     witness.hold(reply[f"{side}_witness"], number)
-            self.launches.append(Bout(number, inputs, *(_ticks(reply[side]) for side in SIDES)))
+            self.launches.append(PairedLaunch(number, inputs, *(_ticks(reply[side]) for side in SIDES)))
         return self.launches[-len(sets) :]
 
     def _executables(self, numbers: Sequence[int]) -> list[list[str]]:
         """Each side's, on the target. The clock stands meanwhile."""
-        host, stopped = self.platform.host, time.monotonic()
+        host, stopped = self._platform.host, time.monotonic()
         paths = [
             [host.copy(path, timeout=600) for path in side.executables(numbers)] for side in self._layouts
         ]
@@ -165,10 +164,10 @@ class Duel:
             "conduct",
             base=base.encode(),
             new=new.encode(),
-            setup=setup(self.platform, self.calibration.timer(self.platform), luck).encode(),
+            setup=setup(self._platform, self.calibration.timer(self._platform), luck).encode(),
             witness=self.witnesses[0].request.encode(),
             prepare=self.task.prepare(
-                self.entrants[0].algorithm,
+                self.sides[0].algorithm,
                 seed=inputs.seed,
                 inputs=count,
                 keys=1 if self.task.operation == "keygen" else max(keys, 1),

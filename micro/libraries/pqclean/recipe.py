@@ -7,9 +7,7 @@ from pathlib import Path
 
 import yaml
 
-from pqlab.builds import sources
-from pqlab.builds.libraries.base import Compiled, Library, Recipe
-from pqlab.builds.libraries.nist_api import Files, Unit, compile_units
+from pqlab.builds.libraries.nist_api import NistLibrary, SourceFiles, Unit
 from pqlab.builds.sources import Source
 from pqlab.builds.toolchain import Variant
 from pqlab.config import algorithms
@@ -27,18 +25,16 @@ class _Scheme:
     implementations: Sequence[str]
 
 
-class Pqclean(Library):
-    def __init__(self, source: Source | None) -> None:
-        self.sources = [source] if source else [sources.pinned("pqclean"), sources.pinned("pqclean-2023")]
+class Pqclean(NistLibrary):
+    def __init__(self, sources: Sequence[Source]) -> None:
+        super().__init__(sources)
         self._schemes: dict[str, _Scheme] = {}
         for tree in self.sources:
             # By META.yml, not by folder: a snapshot may have stale folders whose code is another algorithm's.
             for path in sorted(tree.path.glob("crypto_*/*/META.yml")):
                 self._schemes.setdefault(*_read_meta(path))
         if not self._schemes:
-            raise InputError(
-                f"{self.sources[0].path}: this is no PQClean tree: it has no crypto_*/*/META.yml."
-            )
+            raise InputError(f"{self.root}: this is no PQClean tree: it has no crypto_*/*/META.yml.")
 
     def offers(self, variant: Variant) -> Sequence[str]:
         wanted = _IMPLEMENTATIONS[variant.code]
@@ -48,13 +44,8 @@ class Pqclean(Library):
         digest = self._schemes[algorithm].kat_digest
         return {"single": digest} if digest else {}
 
-    def compile(self, recipe: Recipe, scratch: Path, kept: Path) -> Compiled:
-        return compile_units(
-            [self._unit(name, recipe.variant) for name in recipe.algorithms], recipe, scratch, kept
-        )
-
-    def _unit(self, name: str, variant: Variant) -> Unit:
-        scheme = self._schemes[name]
+    def unit(self, algorithm: str, variant: Variant) -> Unit:
+        scheme = self._schemes[algorithm]
         folder, common = scheme.folder / _IMPLEMENTATIONS[variant.code], scheme.folder.parents[1] / "common"
         header = (folder / "api.h").read_text(encoding="utf-8")
         prefix = re.search(r"(\w*)CRYPTO_PUBLICKEYBYTES", header)
@@ -62,13 +53,16 @@ class Pqclean(Library):
         # Classic McEliece relies on wrapping arithmetic, and its Makefile says so.
         wraps = ["-fwrapv"] if "-fwrapv" in (folder / "Makefile").read_text(encoding="utf-8") else []
         flags = ["-std=c99", f"-I{common}"]
+        signing = "detached-context" if "signature_ctx" in header else "detached"
         return Unit(
-            name=name,
-            style="kem" if scheme.is_kem else "detached-context" if "signature_ctx" in header else "detached",
+            name=algorithm,
+            style="kem" if scheme.is_kem else signing,
             header=folder / "api.h",
             prefix=prefix[1] if prefix else "",
-            own=Files(sorted(folder.glob("*.[cSs]")), [*flags, *wraps, f"-I{folder}"]),
-            common=Files([path for pattern in patterns for path in sorted(common.glob(pattern))], flags),
+            own=SourceFiles(sorted(folder.glob("*.[cSs]")), [*flags, *wraps, f"-I{folder}"]),
+            common=SourceFiles(
+                [path for pattern in patterns for path in sorted(common.glob(pattern))], flags
+            ),
         )
 
 
@@ -82,3 +76,6 @@ def _read_meta(path: Path) -> tuple[str, _Scheme]:
         return algorithms.canonical(name), scheme
     except (yaml.YAMLError, KeyError, TypeError) as error:
         raise InputError(f"{path}: this is not PQClean's META.yml: {error}") from None
+
+
+LIBRARY = Pqclean

@@ -6,8 +6,8 @@ import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from pqlab.builds import sources, toolchain
-from pqlab.builds.libraries.base import Compiled, Library, Recipe
+from pqlab.builds import toolchain
+from pqlab.builds.libraries.base import Compiled, Configuration, Library
 from pqlab.builds.sources import Source
 from pqlab.builds.toolchain import Variant
 from pqlab.config import algorithms
@@ -24,16 +24,16 @@ _AVX2_WITHOUT_SWITCH = ("BIKE", "FrodoKEM")  # Their AVX2 code is chosen by the 
 
 
 class Liboqs(Library):
-    def __init__(self, source: Source | None) -> None:
-        source = source or sources.pinned("liboqs")
-        self.sources, self._root = [source], source.path
+    adapter = Path(__file__).with_name("adapter.cc")
+
+    def __init__(self, sources: Sequence[Source]) -> None:
+        super().__init__(sources)
         try:
             self._headers = self._read("src/kem/kem.h") + self._read("src/sig/sig.h")
             self._switches = self._read(".CMake/alg_support.cmake")
         except OSError as error:
-            raise InputError(
-                f"{self._root}: this is no liboqs source tree: it lacks {error.filename}."
-            ) from None
+            problem = f"{self.root}: this is no liboqs source tree: it lacks {error.filename}."
+            raise InputError(problem) from None
         found = re.findall(r'^#define OQS_(KEM|SIG)_alg_(\w+) "(.+)"', self._headers, re.MULTILINE)
         # Our name for each algorithm, with its switch and liboqs's name.
         self._names = {
@@ -48,52 +48,49 @@ class Liboqs(Library):
 
     def kat_digests(self, algorithm: str) -> Mapping[str, str]:
         switch, name = self._names[algorithm]
-        path = self._root / "tests" / "KATs" / switch[:3].lower() / "kats.json"
+        path = self.root / "tests" / "KATs" / switch[:3].lower() / "kats.json"
         digests = json.loads(path.read_bytes()).get(name, {}) if path.exists() else {}
         return {"single": digests} if isinstance(digests, str) else digests  # Before 0.10 it was a string.
 
-    def configure(self, recipe: Recipe, folder: Path, *options: str) -> None:
-        compiler = recipe.toolchain.wrapper(folder, [*toolchain.SECTION_FLAGS, *recipe.cflags])
+    def configure(self, wanted: Configuration, folder: Path, *options: str) -> None:
+        compiler = wanted.toolchain.wrapper(folder, [*toolchain.SECTION_FLAGS, *wanted.cflags])
+        has_hqc = any(name.startswith("HQC") for name in wanted.algorithms)
         definitions = {
             "CMAKE_BUILD_TYPE": "Release",
             "CMAKE_SYSTEM_NAME": "Linux",
-            "CMAKE_SYSTEM_PROCESSOR": recipe.toolchain.architecture,
+            "CMAKE_SYSTEM_PROCESSOR": wanted.toolchain.architecture,
             "CMAKE_C_COMPILER": compiler,
             "CMAKE_ASM_COMPILER": compiler,
-            "CMAKE_AR": shutil.which(recipe.toolchain.tool("ar")),
-            "CMAKE_RANLIB": shutil.which(recipe.toolchain.tool("ranlib")),
+            "CMAKE_AR": shutil.which(wanted.toolchain.tool("ar")),
+            "CMAKE_RANLIB": shutil.which(wanted.toolchain.tool("ranlib")),
             "CMAKE_EXPORT_COMPILE_COMMANDS": "ON",
             "OQS_BUILD_ONLY_LIB": "ON",
             "OQS_DIST_BUILD": "OFF",
             "OQS_OPT_TARGET": "generic",
             "OQS_USE_OPENSSL": "OFF",
             "OQS_PERMIT_UNSUPPORTED_ARCHITECTURE": "ON",
-            "OQS_ENABLE_KEM_HQC": "ON"
-            if any(name.startswith("HQC") for name in recipe.algorithms)
-            else "OFF",
-            "OQS_MINIMAL_BUILD": ";".join(self._names[name][0] for name in recipe.algorithms),
-            **{f"OQS_USE_{name}_INSTRUCTIONS": "ON" for name in _INSTRUCTIONS[recipe.variant.code]},
+            "OQS_ENABLE_KEM_HQC": "ON" if has_hqc else "OFF",
+            "OQS_MINIMAL_BUILD": ";".join(self._names[name][0] for name in wanted.algorithms),
+            **{f"OQS_USE_{name}_INSTRUCTIONS": "ON" for name in _INSTRUCTIONS[wanted.variant.code]},
         }
         defined = [f"-D{name}={value}" for name, value in definitions.items()]
-        toolchain.run(
-            ["cmake", "-GNinja", "-S", self._root, *defined, *recipe.settings.options, *options], folder
-        )
+        defined += [*wanted.settings.options, *options]
+        toolchain.run(["cmake", "-GNinja", "-S", self.root, *defined], folder)
 
-    def compile(self, recipe: Recipe, scratch: Path, kept: Path) -> Compiled:
-        self.configure(recipe, scratch)
+    def compile(self, wanted: Configuration, scratch: Path, kept: Path) -> Compiled:
+        self.configure(wanted, scratch)
         configuration = (scratch / "include/oqs/oqsconfig.h").read_text(encoding="utf-8")
         enabled = "\n".join(re.findall(r"^#define .*", configuration, re.MULTILINE))
-        for name in recipe.algorithms:
-            if not self._has_code(name, recipe.variant, enabled):
-                raise PqlabError(f"liboqs's oqsconfig.h has no {recipe.variant.code} code for {name}.")
+        for name in wanted.algorithms:
+            if not self._has_code(name, wanted.variant, enabled):
+                raise PqlabError(f"liboqs's oqsconfig.h has no {wanted.variant.code} code for {name}.")
         toolchain.run(["ninja", f"-j{toolchain.jobs()}", "oqs"], scratch)
         command = json.loads((scratch / "compile_commands.json").read_bytes())[0]["command"]
         no_context = [] if "sig_with_ctx_support" in self._headers else ["-DPQLAB_NO_CONTEXT"]
         return Compiled(
-            adapter="liboqs.cc",
-            table=[f'{{"{name}", "{self._names[name][1]}"}},' for name in recipe.algorithms],
+            table=[f'{{"{name}", "{self._names[name][1]}"}},' for name in wanted.algorithms],
             objects=[shutil.copy(scratch / "lib/liboqs.a", str(kept))],
-            flags=[*re.findall(r"(?<= )-[Ofm]\S+", command), *recipe.cflags],
+            flags=[*re.findall(r"(?<= )-[Ofm]\S+", command), *wanted.cflags],
             adapter_flags=[f"-I{shutil.copytree(scratch / 'include', kept / 'include')}", *no_context],
         )
 
@@ -103,4 +100,7 @@ class Liboqs(Library):
         return bool(re.search(rf"\bOQS_ENABLE_{self._names[name][0]}{suffix}\b", switches))
 
     def _read(self, name: str) -> str:
-        return (self._root / name).read_text(encoding="utf-8")
+        return (self.root / name).read_text(encoding="utf-8")
+
+
+LIBRARY = Liboqs

@@ -1,0 +1,108 @@
+"""Turns the builds and algorithms that a user named into implementations, and the reason for each gap."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pqlab.builds.build import Build, obtain
+from pqlab.builds.driver import DEFAULT_SECONDS, Answer, Case, Driver, Value
+from pqlab.builds.platform import Platform
+from pqlab.builds.spec import Spec
+from pqlab.builds.toolchain import Variant
+from pqlab.config.algorithms import AlgorithmKind, family
+from pqlab.model.errors import InputError, PqlabError
+
+_QUICK_FAMILIES = ("ML-KEM", "Kyber", "ML-DSA", "Dilithium")  # under a millisecond an operation
+_QUICK_SECONDS = 10.0  # after which a case of theirs is a hang
+
+
+@dataclass(frozen=True, eq=False)
+class Implementation:
+    """One build's code for one algorithm, on a platform."""
+
+    platform: Platform
+    build: Build
+    driver: Driver  # which the build's other algorithms share. Ask it within a `with`.
+    algorithm: str
+    kind: AlgorithmKind
+    features: Sequence[str]  # of: context, internal, mu, any-length, prepared
+
+    def __str__(self) -> str:
+        return str(self.build)
+
+    @property
+    def family(self) -> str | None:
+        return family(self.algorithm)
+
+    @property
+    def is_quick(self) -> bool:
+        return self.family in _QUICK_FAMILIES
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        """Those that say whose a result or a check is."""
+        build = self.build
+        of_build = {"library": build.library, "variant": build.variant, "build_id": build.build_id}
+        return {"platform": self.platform.name, "subject": self.algorithm, **of_build}
+
+    def ask(self, operation: str, **inputs: Value) -> Answer:
+        return self.ask_all([Case(operation, inputs)])[0]
+
+    def ask_all(self, cases: Sequence[Case]) -> list[Answer]:
+        is_prompt = self.is_quick and self.platform.origin == "measured"
+        return self.driver.cases(self.algorithm, cases, _QUICK_SECONDS if is_prompt else DEFAULT_SECONDS)
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A library that lacks an algorithm is skipped. One that does not build or start has failed."""
+
+    platform: Platform
+    spec: Spec
+    variant: str | None
+    algorithm: str
+    status: Literal["skipped", "failed"]
+    reason: str
+
+    def __str__(self) -> str:
+        return str(self.spec)
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        of_build = {"library": self.spec.name, "variant": self.variant}
+        return {"platform": self.platform.name, "subject": self.algorithm, **of_build}
+
+
+def in_build(build: Build, platform: Platform) -> dict[str, Implementation]:
+    """By algorithm, as the executable itself describes them."""
+    with Driver(platform, build.executable) as driver:
+        return {
+            row["name"]: Implementation(platform, build, driver, row["name"], row["kind"], row["features"])
+            for row in driver.describe()
+        }
+
+
+def resolve(spec: Spec, platform: Platform, algorithms: Sequence[str]) -> dict[str, Implementation | Gap]:
+    """Builds what is missing. The result is in the order of `algorithms`."""
+    fastest = next((variant.name for variant in spec.library.variants(platform.variants)), None)
+    found: dict[str, Implementation | Gap] = {}
+    wanted: dict[Variant, list[str]] = defaultdict(list)
+    for name in algorithms:
+        choice = spec.choose(platform, name)
+        if isinstance(choice, str):
+            found[name] = Gap(platform, spec, spec.variant or fastest, name, "skipped", choice)
+        else:
+            wanted[choice].append(name)
+    for variant, names in wanted.items():
+        try:
+            built = in_build(obtain(spec, platform.architecture, variant, names), platform)
+        except InputError:
+            raise
+        except PqlabError as error:
+            found |= {name: Gap(platform, spec, variant.name, name, "failed", str(error)) for name in names}
+            continue
+        for name in names:
+            lacking = Gap(platform, spec, variant.name, name, "skipped", "the library was built without it")
+            found[name] = built.get(name, lacking)
+    return {name: found[name] for name in algorithms}

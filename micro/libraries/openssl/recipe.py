@@ -1,0 +1,120 @@
+"""OpenSSL's libcrypto, which chooses its own code for the CPU when it runs."""
+
+import json
+import re
+import shutil
+import tempfile
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass, replace
+from pathlib import Path
+
+from pqlab.builds import cache, packages, toolchain
+from pqlab.builds.libraries.base import Compiled, Configuration
+from pqlab.builds.libraries.provider import ProviderHost
+from pqlab.builds.sources import Source
+from pqlab.builds.toolchain import Toolchain, Variant
+from pqlab.config.algorithms import FAMILIES
+from pqlab.config.library import LibraryAlgorithm
+from pqlab.model.errors import InputError
+
+_OLDEST = (3, 5)  # the first with ML-KEM, ML-DSA and SLH-DSA
+_TARGETS = {"x86_64": "linux-x86_64", "aarch64": "linux-aarch64", "riscv64": "linux64-riscv64"}
+# Only what nothing here measures, to save a third of the build. Not `deprecated`: that breaks riscv64.
+_LEFT_OUT = (
+    "shared tests apps docs makedepend module legacy engine quic async comp cmp cms ct ocsp srp ts rfc3779 "
+    "argon2 aria bf blake2 camellia cast chacha ec2m gost idea md4 mdc2 ocb rc2 rc4 rmd160 scrypt seed siv "
+    "sm2 sm3 sm4 whirlpool"
+)
+
+
+@dataclass(frozen=True)
+class _Row:
+    """A row of the adapter's table."""
+
+    form: str
+    key_type: str
+    group: str = ""
+    signature: str = ""
+    features: tuple[str, ...] = ()
+
+    def text(self, name: str) -> str:
+        names = ", ".join(map(json.dumps, astuple(self)[1:4]))
+        features = ", ".join(map(json.dumps, ("prepared", "any-length", *self.features)))
+        return f"{{{json.dumps(name)}, Form::{self.form}, {names}, {{{features}}}}},"
+
+
+_ROWS = {
+    **{name: _Row("kem", name) for name in [*FAMILIES["ML-KEM"], "X25519MLKEM768"]},
+    **{name: _Row("signature", name, "", name, ("context", "internal", "mu")) for name in FAMILIES["ML-DSA"]},
+    **{name: _Row("signature", name, "", name, ("context", "internal")) for name in FAMILIES["SLH-DSA"]},
+    "X25519": _Row("exchange", "X25519"),
+    "ECDH-P256": _Row("exchange", "EC", "P-256"),
+    "ECDH-P384": _Row("exchange", "EC", "P-384"),
+    "ECDSA-P256": _Row("signature", "EC", "P-256", "ECDSA-SHA256"),
+    "Ed25519": _Row("signature", "ED25519", "", "ED25519"),
+    "RSA-3072": _Row("signature", "RSA", "", "RSA-SHA256"),
+    "AES-256-GCM": _Row("aead", "AES-256-GCM"),
+}
+
+
+class Openssl(ProviderHost):
+    adapter = Path(__file__).with_name("adapter.cc")
+    algorithms = tuple(_ROWS)
+    own_variants = (Variant("default"),)
+
+    def __init__(self, sources: Sequence[Source]) -> None:
+        super().__init__(sources)
+        version_file = self.root / "VERSION.dat"
+        text = version_file.read_text(encoding="utf-8") if version_file.exists() else ""
+        self.version = tuple(map(int, re.findall(r"^(?:MAJOR|MINOR|PATCH)=(\d+)", text, re.MULTILINE)))
+        if self.version < _OLDEST:
+            problem = f"{self.root}: this is no source tree of OpenSSL 3.5 or later."
+            raise InputError(problem, "See its VERSION.dat.")
+
+    def row_of(self, provided: LibraryAlgorithm) -> str:
+        """Of a standard algorithm's interfaces, a provider is asked only for the external one."""
+        name = provided.openssl_name or provided.name
+        row = _ROWS.get(provided.name, _Row(provided.resolved_kind or "", name, "", name))
+        if provided.openssl_name:
+            row = replace(row, key_type=name, signature=name)
+        return replace(row, features=tuple(set(row.features) & {"context"})).text(provided.name)
+
+    def compile(self, wanted: Configuration, scratch: Path, kept: Path) -> Compiled:
+        folder = self.libcrypto(wanted)
+        return Compiled(
+            table=[_ROWS[name].text(name) for name in wanted.algorithms],
+            objects=[f"{folder}/libcrypto.a"],
+            flags=[*(folder / "flags").read_text(encoding="utf-8").split(), *wanted.cflags],
+            adapter_flags=[f"-I{folder / 'include'}", f"-I{self.root / 'include'}"],
+        )
+
+    def linked(self, compiled: Compiled, tools: Toolchain, folder: Path) -> list[str]:
+        """All of libcrypto's randomness passes the adapter's hook."""
+        return list(compiled.objects)
+
+    def libcrypto(self, wanted: Configuration) -> Path:
+        """A folder with the archive and its generated headers. One serves every choice of algorithms."""
+        tools = wanted.toolchain
+        target = _TARGETS.get(tools.architecture, "linux-generic64")
+        options = [target, *(f"no-{part}" for part in _LEFT_OUT.split()), *wanted.settings.options]
+
+        def make(folder: Path) -> None:
+            packages.require({"make": "make", "/usr/share/perl": "perl"})
+            with tempfile.TemporaryDirectory(dir=folder) as name:
+                scratch = Path(name)
+                compiler = tools.wrapper(scratch, [*toolchain.SECTION_FLAGS, *wanted.cflags])
+                programs = [f"CC={compiler}", f"AR={tools.tool('ar')}", f"RANLIB={tools.tool('ranlib')}"]
+                toolchain.run(["perl", self.root / "Configure", *options, *programs], scratch)
+                for goal in ("build_generated", "libcrypto.a"):
+                    toolchain.run(["make", f"-j{toolchain.jobs()}", goal], scratch)
+                makefile = (scratch / "Makefile").read_text(encoding="utf-8")
+                flags = re.search(r"^CFLAGS=(.*)", makefile, re.MULTILINE)
+                (folder / "flags").write_text(flags[1] if flags else "", encoding="utf-8")
+                for product in ("libcrypto.a", "include", "configdata.pm"):
+                    shutil.move(scratch / product, folder)
+
+        identity = [options, self.sources[0].sha256, tools.facts, wanted.cflags]
+        return cache.entry(f"builds/libcrypto-{cache.digest(identity)}", make)
+
+
+LIBRARY = Openssl
