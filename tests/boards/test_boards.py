@@ -1,13 +1,10 @@
 """The commands on a board behind a real sshd. Its /sys is planted, where a test needs sensors."""
 
-import contextlib
 import itertools
 import json
 import os
-import statistics
 import threading
 import time
-from pathlib import Path
 
 import pytest
 
@@ -41,6 +38,21 @@ def lab(server, tmp_path):
 
 def read_until(process, text):
     assert any(text in line for line in process.stderr)
+
+
+def answer_in_turn(path, values):
+    """Whoever opens the file reads the next of the values."""
+
+    def answer():
+        for value in values:
+            with path.open("w") as reader:
+                path.unlink()
+                os.mkfifo(path)
+                reader.write(f"{value}\n")
+
+    path.unlink(missing_ok=True)
+    os.mkfifo(path)
+    threading.Thread(target=answer, daemon=True).start()
 
 
 def statuses(query):
@@ -101,18 +113,7 @@ def test_a_link_cut_before_there_are_enough_launches_fails_each_result(started, 
 def test_throttling_makes_all_that_took_turns_invalid(started, query, server, lab):
     server.plant(SENSORS)
     lab()
-    counter = server.file(THROTTLED)
-    counter.unlink()
-    os.mkfifo(counter)
-
-    def answer():
-        for count in itertools.chain([7], itertools.repeat(8, 20)):
-            with counter.open("w") as reader:
-                counter.unlink()
-                os.mkfifo(counter)
-                reader.write(f"{count}\n")
-
-    threading.Thread(target=answer, daemon=True).start()
+    answer_in_turn(server.file(THROTTLED), itertools.chain([7], itertools.repeat(8)))
     assert started(*BENCH, "ML-KEM-768", "Kyber768").wait(300) == 1
     assert statuses(query) == {("ML-KEM-768", "invalid"), ("Kyber768", "invalid")}
     [row] = query("SELECT DISTINCT reason FROM results WHERE status = 'invalid'")
@@ -133,45 +134,53 @@ restore = ["cp", "{{state}}", "{clocks}"]""")
     assert clocks.read_text() == "before"
 
 
-@pytest.mark.parametrize("unit", ["uJ", "mW"])
-def test_energy_is_the_added_power_times_the_time(pqlab, query, server, lab, tmp_path, unit):
-    """The stand-in meter shows 5 W, and 10 W more while our executable wants the CPU. Its counter wraps."""
-    meter, wraps_at, ended = server.home / "meter", 8_000_000, threading.Event()
-    (server.home / "range").write_text(str(wraps_at))
-    wrapping = 'wraps_at = "range"' if unit == "uJ" else ""
-    (tmp_path / "mine.toml").write_text(
-        f'[[meter]]\nname = "absent"\nfile = "/nowhere"\nunit = "mW"\n'
-        f'[[meter]]\nname = "stand-in"\nfile = "{meter}"\nunit = "{unit}"\nwindow = "0.15s"\n{wrapping}'
-    )
+@pytest.fixture
+def metered(pqlab, query, server, lab, tmp_path):
+    """Benches beside a meter that gives these readings in turn. Returns the watts added to each operation."""
 
-    def is_busy():
-        for stat in Path(f"/proc/{server.pid}/root/proc").glob("[0-9]*/stat"):
-            with contextlib.suppress(OSError):
-                if "(pqlab-micro) R" in stat.read_text():
-                    return True
-        return False
+    def bench(settings, readings):
+        meter = server.home / "meter"
+        (tmp_path / "mine.toml").write_text(
+            '[[meter]]\nname = "absent"\nfile = "/nowhere"\nunit = "mW"\n'
+            f'[[meter]]\nname = "stand-in"\nfile = "{meter}"\n{settings}'
+        )
+        lab(profile="mine.toml")
+        answer_in_turn(meter, itertools.chain([0], readings))  # The first is read to find the meter.
+        done = pqlab(*BENCH, "--count", 20, "ML-KEM-768")
+        assert done.returncode == 0, done.stdout + done.stderr
+        rows = query("""SELECT e.value / t.value AS watts, e.unit, e.counter, e.details FROM result e
+            JOIN result t USING (operation) WHERE e.metric = 'energy' AND t.metric = 'time'
+            ORDER BY e.result_id""")
+        assert [(row["unit"], row["counter"]) for row in rows] == [("J", "stand-in")] * 3
+        return [{"watts": row["watts"], **json.loads(row["details"])} for row in rows]
 
-    def serve():
-        joules, last = 0, time.monotonic()
-        while not ended.wait(0.002):
-            watts, now = 15 if is_busy() else 5, time.monotonic()
-            joules, last = joules + watts * (now - last), now
-            meter.with_name("next").write_text(
-                str(int(joules * 1e6) % wraps_at if wrapping else watts * 1000)
-            )
-            meter.with_name("next").rename(meter)
+    return bench
 
-    lab(profile="mine.toml")
-    serving = threading.Thread(target=serve)
-    serving.start()
-    done = pqlab(*BENCH, "ML-KEM-768")
-    ended.set()
-    serving.join()
-    assert done.returncode == 0, done.stdout + done.stderr
-    rows = query("""SELECT e.value / t.value AS watts, e.unit, e.counter FROM results e JOIN results t
-        USING (operation) WHERE e.metric = 'energy' AND t.metric = 'time' AND e.status = 'ok'""")
-    assert {(row["unit"], row["counter"]) for row in rows} == {("J", "stand-in")}
-    assert 6 < statistics.median(row["watts"] for row in rows) < 13
+
+def test_energy_is_the_added_power_times_the_time(metered):
+    """A window this short has one reading: 5 W at rest, and then 15 W. Its four trials share the samples."""
+    found = metered('unit = "mW"\nwindow = "0.01s"', itertools.cycle([5000, 15000]))
+    assert [(each["idle_watts"], each["busy_watts"]) for each in found] == [([5] * 4, [15] * 4)] * 3
+    assert [each["watts"] for each in found] == pytest.approx([10] * 3)
+
+
+def test_a_counter_of_energy_may_wrap(metered, server):
+    """It stands still at rest, and wraps while it counts the 1.5 J of each busy window."""
+    (server.home / "range").write_text("8000000")
+    asked_at = []
+
+    def readings():
+        for reading in itertools.cycle([7_000_000, 7_000_000, 7_000_000, 500_000]):
+            asked_at.append(time.monotonic())
+            yield reading
+
+    found = metered('unit = "uJ"\nwraps_at = "range"\nwindow = "0.15s"', readings())
+    # A busy window begins after its trial's second reading is made, and ends before the next trial's is.
+    ends = [*asked_at[5::4], time.monotonic()]
+    longest = [end - start for start, end in zip(asked_at[1::4], ends, strict=True)]
+    busy = [watts for each in found for watts in each["busy_watts"]]
+    assert all(1.5 / seconds < watts <= 1.5 / 0.15 for watts, seconds in zip(busy, longest, strict=True))
+    assert [each["idle_watts"] for each in found] == [[0] * 4] * 3
 
 
 def test_doctor_names_what_is_wrong_and_what_mends_it(pqlab, server, lab):

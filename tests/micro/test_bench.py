@@ -1,14 +1,20 @@
 """pqlab bench, on the real libraries. No test here depends on how fast anything is."""
 
+import itertools
 import json
 import platform
 import re
 import statistics
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
+from pqlab import measurements
+from pqlab.microbench import sampling
+from pqlab.microbench.cells import Launch
 from pqlab.model import comparable, units
+from pqlab.runner.session import open_session
 from pqlab.store import queries
 from pqlab.store.database import Database
 
@@ -94,16 +100,18 @@ def test_what_they_replace_is_proven_and_the_cipher_is_given_per_byte(pqlab, que
 
 
 @pytest.mark.parametrize(
-    ("options", "stopped"),
-    [
-        (["--precision", "90%", "--time-limit", "60"], "precision"),
-        (["--precision", "0.0001%", "--time-limit", "0.1s"], "time limit"),
-    ],
+    ("precision", "time_limit", "stopped"), [("90%", "60", "precision"), ("0.0001%", "0.1s", "time limit")]
 )
-def test_it_says_why_it_stopped(pqlab, built, tmp_path, options, stopped):
+def test_it_says_why_it_stopped(pqlab, built, tmp_path, monkeypatch, precision, time_limit, stopped):
+    """Each launch is said to take 10 ms, and every other one to cost twice as much."""
     built("liboqs")
-    done = pqlab("bench", "ML-KEM-768", *options)
-    assert ("time limit" in done.stdout) == (stopped == "time limit")
+    monkeypatch.setattr(sampling, "time", SimpleNamespace(monotonic=itertools.count(step=0.01).__next__))
+    monkeypatch.setattr(Launch, "mean", property(lambda launch: 1000 * (1 + launch.number % 2)))
+    monkeypatch.setattr(Launch, "exposure", 0)
+    job = measurements.plan("bench", algorithms=["ML-KEM-768"], precision=precision, time_limit=time_limit)
+    with open_session(tmp_path / "results.db") as session:
+        session.measure(job)
+    assert ("time limit" in pqlab("show").stdout) == (stopped == "time limit")
     assert {r.details["stopped"] for r in stored(tmp_path)[0].results if "stopped" in r.details} == {stopped}
 
 

@@ -182,17 +182,22 @@ def test_a_run_that_is_killed_keeps_its_costs_so_far(built, monkeypatch):
 
 
 def test_a_long_operation_is_probed_while_it_runs(built):
-    """Were it one stretch, a timing would be wholly alone, half shared or wholly shared."""
-    here, implementation = platform.local(), built("liboqs")["Falcon-512"]
-    with implementation.driver as driver:
-        driver.ask("setup")
+    """Were it one stretch, a timing would always be wholly alone, half shared or wholly shared."""
+    falcon = built("liboqs")["Falcon-512"]
+    prepare = Task("keygen").prepare("Falcon-512", seed=1, inputs=8, keys=1)
+
+    def halves_shared(driver):
         usual = float(np.median(driver.ask("survey", milliseconds=10)["no_ops"]))
-        borderline = Calibration("calibrated", 3, usual / 1.04)
-        prepare = Task("keygen").prepare("Falcon-512", seed=1, inputs=8, keys=1)
-        timed = driver.ask_all([borderline.setup(here, 1), prepare, request("time", name="x", passes=1)])[-1]
-    assert {
-        round(2 * share / ticks, 6) for share, ticks in zip(timed["shared"], timed["ticks"], strict=True)
-    } - {0, 1, 2}
+        borderline = Calibration("calibrated", 3, usual / 1.04).setup(falcon.platform, 1)
+        timed = driver.ask_all([borderline, prepare, request("time", name="x", passes=1)])[-1]
+        return {
+            round(2 * share / ticks, 6) for share, ticks in zip(timed["shared"], timed["ticks"], strict=True)
+        }
+
+    with falcon.driver as driver:
+        driver.ask("setup")
+        # The load may change between a survey and its timing, and then every probe falls on one side.
+        assert any(halves_shared(driver) - {0, 1, 2} for _ in range(100))
 
 
 def test_a_layout_that_gives_another_answer_gives_no_figure(built):

@@ -42,9 +42,8 @@ def check(implementation: Implementation, *, every_record: bool) -> tuple[Tally,
         if not tally.failures and not own.items() <= version.digests.items():
             _hold(implementation, tally, _attempt(implementation, None), own, every_record=every_record)
         tally.about += f": it is {version}"
-        tally.operations.update(
-            algorithms.OPERATIONS[implementation.kind]
-        )  # The round trip opens this record.
+        # The round trip opens this record, so it vouches for every operation.
+        tally.operations.update(algorithms.OPERATIONS[implementation.kind])
         if not version.is_like(published := versions.published(implementation.algorithm)):
             tally.notices.append(
                 f"{implementation}, {implementation.algorithm} is not the usual version. It matches"
@@ -76,9 +75,8 @@ def is_unreplayable(implementation: Implementation, record: Replayed) -> bool:
     if record.second.draws or implementation.family != "Dilithium":
         return not record.second.draws
     # Dilithium has known answers for deterministic signing too, so there it is right to draw nothing.
-    again = implementation.ask(
-        "sign", secret_key=record.keygen.outputs["secret_key"], message=record.seed.message
-    )
+    key = record.keygen.outputs["secret_key"]
+    again = implementation.ask("sign", secret_key=key, message=record.seed.message)
     return again.outputs != record.second.outputs
 
 
@@ -96,9 +94,8 @@ def _attempt(implementation: Implementation, draws: Mapping[str, Sequence[int]] 
     again = Replayer(implementation, draws)
     [first] = again.replay(list(replay.standard_seeds(implementation, 1)))
     version = versions.identify(_digests(implementation, [first]))
-    return KatAttempt(
-        again, first, version if version and version.algorithm == implementation.algorithm else None
-    )
+    is_its_own = version is not None and version.algorithm == implementation.algorithm
+    return KatAttempt(again, first, version if is_its_own else None)
 
 
 def _refuse(implementation: Implementation, tally: Tally, first: Replayed, own: Mapping[str, str]) -> None:
@@ -162,9 +159,8 @@ def _compare(
 def _digests(implementation: Implementation, records: Sequence[Replayed]) -> list[str]:
     if any(record.second.status != "ok" for record in records):
         return []
-    texts = (
-        "\n".join(record.text(layout) for record in records) for layout in replay.layouts(implementation)
-    )
+    layouts = replay.layouts(implementation)
+    texts = ("\n".join(record.text(layout) for record in records) for layout in layouts)
     return [hashlib.sha256(text.encode()).hexdigest() for text in texts]
 
 

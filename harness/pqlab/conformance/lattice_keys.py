@@ -48,15 +48,13 @@ def check(implementation: Implementation) -> Tally:
     """Sound keys vouch for nothing: they may still have been made by some cheaper means."""
     tally = Tally("keys", f"{_KEYS} key pairs, taken apart")
     cases = [Case("keygen", {"random": exchange.arbitrary(f"key {number}")}) for number in range(_KEYS)]
-    keys = []
+    take_apart, keys = _READERS[implementation.algorithm], []
     for number, answer in enumerate(implementation.ask_all(cases), 1):
         if answer.status != "ok":
             tally.judge_refusal(f"key {number}", answer)
             continue
         try:
-            parts = _READERS[implementation.algorithm](
-                answer.outputs["public_key"], answer.outputs["secret_key"]
-            )
+            parts = take_apart(answer.outputs["public_key"], answer.outputs["secret_key"])
         except _MalformedError as error:
             tally.count(f"key {number}", str(error))
             continue

@@ -218,9 +218,8 @@ class Sampler:
     def _fail(self, implementation: CheckedImplementation, error: PqlabError) -> None:
         """A wrong answer taints all of the algorithm's figures. After another error, finished ones stand."""
         is_lost = isinstance(error, HostLostError)
-        for cell in (
-            self.cells if is_lost else [cell for cell in self.cells if cell.implementation is implementation]
-        ):
+        own = [cell for cell in self.cells if cell.implementation is implementation]
+        for cell in self.cells if is_lost else own:
             if is_lost and cell.is_open and len(cell.launches) >= FEWEST_LAUNCHES:
                 cell.stopped = "interruption"
             elif cell.is_open or isinstance(error, WrongAnswerError):

@@ -71,7 +71,8 @@ class Examination:
                     failure = self.context.standing_failure(one.implementation.build.build_id, algorithm)
                     one.failed_vectors |= failure is not None and failure.name != "interop"
                 yield from interop.check(alike)
-            yield from self._look_for_leaks(list(examined.values()))
+            for one in examined.values():
+                yield from self._look_for_leaks(one)
 
     def _try(self, vectors: Vectors, spec: Spec, examined: Sequence[Examined]) -> Iterator[Record]:
         if isinstance(vectors, AcvpSet):
@@ -93,15 +94,11 @@ class Examination:
             one.passed_vectors |= bool(tally.passed)
             yield from tally.checks(one.implementation)
 
-    def _look_for_leaks(self, examined: Sequence[Examined]) -> Iterator[Check]:
-        for one in examined:
-            implementation, verdict = one.implementation, one.verdict
-            if self.demands.leak_samples and implementation.kind == "kem" and verdict.specimen:
-                log.info("Looking for a timing leak in %s, %s", implementation, implementation.algorithm)
-                tally = leak.check(
-                    implementation, verdict.specimen, self.demands.leak_samples, self.context.seed
-                )
-                yield from tally.checks(implementation)
+    def _look_for_leaks(self, examined: Examined) -> Iterator[Check]:
+        implementation, specimen = examined.implementation, examined.verdict.specimen
+        if (samples := self.demands.leak_samples) and implementation.kind == "kem" and specimen:
+            log.info("Looking for a timing leak in %s, %s", implementation, implementation.algorithm)
+            yield from leak.check(implementation, specimen, samples, self.context.seed).checks(implementation)
 
 
 def _is_sound(examined: Examined) -> bool:

@@ -28,9 +28,8 @@ def check(implementation: Implementation, file: KatFile, version: Version | None
     if implementation.family in _MAY_HEDGE and replayed[0].second.draws:
         deterministic = _signed_deterministically(implementation, replayed)
         replayed = max(replayed, deterministic, key=lambda records: _matches(records, layout, file))
-    why_not = (
-        None if _matches(replayed, layout, file) else _why_not_replayed(implementation, replayed[0], file)
-    )
+    is_replayed = _matches(replayed, layout, file)
+    why_not = None if is_replayed else _why_not_replayed(implementation, replayed[0], file)
     for (count, fields), record, opened in zip(file.records, replayed, openings, strict=True):
         where = f"{file.name}, count {count}"
         opening_fault = mismatch(opened, {"shared_secret": fields["ss"]} if "ss" in fields else {})
