@@ -57,10 +57,10 @@ class Driver:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.close()
+        self._close()
         self._hangs.clear()
 
-    def close(self) -> None:
+    def _close(self) -> None:
         if self._process:
             self._process.close()
         self._process = None
@@ -116,7 +116,7 @@ class Driver:
             for _ in requests:
                 yield json.loads(self._process.read_line(timeout))
         except CommandError:
-            self.close()
+            self._close()
             raise
 
 

@@ -73,10 +73,10 @@ class Settings:
 class Toolchain:
     architecture: str
     cc: tuple[str, ...]  # compiles the library under test
-    prefix: str = ""  # of the GNU tools, which build the driver and link
 
     def tool(self, name: str) -> str:
-        return self.prefix + name
+        """One of the GNU tools, which build the driver and link."""
+        return tool_prefix(self.architecture) + name
 
     @property
     def facts(self) -> dict[str, str]:
@@ -118,7 +118,7 @@ def toolchain_for(architecture: str, cc: str | None = None) -> Toolchain:
     if prefix and not (target := _ask(command, "-dumpmachine")).startswith(architecture):
         remedy = f"Unset CC, or give --cc {prefix}gcc."
         raise InputError(f'"{cc}" compiles for {target}, not for {architecture}.', remedy)
-    return Toolchain(architecture, command, prefix)
+    return Toolchain(architecture, command)
 
 
 def run(argv: Sequence[str | Path], folder: Path) -> str:

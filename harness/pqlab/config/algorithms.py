@@ -86,5 +86,5 @@ def select(pattern: str, offered: Iterable[str] = ()) -> list[str]:
     return list(matches)
 
 
-def select_all(patterns: Sequence[str], offered: Sequence[str] = ()) -> list[str]:
-    return list(dict.fromkeys(name for pattern in patterns for name in select(pattern, offered)))
+def select_all(patterns: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys(name for pattern in patterns for name in select(pattern)))

@@ -40,15 +40,11 @@ class _Parts:
     chances: Mapping[int, float]  # of each value of a coefficient
 
 
-def can_take_apart(algorithm: str) -> bool:
-    return algorithm in _READERS
-
-
 def check(implementation: Implementation) -> Tally:
     """Sound keys vouch for nothing: they may still have been made by some cheaper means."""
     tally = Tally("keys", f"{_KEYS} key pairs, taken apart")
     cases = [Case("keygen", {"random": exchange.arbitrary(f"key {number}")}) for number in range(_KEYS)]
-    take_apart, keys = _READERS[implementation.algorithm], []
+    take_apart, keys = READERS[implementation.algorithm], []
     for number, answer in enumerate(implementation.ask_all(cases), 1):
         if answer.status != "ok":
             tally.judge_refusal(f"key {number}", answer)
@@ -155,7 +151,7 @@ def _signing_key(scheme: Any, public: bytes, secret: bytes) -> _Parts | None:
 
 _KEMS = ml_kem.ML_KEM_512, ml_kem.ML_KEM_768, ml_kem.ML_KEM_1024
 _SIGNATURES = ml_dsa.ML_DSA_44, ml_dsa.ML_DSA_65, ml_dsa.ML_DSA_87
-_READERS: dict[str, Callable[[bytes, bytes], _Parts | None]] = {
+READERS: dict[str, Callable[[bytes, bytes], _Parts | None]] = {
     name: partial(reader, scheme)
     for reader, schemes, families in (
         (_kem_key, _KEMS, ("ML-KEM", "Kyber")),
@@ -164,4 +160,4 @@ _READERS: dict[str, Callable[[bytes, bytes], _Parts | None]] = {
     for family in families
     for name, scheme in zip(FAMILIES[family], schemes, strict=True)
 }
-_READERS["X25519MLKEM768"] = _hybrid_key
+READERS["X25519MLKEM768"] = _hybrid_key

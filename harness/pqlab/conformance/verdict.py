@@ -39,7 +39,7 @@ class Conformance:
     @property
     def params(self) -> dict[str, str]:
         """The version is part of a result's identity wherever the algorithm's name leaves it open."""
-        if not versions.is_open(self.summary.subject or ""):
+        if len(versions.names(self.summary.subject or "")) < 2:
             return {}
         return {"version": self.version.version if self.version else "no known version"}
 
@@ -91,7 +91,7 @@ def run_checks(
         tallies += acvp.check_default(implementation)
     if works and not any(tally.failures for tally in tallies):
         unproven = set(algorithms.OPERATIONS[implementation.kind]) - _vouched_for(tallies)
-        if "keygen" in unproven and lattice_keys.can_take_apart(implementation.algorithm):
+        if "keygen" in unproven and implementation.algorithm in lattice_keys.READERS:
             tallies.append(lattice_keys.check(implementation))
         if unproven and versions.published(implementation.algorithm):
             exchanges, version = unseeded.check(implementation, specimen)

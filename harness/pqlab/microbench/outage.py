@@ -13,7 +13,7 @@ from pqlab.microbench.selection import Selection, is_of
 from pqlab.microbench.tasks import DEFAULT_MESSAGE_BYTES
 from pqlab.model.errors import InputError, PqlabError
 from pqlab.model.metrics import is_cost
-from pqlab.model.records import Check, Notice, Record, Result
+from pqlab.model.records import Notice, Record, Result
 
 
 def measure_on(
@@ -45,14 +45,3 @@ def measure_on(
                 done = {cost.operation for cost in finished if cost.subject == algorithm and is_of(cost, own)}
                 gap = Gap(platform, spec, variant, algorithm, "failed", str(error))
                 yield from (r for r in gap_results(gap, metric, message_bytes) if r.operation not in done)
-
-
-def check_on(target: Target, examine: Callable[[Platform], Iterable[Record]]) -> Iterator[Record]:
-    """The checks that were made stand, and one more fails."""
-    try:
-        with target.open() as platform:
-            yield from examine(platform)
-    except InputError:
-        raise
-    except PqlabError as why:
-        yield Check(name="platform", verdict="fail", passed=0, total=1, detail=str(why), platform=target.name)

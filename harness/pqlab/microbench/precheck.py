@@ -57,9 +57,13 @@ def precheck(
         yield from gap_results(found, metric, message_bytes)
         return None
     yield found.build.provenance
-    yield from _debug_warning(found)
+    level = (re.findall(r"(?:^| )(-O\S*)", found.build.facts["flags"]) or ["-O0"])[-1]
+    if level in ("-O0", "-Og"):
+        warning = f"{found} is a debug build ({level}), and may be several times slower than a release."
+        yield Notice(f"{warning} Take the flag or the debug option out.")
     checked = CheckedImplementation.of(found)
-    yield from (*checked.conformance.checks, *checked.conformance.notices)
+    yield from checked.conformance.checks
+    yield from checked.conformance.notices
     if checked.conformance.failure is None:
         return checked
     for task in basic_tasks(checked.kind, message_bytes):
@@ -85,12 +89,3 @@ def _result(whose: Implementation | Gap, task: Task, metric: str, params: Facts,
         **whose.columns,
         **fields,
     )
-
-
-def _debug_warning(implementation: Implementation) -> Iterator[Notice]:
-    level = (re.findall(r"(?:^| )(-O\S*)", implementation.build.facts["flags"]) or ["-O0"])[-1]
-    if level in ("-O0", "-Og"):
-        yield Notice(
-            f"{implementation} is a debug build ({level}), and may be several times slower than a release."
-            " Take the flag or the debug option out."
-        )

@@ -2,9 +2,9 @@
 
 import math
 import statistics
-from collections import defaultdict
 from collections.abc import Sequence
 
+from pqlab.model.groups import grouped
 from pqlab.model.records import Result
 from pqlab.stats.intervals import Interval, around, paired_margin, ratio_interval, t_quantile, widened
 
@@ -103,8 +103,5 @@ def _freedom(result: Result) -> float:
 
 
 def _by_round(result: Result) -> dict[str, float]:
-    rounds = defaultdict(list)
-    for sample in result.samples:
-        if sample.pair_id is not None:
-            rounds[sample.pair_id].append(sample.value)
-    return {pair_id: statistics.fmean(values) for pair_id, values in rounds.items()}
+    rounds = grouped(result.samples, lambda sample: sample.pair_id).items()
+    return {name: statistics.fmean(s.value for s in samples) for name, samples in rounds if name is not None}

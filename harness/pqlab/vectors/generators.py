@@ -2,7 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass
-from typing import Protocol, Self
+from typing import Self
 
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
@@ -12,12 +12,6 @@ _HQC_DOMAINS = {
     **dict.fromkeys(("HQC-128", "HQC-192", "HQC-256"), b"\x01"),
     **dict.fromkeys(("HQC-1", "HQC-3", "HQC-5"), b"\x00"),  # its 2025 form
 }
-
-
-class Generator(Protocol):
-    """Immutable, so that a wrong guess at how a library draws can be taken back."""
-
-    def draw(self, length: int) -> tuple[bytes, Self]: ...
 
 
 @dataclass(frozen=True)
@@ -51,6 +45,9 @@ class HqcShake:
     def draw(self, length: int) -> tuple[bytes, Self]:
         end = self.position + length
         return hashlib.shake_256(self.seed).digest(end)[self.position :], type(self)(self.seed, end)
+
+
+Generator = CtrDrbg | HqcShake  # Immutable, so that a wrong guess at a library's draws can be taken back.
 
 
 def seeded(algorithm: str, seed: bytes) -> Generator:

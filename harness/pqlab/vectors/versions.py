@@ -43,11 +43,6 @@ def names(algorithm: str) -> set[str]:
     return {version.version for version in _known() if version.algorithm == algorithm}
 
 
-def is_open(algorithm: str) -> bool:
-    """Whether libraries give this name to more than one version."""
-    return len(names(algorithm)) > 1
-
-
 def identify(digests: Iterable[str]) -> Version | None:
     """The known version, of any algorithm, that has one of these digests."""
     wanted = set(digests)

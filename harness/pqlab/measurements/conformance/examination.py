@@ -60,7 +60,8 @@ class Examination:
                         verdict = run_checks(each, every_record=is_default, default_vectors=is_default)
                         examined[key] = Examined(each, verdict)
                         own.append(examined[key])
-                        yield from (*verdict.checks, *verdict.notices)
+                        yield from verdict.checks
+                        yield from verdict.notices
                 yield from _with_versions(own)
                 for vectors in self.demands.vectors:
                     asked = [one for one in own if one.implementation.algorithm in vectors.algorithms]

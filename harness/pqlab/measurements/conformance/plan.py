@@ -7,7 +7,6 @@ from typing import Annotated
 
 from pydantic import Field
 
-from pqlab.builds.platform import Platform
 from pqlab.config import scenario
 from pqlab.config.lab import Lab
 from pqlab.config.options import Argument, Commas, Flag
@@ -15,11 +14,11 @@ from pqlab.config.scenario import Scenario
 from pqlab.measurements.base import Job, RunContext
 from pqlab.measurements.conformance import leak
 from pqlab.measurements.conformance.examination import Demands, Examination
-from pqlab.microbench import outage, platforms
+from pqlab.microbench import platforms
 from pqlab.microbench.options import BuildOptions, Builds, NameList, Platforms
 from pqlab.microbench.platforms import Target
 from pqlab.microbench.selection import Selection, select
-from pqlab.model.errors import InputError
+from pqlab.model.errors import InputError, PqlabError
 from pqlab.model.records import Check, Provenance, Record, Result
 from pqlab.vectors import finding
 
@@ -73,15 +72,18 @@ class ConformanceJob(PolicyJob):
         selection = self.selection
         facts = {**selection.facts, "leak_samples": self.demands.leak_samples or 0}
         facts["vectors"] = [vectors.name for vectors in self.demands.vectors] or "the default ones"
-
-        def examine(platform: Platform) -> Iterator[Record]:
-            examination = Examination(platform, self.demands, run, self.used)
-            return examination.run(selection.specs, selection.algorithms)
-
         asked = " ".join(["conform", *selection.patterns, *map(str, self.paths)])
         for target in self.targets:
             yield Provenance("job", f"{asked} with {' '.join(facts['builds'])} on {target.name}", facts)
-            yield from outage.check_on(target, examine)
+            try:
+                with target.open() as platform:
+                    examination = Examination(platform, self.demands, run, self.used)
+                    yield from examination.run(selection.specs, selection.algorithms)
+            except InputError:
+                raise
+            except PqlabError as error:  # The checks that were made stand, and one more fails.
+                lost = Check(name="platform", verdict="fail", passed=0, total=1, detail=str(error))
+                yield replace(lost, platform=target.name)
 
     def fruitless(self, results: Sequence[Result], checks: Sequence[Check]) -> list[str]:
         unused = [", ".join(map(str, self.paths))] if self.paths and not self.used else []

@@ -11,10 +11,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from pqlab.builds.driver import DEFAULT_SECONDS, Driver
+from pqlab.builds.driver import DEFAULT_SECONDS
 from pqlab.builds.platform import COUNTED
 from pqlab.measurements.counts import parts
-from pqlab.measurements.counts.tracing import Trace, Tracer
+from pqlab.measurements.counts.tracing import Trace, tracing
 from pqlab.microbench import figures
 from pqlab.microbench.precheck import CheckedImplementation
 from pqlab.microbench.sampling import Effort
@@ -78,8 +78,7 @@ def count(implementation: CheckedImplementation, task: Task, inputs: int | None 
         task.prepare(name, seed=_SEED, inputs=inputs, keys=keys).replace("prepare", "count", 1),
         task.prepare(name, seed=_SEED, inputs=1, keys=1),
     ]
-    tracer = Tracer(implementation.platform, executable)
-    with tracer.tracing() as (traced, traces), Driver(traced, executable) as driver:
+    with tracing(implementation.platform, executable) as (driver, traces):
         counted, witness = driver.ask_all(requests, timeout=DEFAULT_SECONDS * (1 + min(inputs, 1000)))
     if len(traces) != inputs:
         raise PqlabError(f"QEMU's plugin counted {len(traces)} operations of {inputs}.")

@@ -5,11 +5,13 @@ import contextlib
 import re
 import tempfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from operator import itemgetter
 from pathlib import Path
 
 from pqlab.builds import toolchain
+from pqlab.builds.driver import Driver
 from pqlab.builds.platform import Platform
 from pqlab.builds.roots import emulator
 from pqlab.model.errors import UnavailableError
@@ -29,40 +31,36 @@ class Trace:
         return self.instructions.total()
 
 
-class Tracer:
-    def __init__(self, platform: Platform, executable: Path) -> None:
-        assert platform.profile.emulator
-        self._platform, self._plugin = platform, emulator.plugin(platform.profile.emulator)
-        nm = toolchain.tool_prefix(platform.architecture) + "nm"
-        command = [nm, "--format=posix", "--numeric-sort", "--demangle", str(executable)]
-        self._starts: list[int] = []
-        self._names: list[str] = []
-        for name, start in _functions(toolchain.run(command, executable.parent)):
-            self._starts.append(start)
-            self._names.append(name)
-        if not set(_MARKERS.values()) <= set(self._names):
-            raise UnavailableError(f"{executable} has no symbols to count by.")
+@contextlib.contextmanager
+def tracing(platform: Platform, executable: Path) -> Iterator[tuple[Driver, list[Trace]]]:
+    """Afterwards the list has the trace of each operation that the driver was asked to count."""
+    assert platform.profile.emulator
+    plugin = emulator.plugin(platform.profile.emulator)
+    nm = toolchain.tool_prefix(platform.architecture) + "nm"
+    command = [nm, "--format=posix", "--numeric-sort", "--demangle", str(executable)]
+    functions = list(_functions(toolchain.run(command, executable.parent)))
+    starts = dict(functions)
+    if not set(_MARKERS.values()) <= set(starts):
+        raise UnavailableError(f"{executable} has no symbols to count by.")
+    traces: list[Trace] = []
+    with tempfile.NamedTemporaryFile("r", prefix="pqlab-counts-") as out:
+        options = [str(plugin), f"out={out.name}", *(f"{k}={starts[name]:x}" for k, name in _MARKERS.items())]
+        escaped = ",".join(option.replace(",", ",,") for option in options)
+        traced = replace(platform, launcher=(*platform.launcher, "-plugin", escaped))
+        with Driver(traced, executable) as driver:
+            yield driver, traces
+        traces += (_trace(line, functions) for line in out)
 
-    @contextlib.contextmanager
-    def tracing(self) -> Iterator[tuple[Platform, list[Trace]]]:
-        """Launch the executable on this platform. Afterwards the list has each operation's trace."""
-        traces: list[Trace] = []
-        with tempfile.NamedTemporaryFile("r", prefix="pqlab-counts-") as out:
-            options = [str(self._plugin), f"out={out.name}"]
-            options += [f"{key}={self._starts[self._names.index(name)]:x}" for key, name in _MARKERS.items()]
-            plugin = ",".join(option.replace(",", ",,") for option in options)
-            yield replace(self._platform, launcher=(*self._platform.launcher, "-plugin", plugin)), traces
-            traces += map(self._trace, out)
 
-    def _trace(self, line: str) -> Trace:
-        trace = Trace()
-        for block in line.split():
-            address, instructions, runs = map(int, block.split(":"))
-            index = bisect.bisect_right(self._starts, address) - 1
-            trace.instructions[self._names[index]] += instructions * runs
-            if address == self._starts[index]:
-                trace.calls[self._names[index]] += runs
-        return trace
+def _trace(line: str, functions: Sequence[tuple[str, int]]) -> Trace:
+    trace = Trace()
+    for block in line.split():
+        address, instructions, runs = map(int, block.split(":"))
+        name, start = functions[bisect.bisect_right(functions, address, key=itemgetter(1)) - 1]
+        trace.instructions[name] += instructions * runs
+        if address == start:
+            trace.calls[name] += runs
+    return trace
 
 
 def _functions(listing: str) -> Iterator[tuple[str, int]]:
