@@ -29,7 +29,7 @@ Setting up pqlab in {cache}.
 Now: a Python environment from {lock}.
 Then, each only when a command needs it and if it is missing:
   - system packages, through apt (and sudo): gcc, g++, cmake, ninja-build, cargo; mmdebstrap for tunnels
-  - the sources pinned in micro/sources.toml, and builds of them
+  - the sources pinned in micro/libraries, and builds of them
   - for tunnels, a Debian root with strongSwan 6 and iperf3, apart from this system's own
 """
 

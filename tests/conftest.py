@@ -11,7 +11,7 @@ import pytest
 from hypothesis import settings
 
 import undisturbed
-from pqlab.builds import lineup, packages, platform, sources, spec, toolchain
+from pqlab.builds import implementations, packages, platform, sources, spec, toolchain
 from pqlab.builds.roots.guest import UserModeLinux
 from pqlab.config import algorithms
 from pqlab.ipsec.testbeds.guest import Guest
@@ -53,7 +53,7 @@ def shared():
 
 @pytest.fixture(scope="session")
 def built():
-    """`built("liboqs")["ML-KEM-768"]` is an entrant on this machine, or a gap.
+    """`built("liboqs")["ML-KEM-768"]` is an implementation on this machine, or a gap.
 
     Each library is compiled once, with all that the tests use; a later command that asks for less reuses it.
     """
@@ -64,7 +64,7 @@ def built():
     def build(name):
         parsed = spec.parse(name)
         wanted = parsed.offered() if name == "openssl" else few if parsed.variant == "portable" else most
-        return lineup.line_up(parsed, platform.local(), wanted)
+        return implementations.resolve(parsed, platform.local(), wanted)
 
     return build
 

@@ -13,6 +13,7 @@ from typing import Any
 from pqlab.builds import cache, sources, toolchain
 from pqlab.builds.contents import file_hash
 from pqlab.builds.libraries.base import Compiled, Configuration, Library
+from pqlab.builds.libraries.interception import rerouted
 from pqlab.builds.libraries.nist_api import ADAPTERS
 from pqlab.builds.spec import Spec, spelled
 from pqlab.builds.toolchain import Toolchain, Variant
@@ -163,7 +164,7 @@ def _link(spec: Spec, wanted: Configuration, library: Path, driver: Path, folder
     adapter += ["-I.", f"-I{paths.shipped('micro')}/driver", f"-I{ADAPTERS}", "-c", str(spec.library.adapter)]
     toolchain.run([*adapter, "-o", "adapter.o"], folder)
     link = [tools.tool("g++"), f"{folder}/adapter.o", f"{driver}/libdriver.a"]
-    link += spec.library.linked(compiled, tools, folder)
+    link += compiled.objects if compiled.is_fully_hooked else rerouted(compiled.objects, tools, folder)
     link += [f"{driver}/libbenchmark.a", *compiled.link_flags, "-pthread", "-Wl,--gc-sections,-z,noexecstack"]
     link += [f"-Wl,--wrap={function}" for function in _WRAPPED]
     executable = folder / "pqlab-micro"

@@ -4,9 +4,9 @@ import contextlib
 import secrets
 from collections.abc import Sequence
 
-from pqlab.builds import lineup, spec
-from pqlab.builds.driver import Driver
-from pqlab.builds.lineup import Gap
+from pqlab.builds import implementations, spec
+from pqlab.builds.driver import Case, Driver
+from pqlab.builds.implementations import Gap
 from pqlab.builds.platform import Platform
 from pqlab.keys.base import KeySourceError
 
@@ -20,12 +20,12 @@ class Pqc:
         """Builds what is missing, and starts the executables."""
         self._drivers: dict[str, Driver] = {}
         self.builds = []
-        for name, entrant in lineup.line_up(spec.parse(library), platform, algorithms).items():
-            if isinstance(entrant, Gap):
-                raise KeySourceError(f"{name} cannot be had: {entrant.reason}")
-            self._drivers[name] = lasting.enter_context(Driver(platform, entrant.build.executable))
+        for name, found in implementations.resolve(spec.parse(library), platform, algorithms).items():
+            if isinstance(found, Gap):
+                raise KeySourceError(f"{name} cannot be had: {found.reason}")
+            self._drivers[name] = lasting.enter_context(found.driver)
             self._drivers[name].describe()
-            self.builds.append(entrant.build)
+            self.builds.append(found.build)
 
     def keygen(self, algorithm: str) -> tuple[bytes, bytes]:
         """The public key and the secret one."""
@@ -48,7 +48,8 @@ class Pqc:
 
     def _ask(self, algorithm: str, operation: str, **inputs: bytes) -> dict[str, bytes]:
         random = secrets.token_bytes(_RANDOM_BYTES if operation not in ("decaps", "verify") else 0)
-        answer = self._drivers[algorithm].case(algorithm, operation, random=random, timeout=60, **inputs)
+        case = Case(operation, {"random": random, **inputs})
+        [answer] = self._drivers[algorithm].cases(algorithm, [case], timeout=60)
         if answer.status != "ok":
             raise KeySourceError(f"{algorithm} failed to {operation}: {answer.reason or 'it was rejected'}.")
         return dict(answer.outputs)

@@ -3,9 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from pqlab.builds import sources
-from pqlab.builds.libraries import BUILT_IN
-from pqlab.builds.toolchain import VARIANTS
+from pqlab.builds import libraries
 from pqlab.config import algorithms, claims, scenario
 from pqlab.config.lab import Lab
 from pqlab.microbench import platforms
@@ -20,21 +18,11 @@ _LATEST_RUNS = 20
 def topics(lab: Lab) -> dict[str, Callable[[], dict[str, str]]]:
     return {
         "algorithms": lambda: {family: " ".join(names) for family, names in algorithms.FAMILIES.items()},
-        "builds": _builds,
+        "builds": libraries.descriptions,
         "platforms": lambda: platforms.known(lab),
         "scenarios": scenario.descriptions,
         "suites": lambda: {name: suite_plan.describe(path) for name, path in suite_plan.shipped().items()},
         "claims": lambda: {name: _claim_names(path) for name, path in claims.shipped().items()},
-    }
-
-
-def _builds() -> dict[str, str]:
-    by_machine = "; ".join(
-        f"{', '.join(v.name for v in known)} on {machine}" for machine, known in VARIANTS.items()
-    )
-    return {
-        name: f"{sources.pins()[name]['version']}. Variants: {'default' if name == 'openssl' else by_machine}"
-        for name in BUILT_IN
     }
 
 

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from pqlab.analysis.change import Change, from_alternation
 from pqlab.builds import build, cache
 from pqlab.builds.driver import PROTOCOL_VERSION, Driver
-from pqlab.builds.lineup import Entrant
+from pqlab.builds.implementations import Implementation, in_build
 from pqlab.builds.platform import Platform
 from pqlab.config.lab import Lab
-from pqlab.measurements.compare.alternation import Terms
 from pqlab.measurements.compare.measure import METRIC, compare
+from pqlab.measurements.compare.paired import Terms
 from pqlab.microbench import platforms
 from pqlab.microbench.platforms import Target
 from pqlab.microbench.tasks import Task
@@ -47,7 +47,7 @@ def _measure(
         for name in dict.fromkeys(result.subject for result in results)
     }
     with target.open() as platform:
-        base, new = (_cached_lineup(platform, build_id, list(tasks)) for build_id in build_ids)
+        base, new = (_cached(platform, build_id, list(tasks)) for build_id in build_ids)
         records = list(compare(platform, base, new, terms, session.seed, tasks))
     table = {(row.subject, Task.of(row)): row for row in session.record(_evidence(records, build_ids[0]))}
     trouble = {r.subject: r.reason for r in records if isinstance(r, Result) and r.status != "ok"}
@@ -65,7 +65,7 @@ def _measure(
     return changes
 
 
-def _cached_lineup(platform: Platform, build_id: str, algorithms: Sequence[str]) -> Mapping[str, Entrant]:
+def _cached(platform: Platform, build_id: str, algorithms: Sequence[str]) -> Mapping[str, Implementation]:
     name = f"the build {build_id[:12]}"
     try:
         cached = build.cached(build_id)
@@ -76,10 +76,10 @@ def _cached_lineup(platform: Platform, build_id: str, algorithms: Sequence[str])
     with Driver(platform, cached.executable) as driver:
         if driver.ask("describe")["protocol"] != PROTOCOL_VERSION:
             raise UnavailableError(f"{name} was made by another version of pqlab")
-        has = driver.describe()
+    has = in_build(cached, platform)
     if lacking := [algorithm for algorithm in algorithms if algorithm not in has]:
         raise UnavailableError(f"{name} no longer offers {', '.join(lacking)}")
-    return {algorithm: Entrant(cached, algorithm, has[algorithm]) for algorithm in algorithms}
+    return {algorithm: has[algorithm] for algorithm in algorithms}
 
 
 def _evidence(records: Sequence[Record], base_id: str) -> Iterator[Record]:

@@ -12,7 +12,7 @@ from pqlab.builds import cache, packages, toolchain
 from pqlab.builds.libraries.base import Compiled, Configuration
 from pqlab.builds.libraries.provider import ProviderHost
 from pqlab.builds.sources import Source
-from pqlab.builds.toolchain import Toolchain, Variant
+from pqlab.builds.toolchain import Variant
 from pqlab.config.algorithms import FAMILIES
 from pqlab.config.library import LibraryAlgorithm
 from pqlab.model.errors import InputError
@@ -86,11 +86,8 @@ class Openssl(ProviderHost):
             objects=[f"{folder}/libcrypto.a"],
             flags=[*(folder / "flags").read_text(encoding="utf-8").split(), *wanted.cflags],
             adapter_flags=[f"-I{folder / 'include'}", f"-I{self.root / 'include'}"],
+            is_fully_hooked=True,
         )
-
-    def linked(self, compiled: Compiled, tools: Toolchain, folder: Path) -> list[str]:
-        """All of libcrypto's randomness passes the adapter's hook."""
-        return list(compiled.objects)
 
     def libcrypto(self, wanted: Configuration) -> Path:
         """A folder with the archive and its generated headers. One serves every choice of algorithms."""

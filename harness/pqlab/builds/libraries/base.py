@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pqlab.builds.libraries import interception
 from pqlab.builds.sources import Source
 from pqlab.builds.toolchain import Settings, Toolchain, Variant
 from pqlab.config.library import LibraryFile
@@ -34,6 +33,7 @@ class Compiled:
     flags: Sequence[str]  # that the library's code was compiled with, for the record
     adapter_flags: Sequence[str] = ()
     link_flags: Sequence[str] = ("-static",)
+    is_fully_hooked: bool = False  # All its randomness passes the adapter's hook, so no call is intercepted.
 
 
 class Library(ABC):
@@ -59,10 +59,6 @@ class Library(ABC):
 
     @abstractmethod
     def compile(self, wanted: Configuration, scratch: Path, kept: Path) -> Compiled: ...
-
-    def linked(self, compiled: Compiled, tools: Toolchain, folder: Path) -> list[str]:
-        """What the linker is given for the library, such that its randomness comes from the driver."""
-        return interception.rerouted(compiled.objects, tools, folder)
 
     def kat_digests(self, algorithm: str) -> Mapping[str, str]:
         """The source's own SHA-256 of the KAT file: "single" is of its first record, "all" of all."""

@@ -12,7 +12,6 @@ from pqlab.builds.contents import file_hash
 from pqlab.builds.libraries import interception
 from pqlab.builds.libraries.base import Compiled, Configuration, Library
 from pqlab.builds.sources import Source
-from pqlab.builds.toolchain import Toolchain
 from pqlab.config.library import LibraryAlgorithm, LibraryFile
 from pqlab.model.errors import InputError
 
@@ -58,11 +57,8 @@ class Provider(Library):
             table=[self._host.row_of(provided[name]) for name in wanted.algorithms],
             objects=[str(shared)],
             adapter_flags=[*static.adapter_flags, *defined],
-            link_flags=[f"-Wl,--disable-new-dtags,-rpath={kept}"],
+            link_flags=[f"-Wl,--disable-new-dtags,-rpath={kept}", *interception.exported()],
         )
-
-    def linked(self, compiled: Compiled, tools: Toolchain, folder: Path) -> list[str]:
-        return [*compiled.objects, *interception.exported()]
 
     def _version_script(self) -> str:
         """A provider asks for each symbol by the release that added it, which libcrypto.num lists."""

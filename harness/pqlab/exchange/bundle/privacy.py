@@ -15,9 +15,9 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from pqlab.builds.libraries import BUILT_IN
-from pqlab.builds.toolchain import VARIANTS
-from pqlab.config import algorithms
+from pqlab.builds import libraries
+from pqlab.builds.toolchain import VARIANT_NAMES
+from pqlab.config import algorithms, library
 from pqlab.config.lab import Lab
 from pqlab.exchange.bundle import absolute_paths
 from pqlab.files import paths
@@ -191,7 +191,8 @@ def _is_address(text: str) -> bool:
 
 @functools.cache
 def _builds() -> set[str]:
-    return {*BUILT_IN, "default", *(variant.name for known in VARIANTS.values() for variant in known)}
+    own = [variant.name for name in library.shipped() for variant in libraries.recipe(name).own_variants]
+    return {*library.shipped(), *own, *VARIANT_NAMES}
 
 
 @functools.cache

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from pqlab.builds.platform import COUNTED
 from pqlab.microbench import sharing
-from pqlab.microbench.figures import PERCENTILES, Scale
+from pqlab.microbench.figures import PERCENTILES, CounterScale
 from pqlab.microbench.tasks import derive_seed
 from pqlab.model import words
 from pqlab.model.groups import grouped
@@ -66,7 +66,7 @@ def _estimates(result: Result, beside: Sequence[Result], launches: Launches, see
     values, unseen = [sample.value for sample in result.samples], intervals.unseen_margin(result)
     if rank := _rank(result):
         # A sample is one launch's percentile. The figure is of all their inputs, which the raw output has.
-        per_tick = Scale(result.counter or "").per_tick
+        per_tick = CounterScale(result.counter or "").per_tick
         for task in (task for task in launches(result.subject) if len(task) == result.n):
             groups = [ticks * per_tick for ticks in task]
             pairs = zip(groups, values, strict=True)
