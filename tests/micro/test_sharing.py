@@ -133,7 +133,7 @@ def test_a_time_has_the_margin_of_a_clock_that_roams_and_a_ratio_of_two_does_not
     steady.launches = [replace(each, timed={**each.timed, "repeatable": True}) for each in steady.launches]
     roaming = replace(steady, calibration=Calibration("clock", clock_roams=True))
     assert replace(roaming, calibration=Calibration("pmu", clock_roams=True)).interval.relative_margin < 0.01
-    time = Figures("clock", "rounds", 1).cost(roaming)
+    time = Figures("clock", 1).cost(roaming)
     assert time.ci_high > 1.1 * time.value
     assert ratios.of_results(time, time).relative_margin < 0.01
 
@@ -208,7 +208,7 @@ def test_a_layout_that_gives_another_answer_gives_no_figure(built):
     [witness] = sampler._witnesses.values()
     witness.reply["fingerprint"] = "0"
     list(rounds)
-    costs = [Figures("clock", "", 1).cost(each) for each in sampler.cells]
+    costs = [Figures("clock", 1).cost(each) for each in sampler.cells]
     assert {(cost.status, cost.reason) for cost in costs} == {
         ("invalid", "it gives another answer in layout 1")
     }

@@ -209,7 +209,7 @@ def _driver(tools: Toolchain) -> Path:
 
 def _refuse_if_edited(spec: Spec, since: float) -> None:
     """A build is filed under the hash that its source had before, so it must be of that source."""
-    for source in spec.library.sources:
-        for path in sources.files_of(source.path) if "folder" in source.facts else ():
-            if path.suffix in _CODE_SUFFIXES and path.stat().st_ctime > since:
-                raise PqlabError(f"{path} changed during the build.", "Run the command again.")
+    folders = [source.path for source in spec.library.sources if "folder" in source.facts]
+    for path in (path for folder in folders for path in sources.files_of(folder)):
+        if path.suffix in _CODE_SUFFIXES and path.stat().st_ctime > since:
+            raise PqlabError(f"{path} changed during the build.", "Run the command again.")

@@ -140,18 +140,12 @@ def _decapsulation_fault(
     secret = answer.outputs.get("shared_secret", b"")
     if secret == specimen.fields["shared_secret"]:
         return "it gave the secret of the unaltered ciphertext"
-    ciphertext = case.inputs["ciphertext"]
-    assert isinstance(ciphertext, bytes)
-    expected = _rejection_secret(implementation, version, specimen.fields["secret_key"], ciphertext)
-    return difference("implicit rejection's secret", secret, expected) if expected else None
-
-
-def _rejection_secret(
-    implementation: Implementation, version: Version | None, key: bytes, ciphertext: bytes
-) -> bytes | None:
-    """J(z‖c) of FIPS 203, algorithm 18, and of its draft. Round 3's Kyber hashes the ciphertext first."""
     if implementation.family != "ML-KEM" and not (implementation.family == "Kyber" and version):
         return None
+    # J(z‖c) of FIPS 203, algorithm 18, and of its draft. Round 3's Kyber hashes the ciphertext first.
+    ciphertext = case.inputs["ciphertext"]
+    assert isinstance(ciphertext, bytes)
     if version and version.version == "round 3":
         ciphertext = hashlib.sha3_256(ciphertext).digest()
-    return hashlib.shake_256(key[-32:] + ciphertext).digest(32)
+    expected = hashlib.shake_256(specimen.fields["secret_key"][-32:] + ciphertext).digest(32)
+    return difference("implicit rejection's secret", secret, expected)

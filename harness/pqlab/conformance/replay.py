@@ -87,21 +87,21 @@ class Replayer:
         self, implementation: Implementation, draws: Mapping[str, Sequence[int]] | None = None
     ) -> None:
         """With `draws`, by operation, the library gets the bytes of those draws, however it takes them."""
-        self._candidate, self._given = implementation, draws is not None
+        self._implementation, self._given = implementation, draws is not None
         self._guesses = {operation: list(lengths) for operation, lengths in (draws or {}).items()}
 
     def replay(self, seeds: Sequence[Seed]) -> list[Replayed]:
         return self._batch(seeds[:1]) + self._batch(seeds[1:])  # The first teaches the draws.
 
     def _batch(self, seeds: Sequence[Seed]) -> list[Replayed]:
-        starts = [generators.seeded(self._candidate.algorithm, seed.seed) for seed in seeds]
+        starts = [generators.seeded(self._implementation.algorithm, seed.seed) for seed in seeds]
         keygens = self._run({i: (Case("keygen", {}), start) for i, start in enumerate(starts)})
         made = {i: keys for i, (keys, _) in keygens.items() if keys.status == "ok"}
         seconds = self._run({i: (self._second(seeds[i], keys), keygens[i][1]) for i, keys in made.items()})
         return [Replayed(seed, keygens[i][0], seconds.get(i, keygens[i])[0]) for i, seed in enumerate(seeds)]
 
     def _second(self, seed: Seed, keys: Answer) -> Case:
-        if self._candidate.kind == "kem":
+        if self._implementation.kind == "kem":
             return Case("encaps", {"public_key": keys.outputs["public_key"]})
         return Case("sign", {"secret_key": keys.outputs["secret_key"], "message": seed.message})
 
@@ -114,7 +114,7 @@ class Replayer:
                 replace(jobs[i][0], inputs={**jobs[i][0].inputs, "random": _tape(jobs[i][1], guess)[0]})
                 for i, guess in guesses.items()
             ]
-            for i, answer in zip(list(guesses), self._candidate.ask_all(cases), strict=True):
+            for i, answer in zip(list(guesses), self._implementation.ask_all(cases), strict=True):
                 guess, drawn = guesses.pop(i), list(answer.draws)
                 if self._given or drawn == guess[: len(drawn)]:
                     done[i] = answer, _tape(jobs[i][1], guess if self._given else drawn)[1]

@@ -1,5 +1,6 @@
 """Turns launches into results: costs, percentiles, sizes, memory, roles and ratios."""
 
+import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -113,8 +114,8 @@ def added_up(name: str, parts: Sequence[Result]) -> Result:
 class Figures:
     """The results of one alternation, which `token` tells from every other."""
 
-    def __init__(self, counter: str, token: str, seed: int) -> None:
-        self._scale, self._token, self._seed = CounterScale(counter), token, seed
+    def __init__(self, counter: str, seed: int) -> None:
+        self._scale, self.token, self._seed = CounterScale(counter), secrets.token_hex(4), seed
 
     def of_implementation(self, cells: Sequence[TimingCell]) -> Iterator[Result]:
         costs = {}
@@ -193,4 +194,4 @@ class Figures:
 
     def _samples(self, cell: TimingCell, values: Sequence[float]) -> tuple[Sample, ...]:
         numbers = (launch.number for launch in cell.samples)
-        return tuple(Sample(value, f"{self._token}/{n}") for n, value in zip(numbers, values, strict=True))
+        return tuple(Sample(value, f"{self.token}/{n}") for n, value in zip(numbers, values, strict=True))

@@ -62,7 +62,7 @@ class Sampler:
             for implementation in implementations
             for task in ([only] if only else tasks_of(implementation, effort.message_bytes))
         ]
-        self._implementations, self._references = list(implementations), references
+        self._implementations, self.references = list(implementations), references
         self._calibration, self._effort, self._seed = calibration, effort, seed
         self._layouts: dict[CheckedImplementation, list[Path]] = {}
         self._witnesses: dict[CheckedImplementation, LayoutWitness] = {}
@@ -96,7 +96,7 @@ class Sampler:
         return list(grouped(still_open, lambda cell: (cell.implementation.algorithm, cell.task)).values())
 
     def _has_a_reference(self, group: Sequence[TimingCell]) -> bool:
-        return any(cell.implementation in self._references for cell in group)
+        return any(cell.implementation in self.references for cell in group)
 
     def _prepare(self, implementation: CheckedImplementation) -> None:
         """Everything is linked first, since a linker beside a timing would disturb it."""
@@ -198,7 +198,9 @@ class Sampler:
             late = launches >= FEWEST_LAUNCHES and after_one_more > effort.time_limit
             narrow = all(len(cell.undisturbed) >= PLANNED_LAUNCHES and self._reached(cell) for cell in group)
             done = late or (narrow and not self._is_awaited(group))
-        for cell in group if done else ():
+        if not done:
+            return
+        for cell in group:
             cell.stopped = "count" if effort.count else self._reached(cell) or "time limit"
 
     def _is_awaited(self, group: Sequence[TimingCell]) -> bool:

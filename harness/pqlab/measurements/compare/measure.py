@@ -179,7 +179,7 @@ def _costs(row: _Row, comparison: PairedComparison, ratio: Interval) -> Generato
     """
     effort = Effort(time_limit=comparison.terms.time_limit * _SHARE_FOR_A_COST)
     sides = row.sides if str(row.base) != str(row.new) else [row.new]
-    figures, costs = Figures(row.counter, secrets.token_hex(4), comparison.seed), []
+    figures, costs = Figures(row.counter, comparison.seed), []
     for cell in Sampler(sides, comparison.calibration, effort, comparison.seed, only=row.task).run():
         yield from cell.implementation.blame(cell.error)
         costs.append(figures.cost(cell))

@@ -41,21 +41,15 @@ class Exchange:
 
 def assign(failed: Exchange) -> tuple[list[Examined], str]:
     """The builds that the failure is held against, and why."""
-    if found := _ask_a_witness(failed):
-        return found
+    version = failed.sender.verdict.version or failed.receiver.verdict.version
+    with contextlib.closing(witnesses.each(failed.owner.implementation.algorithm)) as each:
+        witness = next((one for one, its in each if version is None or version.is_like(its)), None)
+        if witness and (found := _try_again(failed, witness)):
+            return found
     worse, better = sorted((failed.sender, failed.receiver), key=lambda one: one.credit)
     if worse.credit < better.credit:
         return [worse], f"known answers speak for {better.implementation}"
     return [worse, better], "no known answer shows which of the two is wrong"
-
-
-def _ask_a_witness(failed: Exchange) -> tuple[list[Examined], str] | None:
-    version = failed.sender.verdict.version or failed.receiver.verdict.version
-    with contextlib.closing(witnesses.each(failed.owner.implementation.algorithm)) as found:
-        for witness, its_version in found:
-            if version is None or version.is_like(its_version):
-                return _try_again(failed, witness)
-    return None
 
 
 def _try_again(failed: Exchange, witness: Implementation) -> tuple[list[Examined], str] | None:

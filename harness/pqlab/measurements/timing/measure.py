@@ -4,7 +4,6 @@ import itertools
 import json
 import logging
 import math
-import secrets
 import time
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import asdict
@@ -74,12 +73,12 @@ def _measure(
     effort: Effort,
     seed: int,
 ) -> Generator[Record, None, list[Result]]:
-    platform, token = checked[0].platform, secrets.token_hex(4)
-    figures, watch = Figures(calibration.counter, token, seed), throttling.Watch(platform)
+    platform = checked[0].platform
+    figures, watch = Figures(calibration.counter, seed), throttling.Watch(platform)
     while True:
         sampler = Sampler(checked, calibration, effort, seed, references)
         try:
-            yield from _with_interim_costs(sampler, figures, watch, token)
+            yield from _with_interim_costs(sampler, figures, watch)
             later = calibrate(platform, checked[0].build)
         except HostLostError:
             break  # What was measured stands. The watch finds the host lost too, and says so.
@@ -87,16 +86,16 @@ def _measure(
             break
         log.info("The core was never alone at first, and now it is. Timing again.")
         calibration = yield from machine.introduce(platform, checked[0].build)
-    records = list(_records(sampler.cells, references, figures))
+    records = list(_records(sampler, figures))
     if any(isinstance(record, Result) and record.is_disturbed for record in records):
         records.append(machine.seldom_alone(platform))
     judged: list[Record] = []
     try:
         judged.extend(watch.judge(records))
     except HostLostError:
-        yield from _in_place_of_the_interim(token, judged)
+        yield from _in_place_of_the_interim(figures.token, judged)
         raise
-    return (yield from _in_place_of_the_interim(token, judged))
+    return (yield from _in_place_of_the_interim(figures.token, judged))
 
 
 def _in_place_of_the_interim(token: str, records: Sequence[Record]) -> Generator[Record, None, list[Result]]:
@@ -108,22 +107,18 @@ def _in_place_of_the_interim(token: str, records: Sequence[Record]) -> Generator
     return results
 
 
-def _with_interim_costs(
-    sampler: Sampler, figures: Figures, watch: throttling.Watch, token: str
-) -> Iterator[Interim]:
+def _with_interim_costs(sampler: Sampler, figures: Figures, watch: throttling.Watch) -> Iterator[Interim]:
     saved = -math.inf
     for rounds in sampler.rounds():
         if rounds >= FEWEST_LAUNCHES and time.monotonic() - saved > _INTERIM_SECONDS:
             costs = watch.judge([figures.cost(cell) for cell in sampler.cells])
-            yield Interim(token, tuple(cost for cost in costs if isinstance(cost, Result)))
+            yield Interim(figures.token, tuple(cost for cost in costs if isinstance(cost, Result)))
             saved = time.monotonic()
 
 
-def _records(
-    cells: Sequence[TimingCell], references: Sequence[CheckedImplementation], figures: Figures
-) -> Iterator[Record]:
-    of_references = [cell for cell in cells if cell.implementation in references]
-    for implementation, own in grouped(cells, lambda cell: cell.implementation).items():
+def _records(sampler: Sampler, figures: Figures) -> Iterator[Record]:
+    of_references = [cell for cell in sampler.cells if cell.implementation in sampler.references]
+    for implementation, own in grouped(sampler.cells, lambda cell: cell.implementation).items():
         yield _raw_output(implementation, own)
         yield from implementation.blame(own[0].error)
         yield from figures.of_implementation(own)

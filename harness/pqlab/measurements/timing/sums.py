@@ -1,12 +1,12 @@
 """Sums of operations' costs, under a name that a suite gives them."""
 
-from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 
 from pqlab.config.algorithms import OPERATIONS
 from pqlab.microbench.figures import added_up
 from pqlab.model.comparable import ROLES
 from pqlab.model.errors import InputError, unknown
+from pqlab.model.groups import grouped
 from pqlab.model.metrics import is_cost
 from pqlab.model.records import Result
 
@@ -18,9 +18,7 @@ def sums(results: Sequence[Result], name: str, operations: Sequence[str]) -> lis
     for operation in operations:
         if operation not in known:
             raise unknown("operation", operation, known)
-    parts: dict[Hashable, dict[str, Result]] = defaultdict(dict)
-    for result in results:
-        if is_cost(result) and result.operation in operations:
-            parts[result.platform, result.subject, result.build, result.metric][result.operation] = result
-    whole = [list(own.values()) for own in parts.values() if all(r.status == "ok" for r in own.values())]
-    return [added_up(name, own) for own in whole]
+    costs = [result for result in results if is_cost(result) and result.operation in operations]
+    alike = grouped(costs, lambda cost: (cost.platform, cost.subject, cost.build, cost.metric)).values()
+    latest = [list({cost.operation: cost for cost in own}.values()) for own in alike]
+    return [added_up(name, parts) for parts in latest if all(part.status == "ok" for part in parts)]
