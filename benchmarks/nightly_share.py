@@ -36,15 +36,15 @@ def main() -> int:
     from pqlab import cli
     from pqlab.builds import build
     from pqlab.ipsec.trial.prepared import OpenTestbed
+    from pqlab.measurements import report
     from pqlab.runner.session import Session
     from pqlab.store.database import Database
-    from pqlab.views import html
 
     clock(Session, "record", "measuring and checking")  # It draws the records from what measures.
     clock(Database, "add", "storing")
     clock(build, "obtain", "finding builds")
     clock(OpenTestbed, "on", "opening testbeds")
-    clock(html, "write_report", "the report")
+    clock(report, "write_report", "the report")
     with tempfile.TemporaryDirectory() as folder:
         sys.argv[1:1] = ["run", "nightly", "--db", f"{folder}/results.db", "--out", folder]
         with contextlib.suppress(SystemExit), contextlib.redirect_stdout(sys.stderr):

@@ -74,8 +74,8 @@ def test_the_command_prints_the_matrix_and_the_report_has_it(built, pqlab, tmp_p
     builds = [word for name in ("liboqs", "pqclean", "openssl") if built(name) for word in ("--build", name)]
     done = pqlab("conform", "ml-kem-1024", "Kyber768", *builds, "--scenario", "hybrid")
     assert done.returncode == 0, done.stderr
-    lines = [line.split() for line in done.stdout.splitlines()]
-    assert ["openssl:default", "ML-KEM-1024", "100/100", "60/60", "1/1", "31/31", "4/4"] in lines
+    lines = [line.split() for line in done.stdout.partition("openssl:default, by algorithm")[2].splitlines()]
+    assert ["ML-KEM-1024", "100/100", "60/60", "1/1", "31/31", "4/4"] in lines
     assert ["hybrid", "not", "approved", "approved"] in lines
     assert "Kyber768 (round 3) and Kyber768 (the 2023 draft of FIPS 203) are not meant to" in done.stdout
     assert "not a FIPS validation" in done.stdout

@@ -7,9 +7,9 @@ import robot
 
 from pqlab.config import study
 from pqlab.files import paths
+from pqlab.measurements.report import render
 from pqlab.runner import studies
 from pqlab.runner.session import open_session
-from pqlab.views.html import render
 from report.made_up import tunnel
 
 FOLDER = paths.shipped("suites") / "studies"

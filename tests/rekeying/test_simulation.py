@@ -83,7 +83,7 @@ def test_bad_options_are_refused(given, said):
 def test_it_is_marked_and_states_its_length_wherever_it_shows(pqlab, tmp_path):
     done = pqlab("simulate", "--window", "5,40", "--rotate", "50ms", "--load", "1Mbit/s", "--seconds", "5")
     assert done.returncode == 0, done.stderr
-    assert "Rapid rekeying, simulated" in done.stdout and "5 runs of 5 s" in done.stdout
+    assert "Deciphered, by load, simulated" in done.stdout and "5 runs of 5 s" in done.stdout
     assert {row["origin"] for row in json.loads(pqlab("show", "--json").stdout)["results"]} == {"simulated"}
     assert pqlab("report", "--out", "page.html").returncode == 0
     assert "5 runs of 5 s" in (tmp_path / "page.html").read_text()

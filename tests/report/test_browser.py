@@ -9,11 +9,11 @@ from playwright.sync_api import sync_playwright
 from pqlab import measurements
 from pqlab.builds import packages
 from pqlab.files import paths
+from pqlab.measurements.report import write_report
 from pqlab.model.errors import UnavailableError
 from pqlab.model.records import Check, Notice, Provenance
 from pqlab.runner import studies
 from pqlab.runner.session import open_session
-from pqlab.views.html import write_report
 from report.made_up import micro, night, run, tunnel
 
 PHONE = {"width": 360, "height": 740}

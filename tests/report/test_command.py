@@ -1,7 +1,7 @@
 import pytest
 
+from pqlab.measurements import report
 from pqlab.runner.session import open_session
-from pqlab.views import terminal
 from report.made_up import micro, run, tunnel
 
 
@@ -14,7 +14,7 @@ def two_runs(tmp_path):
 
 def test_a_simulated_speed_up_is_not_taken_for_a_rekeying_sweep(capsys):
     what_if = micro(metric="speedup", unit="ratio", origin="simulated", params={"keccak_cost": 1})
-    terminal.print_run(run(micro(), what_if))
+    report.print_run(run(micro(), what_if))
     assert "24.4 kcycles" in capsys.readouterr().out
 
 

@@ -3,11 +3,9 @@
 import pytest
 
 from pqlab import measurements
+from pqlab.measurements.report import artifacts, render
 from pqlab.model.errors import InputError
 from pqlab.runner.session import open_session
-from pqlab.views import tradeoffs
-from pqlab.views.html import exhibits, render
-from pqlab.views.page import Page
 from report.made_up import KEM, micro, run, tunnel
 from report.test_html import read
 
@@ -79,7 +77,7 @@ def test_the_trade_offs_have_the_right_sums():
         results += [micro(name, "server", 2 * cost, details={"operations": ["keygen", "decaps"]})]
         sizes = ("public_key_size", "ciphertext_size")
         results += [micro(name, value=size, margin=0, metric=metric, unit="B") for metric in sizes]
-    found = {name.split("-")[1]: figure.rows for name, figure in exhibits([run(*results)]).figures.items()}
+    found = {name.split("-")[1]: figure.rows for name, figure in artifacts([run(*results)]).figures.items()}
     assert [(row["bytes"], row["value"]) for row in found["key"]] == [(2000, 3e4), (64, 12e4)]
     assert [row["value"] for row in found["the"]] == pytest.approx([2e-5, 8e-5])
     assert [row["value"] for row in found["against"]] == [0.25] * 3
@@ -88,8 +86,8 @@ def test_the_trade_offs_have_the_right_sums():
 def test_the_first_release_s_timings_are_not_taken_for_today_s():
     today = {"params": {"core": "alone"}, "details": {"unseen_margin": 0.005}}
     for reference, has_ratio in [(micro("X25519"), False), (micro("X25519", **today), True)]:
-        page = Page([run(reference), run(micro(**today), run_id=2)])
-        assert bool(list(tradeoffs.against_classical(page))) == has_ratio
+        figures = artifacts([run(reference), run(micro(**today), run_id=2)]).figures
+        assert ("tradeoffs-against-x25519-on-local" in figures) == has_ratio
     time = {"metric": "time", "unit": "s", "counter": "clock"}
     answer, _, _ = read(run(micro(**time)), run(micro(details=today["details"], **time), run_id=2))
     assert "one was timed with no check for a shared core" in answer

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import pytest
 
+from pqlab.measurements import report
 from pqlab.model.records import Point
-from pqlab.views import terminal
 from report.made_up import run, tunnel
 from report.test_html import read
 
@@ -28,7 +28,7 @@ def sweep(subject, overhead, **more):
 def test_throughput_stands_under_the_line_rate_and_loss_against_load():
     answer, text, (throughput, _, loss) = read(run(*sweep("plain", 0), *sweep("classical", 62)))
     assert re.search(r"the PDR of classical is 17\.12? kpacket/s \S+ at 64 B and 2\.260? kpacket/s", answer)
-    assert "More measures" not in text, "the section on goodput leaves them alone"
+    assert "Other results" not in text and "Tunnels" not in text, "no other section has them"
     traces = {trace["name"]: trace for trace in throughput["data"]}
     line = traces["line rate"]
     assert line["y"] == pytest.approx([20e6 * size / (size + 20) for size in line["x"]])
@@ -43,8 +43,10 @@ def test_a_lower_bound_is_marked_wherever_it_shows(capsys):
     answer, text, (throughput, _) = read(records)
     assert "(tcpreplay, lower bound)" in answer and "Every figure here: lower bound" in text
     assert set(throughput["data"][-1]["marker"]["symbol"]) == {"circle-open"}
-    terminal.print_run(records)
-    assert "29.76 kpacket/s ±0.20% (lower bound)" in capsys.readouterr().out
+    report.print_run(records)
+    assert re.search(
+        r"^Rates, .* \(lower bound\)\n(.+\n)+.* 29\.76 kpacket/s ±0\.20%", capsys.readouterr().out, re.M
+    )
 
 
 def test_an_invalid_sweep_is_not_plotted_and_a_name_stays_text(capsys):
@@ -52,5 +54,7 @@ def test_an_invalid_sweep_is_not_plotted_and_a_name_stays_text(capsys):
     records = run(*sweep("<b>mine</b>", 0), *invalid)
     _, text, plots = read(records)
     assert "<b>mine</b>" in text and "<b>" not in str(plots) and "ppk" not in str(plots)
-    terminal.print_run(records)
-    assert capsys.readouterr().out.count(" invalid ") == 6
+    report.print_run(records)
+    [line] = [line for line in capsys.readouterr().out.splitlines() if "ppk" in line]
+    assert line.startswith("Invalid: ppk, frame 1024; ppk, frame imix; ppk, frame 64 (pdr")
+    assert line.endswith("in the clear")

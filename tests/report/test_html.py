@@ -6,10 +6,9 @@ import re
 
 import pytest
 
+from pqlab.measurements.report import print_run, render, write_report
 from pqlab.model.errors import InputError
 from pqlab.model.records import Check
-from pqlab.views import figures, terminal
-from pqlab.views.html import render, write_report
 from pqlab.views.interval_figures import interval_plot
 from pqlab.views.page import Page
 from report.made_up import KEM, micro, night, run, tunnel
@@ -75,7 +74,7 @@ def test_different_counters_never_share_an_axis_and_have_no_ratio():
     assert "×" not in answer
     entries = Page([records]).entries
     with pytest.raises(ValueError, match="never share an axis"):
-        interval_plot("", "", entries, figures.styles(entries))
+        interval_plot("", "", entries)
 
 
 @pytest.mark.parametrize("make", [micro, tunnel])
@@ -178,6 +177,6 @@ def test_a_place_that_cannot_be_written_is_bad_input_and_leaves_nothing(tmp_path
 def test_a_frames_result_with_no_packet_rate_is_shown_all_the_same(capsys):
     fields = {"generator": "trex", "operation": "pdr", "metric": "l1_rate", "params": {"frame": 64}}
     records = run(tunnel(value=777e6, origin="imported", **fields))
-    terminal.print_run(records)
+    print_run(records)
     assert "777" in capsys.readouterr().out
     assert "777" in read(records)[1]

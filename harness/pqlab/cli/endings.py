@@ -13,12 +13,13 @@ from pqlab.analysis import policy
 from pqlab.cli import options
 from pqlab.measurements.base import Job
 from pqlab.measurements.compare.plan import CompareJob
+from pqlab.measurements.report import print_run
 from pqlab.model.errors import ExitStatus
 from pqlab.model.records import RunRecords
 from pqlab.model.verdicts import exit_status
 from pqlab.runner import session
 from pqlab.runner.session import JobResult
-from pqlab.views import comparison, conformance, rows, terminal, verdicts
+from pqlab.views import comparison, rows, verdicts
 
 
 @dataclass(frozen=True)
@@ -32,13 +33,6 @@ class Planned:
         with session.open_session(self.db, label=self.label, seed=self.seed) as run:
             done = run.measure(self.job)
         return session.stored(self.db, run.run_id), done
-
-
-def print_run(records: RunRecords, *, as_json: bool, everything: bool = False) -> None:
-    if as_json:
-        print(json.dumps(rows.run_as_json(records), indent=2))
-    else:
-        terminal.print_run(records, everything=everything)
 
 
 def usual(
@@ -82,7 +76,7 @@ def _of_conform(
         marks = {"as_of": policy.as_of(), "subjects": list(map(asdict, policy.of_runs([records])))}
         print(json.dumps({**rows.run_as_json(records), "policy": marks}, indent=2))
     else:
-        conformance.print_conformance(records, everything=everything)
+        print_run(records, everything=everything)
     return _status(records, done, "nothing could be checked of")
 
 

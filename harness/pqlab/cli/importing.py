@@ -36,9 +36,9 @@ def import_files(
     as_json: options.AsJson = False,
 ) -> None:
     """Store results that were measured elsewhere, marked as imported."""
-    from pqlab.cli.endings import print_run
     from pqlab.exchange import importing
     from pqlab.exchange.importing.marking import ImportOptions
+    from pqlab.measurements.report import print_run
     from pqlab.runner import session
     from pqlab.views import rows
 
@@ -57,7 +57,7 @@ def import_files(
     else:
         if len(outcome.run_ids) == 1 and outcome.results <= _MOST_RESULTS_SHOWN:
             records = session.stored(db, outcome.run_ids[0])
-            print_run(records, as_json=False, everything=not records.checks)
+            print_run(records, everything=not records.checks)
             typer.echo()
         failed = f", of which {outcome.failed:,} had failed" if outcome.failed else ""
         typer.echo(f"Imported {counted(outcome.results, 'result')} into {_runs(outcome.run_ids)}{failed}.")

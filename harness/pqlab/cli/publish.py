@@ -32,6 +32,6 @@ def publish(
     with Database(db) as database:
         found = queries.find_runs(database, runs)
         made = publishing.publish(database, found, folder, lab_file.find(lab), hide or [])
-    parts = {"run": made.runs, "figure": made.exhibits.figures, "table": made.exhibits.tables}
+    parts = {"run": made.runs, "figure": made.artifacts.figures, "table": made.artifacts.tables}
     print(f"{folder}: {', '.join(counted(len(some), noun) for noun, some in parts.items())}.")
     print(f"The SHA-256 of {manifest.NAME} is {file_hash(folder / manifest.NAME)}.")

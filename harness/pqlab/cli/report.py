@@ -24,10 +24,10 @@ def report(
     db: options.Db = options.DEFAULT_DB,
 ) -> None:
     """Write stored runs as one offline HTML page, and print its path."""
+    from pqlab.measurements.report import write_report
     from pqlab.runner import folders
     from pqlab.store import queries
     from pqlab.store.database import Database
-    from pqlab.views.html import write_report
 
     # Also keeps a slip such as `--out results.db` from overwriting the results.
     if out and out.suffix.lower() not in (".html", ".htm"):

@@ -44,15 +44,14 @@ def run(
     as_json: options.AsJson = False,
 ) -> None:
     """Run Robot Framework suites, on several platforms at once, and write a report."""
-    from pqlab.cli.endings import print_run
     from pqlab.config import lab as lab_file
+    from pqlab.measurements.report import print_run, write_report
     from pqlab.model.verdicts import VerdictRow
     from pqlab.runner import suite_plan, tidy, verdict
     from pqlab.runner import suites as lab_suites
     from pqlab.runner.session import open_session, stored
     from pqlab.store import queries, steps
     from pqlab.store.database import Database
-    from pqlab.views.html import write_report
     from pqlab.views.verdicts import as_text
 
     machines = lab_file.find(lab)

@@ -19,7 +19,7 @@ def show(
     """Print a stored run."""
     from fnmatch import fnmatch
 
-    from pqlab.cli.endings import print_run
+    from pqlab.measurements.report import print_run
     from pqlab.model.words import printable
     from pqlab.store import queries
     from pqlab.store.database import Database

@@ -1,1 +1,1 @@
-"""Figures, pages and tables."""
+"""Renders sections, which are data, to the terminal, to HTML and to files. It knows no kind of result."""

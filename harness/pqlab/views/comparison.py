@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 
 from pqlab.model import comparable, units
+from pqlab.model.groups import distinct
 from pqlab.model.records import Result
 from pqlab.model.verdicts import VerdictRow
 from pqlab.views import terminal
+from pqlab.views.entries import in_brackets
 
 
 def rows(results: Sequence[Result], uncovered: Sequence[str]) -> list[VerdictRow]:
@@ -13,21 +15,17 @@ def rows(results: Sequence[Result], uncovered: Sequence[str]) -> list[VerdictRow
     table = [VerdictRow(name, "failed", "the new build does not have it") for name in uncovered]
     for result in results:
         if result.is_broken:
-            table.append(
-                VerdictRow(
-                    f"{comparable.title(result)} in {result.build}", result.status, result.reason or ""
-                )
-            )
-        elif "verdict" in result.details:
+            name = f"{comparable.title(result)} in {result.build}"
+            table.append(VerdictRow(name, result.status, result.reason or ""))
+        elif result.comparison:
             is_lost = result.details.get("is_lost", False)
-            table.append(VerdictRow(_name(result), result.details["verdict"], _text(result), is_lost))
+            table.append(VerdictRow(_name(result), result.comparison, _text(result), is_lost))
     return list({(row.name, row.verdict): row for row in table}.values())
 
 
 def print_rows(title: str, table: Sequence[VerdictRow]) -> None:
-    terminal.print_table(
-        title, ["Operation", "Verdict", "New ÷ base"], ([r.name, r.verdict, r.text] for r in table)
-    )
+    lines = ([row.name, row.verdict, row.text] for row in table)
+    terminal.print_table(title, ["Operation", "Verdict", "New ÷ base"], lines)
 
 
 def _name(result: Result) -> str:
@@ -39,16 +37,13 @@ def _name(result: Result) -> str:
 
 def _text(result: Result) -> str:
     if result.value is None or result.ci_low is None or result.ci_high is None:
-        return (result.reason or "").removeprefix(f"{result.details['verdict']}: ")
+        return (result.reason or "").removeprefix(f"{result.comparison}: ")
     change = ""
     if costs := result.details.get("costs"):
         change = " " + " to ".join(units.format_value(costs[side], costs["unit"]) for side in ("base", "new"))
-    marks = [result.counter, result.origin if result.origin != "measured" else None]
-    marks.append("partial evidence" if result.evidence != "full" else None)
-    marks.append("disturbed" if result.details.get("costs_are_disturbed") else None)
+    disturbed = "disturbed" if result.details.get("costs_are_disturbed") else None
+    marks = in_brackets(*distinct([result.counter, *result.marks, disturbed]))
     samples = "inputs" if result.counter == "qemu" else "launches"
-    text = (
-        f"{result.value:.4f} [{result.ci_low:.4f}, {result.ci_high:.4f}],"
-        f"{change} ({', '.join(filter(None, marks))}), {result.n} {samples}"
-    )
-    return text + ("; raise --time-limit" if result.details["verdict"] == "inconclusive" else "")
+    interval = f"[{result.ci_low:.4f}, {result.ci_high:.4f}]"
+    text = f"{result.value:.4f} {interval},{change}{marks}, {result.n} {samples}"
+    return text + ("; raise --time-limit" if result.comparison == "inconclusive" else "")

@@ -2,17 +2,19 @@
 
 import math
 import textwrap
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
 from pqlab.analysis import wording
 from pqlab.analysis.difference import Pair
-from pqlab.model import comparable
+from pqlab.model import comparable, metrics
 from pqlab.model.groups import distinct, grouped
-from pqlab.model.params import describe
+from pqlab.model.key import SETTING
 from pqlab.model.records import Result, Run
 from pqlab.model.words import joined, run_name
 from pqlab.views import terminal
+from pqlab.views.names import Namer
+from pqlab.views.tables import Table
 
 _COLUMNS = ("platform", "testbed", "subject", "operation", "library", "variant", "metric", "unit", "params")
 _OF_A_SIDE = ("result_id", "build", "build_id", "counter", "value", "ci_low", "ci_high", "status", "reason")
@@ -24,9 +26,10 @@ def print_pairs(before: Run, now: Run, pairs: Sequence[Pair]) -> None:
         print(f"{word:8}{joined(run_name(run), run.started_at, state, run.note)}")
     if not pairs:
         print("\nNeither run has a main result. `--all` shows the others.")
-    for where, some in grouped(pairs, _where).items():
-        again = ["Timed again"] * any(pair.again for pair in some)
-        terminal.print_table(where, ["Result", "Before", "Now", "Change", *again, ""], _rows(some))
+    for (build, place), some in grouped(pairs, lambda pair: (pair.result.build, pair.result.place)).items():
+        title = f"{build} on {place}" if build else f"On {place}"
+        headings, *lines = Table(title, list(_rows(some))).lines
+        terminal.print_table(title, headings, lines)
         both = [pair for pair in some if pair.before and pair.now]
         if any(pair.moved for pair in both) or any(pair.changed for pair in both):
             changed = distinct(phrase for pair in both for phrase in pair.changed)
@@ -34,9 +37,8 @@ def print_pairs(before: Run, now: Run, pairs: Sequence[Pair]) -> None:
         for why in distinct(pair.why_no_ratio for pair in some if pair.why_no_ratio):
             _say(f"No ratio: {why}")
     if any(pair.moved and pair.moved.method == "history" for pair in pairs):
-        print(
-            "\nA change's 95% interval allows for how much runs differ, so it is wider than either figure's."
-        )
+        print()
+        _say("A change's 95% interval allows for how much runs differ, so it is wider than either figure's.")
 
 
 def as_json(before: Run, now: Run, pairs: Sequence[Pair]) -> dict[str, object]:
@@ -61,43 +63,25 @@ def as_json(before: Run, now: Run, pairs: Sequence[Pair]) -> dict[str, object]:
     return {"before_run_id": before.run_id, "now_run_id": now.run_id, "results": list(map(row, pairs))}
 
 
-def _where(pair: Pair) -> str:
-    result = pair.result
-    return f"{result.build or 'Tunnels'} on {result.place}"
-
-
-def _rows(pairs: Sequence[Pair]) -> list[list[str]]:
-    name = _namer([pair.result for pair in pairs])
-    has_again, rows = any(pair.again for pair in pairs), []
+def _rows(pairs: Sequence[Pair]) -> Iterator[dict[str, str]]:
+    results = [pair.result for pair in pairs]
+    alike = grouped(results, lambda result: (comparable.title(result), result.operation, result.metric))
+    namer = Namer(alike.values(), *SETTING)
+    # An operation's cost goes without saying, unless there are others.
+    is_plain = len({result.metric for result in results}) == 1 and metrics.is_cost(results[0])
     for pair in pairs:
-        figures = [terminal.figure(side) if side else "" for side in (pair.before, pair.now)]
-        ratio = wording.ratio_text(pair.ratio) if pair.ratio else ""
-        finding = pair.finding
+        result, finding = pair.result, pair.finding
         if finding == "could not tell" and pair.moved:
             finding += f" (could have seen {wording.share_text(pair.surest.resolution)})"
-        again = [wording.ratio_text(pair.again.interval) if pair.again else ""] * has_again
-        rows.append([name(pair.result), *figures, ratio, *again, finding])
-    return rows
-
-
-def _namer(results: Sequence[Result]) -> Callable[[Result], str]:
-    """Names a result with those params that tell it from the others of its operation."""
-    alike = grouped(results, lambda r: (r.subject, r.operation, r.metric))
-
-    has_several_metrics = len({result.metric for result in results}) > 1
-
-    def name(result: Result) -> str:
-        others = alike[result.subject, result.operation, result.metric]
-        params = [
-            describe(key, value)
-            for key, value in result.params.items()
-            if any(other.params.get(key) != value for other in others)
-        ]
-        metric = f" {result.metric}" * (result.kind != "micro" or has_several_metrics)
-        generator = result.generator if any(r.generator != result.generator for r in others) else None
-        return joined(f"{comparable.title(result)} {result.operation}{metric}", *params, generator)
-
-    return name
+        what = joined(comparable.title(result), result.operation, "" if is_plain else result.metric, sep=" ")
+        yield {
+            "Result": joined(what, namer.of(result)),
+            "Before": terminal.figure(pair.before) if pair.before else "",
+            "Now": terminal.figure(pair.now) if pair.now else "",
+            "Change": wording.ratio_text(pair.ratio) if pair.ratio else "",
+            "Timed again": wording.ratio_text(pair.again.interval) if pair.again else "",
+            "": finding,
+        }
 
 
 def _say(text: str) -> None:

@@ -3,18 +3,19 @@
 from collections.abc import Iterable
 from typing import Any
 
-from pqlab.model import comparable, units
+from pqlab.model import units
 from pqlab.model.metrics import unit_shown
-from pqlab.model.params import describe
-from pqlab.model.records import Facts, Result, Scope
+from pqlab.model.records import Facts, Result
 from pqlab.model.words import counted, joined, run_name
-from pqlab.views.page import Entry, Page
+from pqlab.views.entries import Entry
+from pqlab.views.names import settings
+from pqlab.views.page import Page
 
 _DIGITS = 7  # of a sample. The database has them all.
 _FACTS = ("platform", "testbed", "origin", "evidence", "counter", "data_plane", "generator", "bound")
 
 
-class Evidence:
+class QuotedResults:
     """Gathers the results that the page quotes. What several share is kept once, in `parts`."""
 
     def __init__(self, page: Page) -> None:
@@ -34,17 +35,17 @@ class Evidence:
 
     def _describe(self, entry: Entry) -> dict[str, Any]:
         result, run = entry.result, entry.run
-        params = [describe(key, value) for key, value in result.params.items() if key != "source"]
+        params = settings(result, "source")
         setting = {key: value for key in _FACTS if (value := getattr(result, key))}
         checks = {c.name: joined(c.verdict, f"{c.passed} of {c.total}", c.detail) for c in result.checks}
         about_run = {"run": run_name(run), "started": run.started_at, "command": run.command}
         parts = {
-            "Setting": setting | ({"parameters": joined(*params)} if params else {}),
+            "Setting": setting | ({"parameters": params} if params else {}),
             "Method": {key: value for key, value in result.details.items() if key != "functions"},
             "Checks": checks,
-            "Build": self._facts(result, "build", result.build_id),
-            "Machine": self._facts(result, "platform", result.platform),
-            "Testbed": self._facts(result, "testbed", result.testbed),
+            "Build": self._page.facts(run.run_id, "build", result.build_id),
+            "Machine": self._page.facts(run.run_id, "platform", result.platform),
+            "Testbed": self._page.facts(run.run_id, "testbed", result.testbed),
             "Run": about_run | {"seed": str(run.seed), "pqlab": run.version},
         }
         values = [sample.value for sample in result.samples]
@@ -53,11 +54,7 @@ class Evidence:
         bounds = " to ".join(_exactly(result, end) for end in interval)
         basis = counted(result.n, "sample") if values else "It came without samples"
         return {
-            "title": joined(
-                f"{comparable.title(result)} {result.operation} {result.metric}",
-                result.build,
-                result.place,
-            ),
+            "title": joined(f"{entry.title} {result.operation} {result.metric}", result.build, result.place),
             "estimate": entry.estimate,
             "marks": entry.marks,
             "unit": result.unit,
@@ -68,9 +65,6 @@ class Evidence:
             "samples": [round(v) if v % 1 == 0 else float(f"{v:.{_DIGITS}g}") for v in values],
             "parts": [self._part(title, facts) for title, facts in parts.items() if facts],
         }
-
-    def _facts(self, result: Result, scope: Scope, name: str | None) -> Facts:
-        return self._page.facts(result.run, scope, name)
 
     def _part(self, title: str, facts: Facts) -> int:
         part = {"title": title, "facts": facts}

@@ -8,17 +8,24 @@ from typing import Any
 
 from pqlab.files.spreadsheet import csv_text
 from pqlab.model.groups import distinct
+from pqlab.model.records import Point
 from pqlab.model.words import joined
-from pqlab.views.page import Entry, marks_of
+from pqlab.views.entries import Entry, Label, marks_of
+from pqlab.views.names import origin
 
 # Okabe and Ito's palette for colour-blind readers, less its yellow, which is faint on white. Shapes repeat
 # what colours say; there are 7 and 5 of them, so that 35 series differ.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 _SHAPES = (("circle", "●"), ("square", "■"), ("diamond", "◆"), ("triangle-up", "▲"), ("triangle-down", "▼"))
 INK, _GRID = "#1c2430", "#e3e7ec"
-FONT = {"family": "system-ui, sans-serif", "size": 11, "color": INK}
-AXIS = {"gridcolor": _GRID, "zerolinecolor": _GRID, "fixedrange": True}
+_FONT = {"family": "system-ui, sans-serif", "size": 11, "color": INK}
+_AXIS = {"gridcolor": _GRID, "zerolinecolor": _GRID, "fixedrange": True}
 LETTER_PIXELS, _LINE_PIXELS = 6.3, 16
+_OF_A_RESULT = (
+    *("result_id", "run_id", "platform", "testbed", "origin", "subject", "operation", "build", "metric"),
+    *("unit", "counter", "params", "n", "value", "ci_low", "ci_high", "expected", "evidence"),
+)
+_OF_A_POINT = ("result_id", "run_id", "origin", "subject", "operation", "metric", "unit")
 
 Json = dict[str, Any]
 
@@ -30,8 +37,11 @@ class Style:
     glyph: str  # the symbol, for the page's legend
 
 
+Looks = Mapping[str, Style]  # by series
+
+
 @dataclass(frozen=True)
-class Key:
+class LegendKey:
     """One item of a legend."""
 
     glyph: str
@@ -42,11 +52,20 @@ class Key:
 @dataclass(frozen=True)
 class Figure:
     title: str
-    spec: Json  # Plotly's `data` and `layout`. A point's `customdata` lists the ids of its results.
-    rows: Sequence[Mapping[str, object]] = ()  # its data, for CSV
-    keys: Sequence[Key] = ()
-    of: Sequence[Entry] = ()  # the results that it shows
+    traces: Sequence[Json]  # A point's `customdata` lists the ids of its results.
+    layout: Json
+    of: Sequence[Entry]  # the results that it shows
+    keys: Sequence[LegendKey] = ()
+    data: Sequence[Mapping[str, object]] | None = None  # for CSV, unless that is a row for each result
     about: str = ""  # what the headings around it say on the page, such as its platform
+
+    @property
+    def spec(self) -> Json:
+        return {"data": self.traces, "layout": self.layout}
+
+    @property
+    def rows(self) -> Sequence[Mapping[str, object]]:
+        return list(map(plotted, self.of)) if self.data is None else self.data
 
     @property
     def csv(self) -> str:
@@ -54,7 +73,7 @@ class Figure:
 
     def alone(self, width: int = 720) -> Json:
         """The spec with its title and legend, which on the page are text beside it."""
-        layout = self.spec["layout"]
+        layout = self.layout
         title = textwrap.wrap(joined(self.title, self.about), int(width / LETTER_PIXELS / 1.3))
         lines, room = [f"<b>{text(line)}</b>" for line in title], 0.0
         for key in self.keys:
@@ -66,15 +85,13 @@ class Figure:
         at = {"xref": "paper", "yref": "paper", "x": 0, "y": 1, "xanchor": "left", "yanchor": "top"}
         at |= {"xshift": 12 - margin["l"], "yshift": margin["t"] + head - 4}
         heading = {"text": "<br>".join(lines), "align": "left", "showarrow": False, "font": {"size": 12}}
-        return self.spec | {
-            "layout": layout
-            | {
-                "width": width,
-                "height": layout["height"] + head,
-                "margin": margin | {"t": margin["t"] + head},
-            }
-            | {"annotations": [*layout.get("annotations", ()), heading | at]}
+        changes = {
+            "width": width,
+            "height": layout["height"] + head,
+            "margin": margin | {"t": margin["t"] + head},
+            "annotations": [*layout.get("annotations", ()), heading | at],
         }
+        return self.spec | {"layout": layout | changes}
 
 
 def styles(entries: Iterable[Entry]) -> dict[str, Style]:
@@ -85,28 +102,90 @@ def styles(entries: Iterable[Entry]) -> dict[str, Style]:
     }
 
 
-def result_ids(entry: Entry) -> list[int | None]:
-    return [source.result.result_id for source in entry.sources]
-
-
-def keys(entries: Sequence[Entry], looks: Mapping[str, Style]) -> list[Key]:
+def keys(entries: Sequence[Entry], looks: Looks) -> list[LegendKey]:
     """The legend of these results."""
     present = {entry.series for entry in entries} - {""}
-    found = [Key(look.glyph, series, look.colour) for series, look in looks.items() if series in present]
-    return found + [Key("○", f"hollow: {joined(*marks)}") for marks in [marks_of(entries)] if marks]
+    found = [LegendKey(look.glyph, name, look.colour) for name, look in looks.items() if name in present]
+    if marks := marks_of(entries):
+        found.append(LegendKey("○", f"hollow: {joined(*marks)}"))
+    return found
 
 
-def xy_layout(x_title: str, x: Json, y_title: str, y: Json) -> Json:
+def points(
+    entries: Sequence[Entry], places: Sequence[object], style: Style, hover: Label, *, along: str = "y"
+) -> Json:
+    """Each value `along` one axis, with its interval, at its place on the other. Marked ones are hollow."""
+    whiskers = {
+        "array": [_distance(entry.value, entry.result.ci_high) for entry in entries],
+        "arrayminus": [_distance(entry.value, entry.result.ci_low) for entry in entries],
+    }
+    symbols = [style.symbol + ("-open" if entry.marks else "") for entry in entries]
     return {
-        "height": 300,
-        "margin": {"l": 60, "r": 12, "t": 10, "b": 45},
-        "font": FONT,
-        "xaxis": AXIS | x | {"title": {"text": x_title}},
-        "yaxis": AXIS | y | {"title": {"text": y_title}},
-        **{"hovermode": "closest", "dragmode": False, "showlegend": False},
+        "type": "scatter",
+        "mode": "markers",
+        "name": text(entries[0].series),
+        along: [entry.value for entry in entries],
+        "x" if along == "y" else "y": places,
+        f"error_{along}": whiskers | {"color": style.colour, "thickness": 1.5, "width": 0},
+        "marker": {"color": style.colour, "size": 8, "symbol": symbols},
+        "cliponaxis": False,
+        "hoverinfo": "text",
+        "hovertext": [text(hover(entry)).replace("\n", "<br>") for entry in entries],
+        "customdata": [[source.result.result_id for source in entry.sources] for entry in entries],
+    }
+
+
+def curve(x: Sequence[object], y: Sequence[object], **line: object) -> Json:
+    return {"type": "scatter", "mode": "lines", "x": x, "y": y, "line": line, "hoverinfo": "skip"}
+
+
+def hovering(name: str, rest: str, entry: Entry, count: int) -> Json:
+    """For a trace of `count` points that all lead to one result. Plotly fills in the template `rest`."""
+    template = f"{text(name).replace('%', '&#37;')}: {rest}<extra></extra>"
+    return {"hoverinfo": "all", "hovertemplate": template, "customdata": [[entry.result.result_id]] * count}
+
+
+def rule(x0: object, x1: object, y0: float, y1: float, **line: object) -> Json:
+    return {"type": "line", "x0": x0, "x1": x1, "y0": y0, "y1": y1, "line": {"color": INK, "width": 1} | line}
+
+
+def axis_title(entry: Entry) -> str:
+    """`cycles (tsc), imported`."""
+    result = entry.result
+    return joined(f"{result.unit} ({result.counter or 'counter unknown'})", origin(result))
+
+
+def xy_layout(x_title: str, x: Json, y_title: str, y: Json, *, height: int = 300, **margin: float) -> Json:
+    return {
+        "height": height,
+        "margin": {"l": 60, "r": 12, "t": 10, "b": 45} | margin,
+        "font": _FONT,
+        "xaxis": _AXIS | {"title": {"text": x_title}} | x,
+        "yaxis": _AXIS | {"title": {"text": y_title}} | y,
+        "hovermode": "closest",
+        "dragmode": False,
+        "showlegend": False,
     }
 
 
 def text(words: str) -> str:
     """Plotly reads tags, links among them, in every label."""
     return html.escape(words, quote=False)
+
+
+def plotted(entry: Entry) -> Json:
+    """A result as a row of a figure's data."""
+    row = {"name": entry.name, **{column: getattr(entry.result, column) for column in _OF_A_RESULT}}
+    if entry.parts:
+        row |= {"result_id": " ".join(str(part.result.result_id) for part in entry.parts), "n": None}
+    return row | {"marks": joined(*entry.marks)}
+
+
+def plotted_series(entry: Entry, points: Iterable[Point], x: str) -> list[Json]:
+    """A row for each of these points of its series, whose place goes in the column `x`."""
+    shared = {name: getattr(entry.result, name) for name in _OF_A_POINT} | {"marks": joined(*entry.marks)}
+    return [shared | {"seq": point.seq, x: point.x, "value": point.value} for point in points]
+
+
+def _distance(value: float, bound: float | None) -> float | None:
+    return None if bound is None else abs(bound - value)

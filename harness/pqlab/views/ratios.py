@@ -6,9 +6,11 @@ from functools import cached_property
 
 from pqlab.analysis import verdicts
 from pqlab.model import comparable, metrics, params
+from pqlab.model.key import SETTING
+from pqlab.model.words import joined
 from pqlab.stats import ratios
 from pqlab.stats.intervals import Interval
-from pqlab.views.page import Entry
+from pqlab.views.entries import Entry
 from pqlab.views.tables import Text
 
 _LAYOUT_LUCK = 0.01  # Two executables of the same code can differ by this much, however long they are timed.
@@ -22,10 +24,9 @@ class Ratio:
     top: Entry
     bottom: Entry
 
-    @cached_property
-    def pairs(self) -> list[tuple[float, float]]:
-        found = ratios.pairs(self.top.result, self.bottom.result)
-        return found if all(min(pair) > 0 for pair in found) else []
+    @property
+    def sides(self) -> list[Entry]:
+        return [self.top, self.bottom]
 
     @cached_property
     def interval(self) -> Interval:
@@ -35,10 +36,10 @@ class Ratio:
     @property
     def verdict(self) -> str:
         """`faster`, `slower` or `tie`, or nothing where there is no sound interval to tell by."""
-        low, high, result = self.interval.low, self.interval.high, self.top.result
-        if low is None or high is None or result.is_disturbed or self.bottom.result.is_disturbed:
+        (low, high), result = self.interval.ends, self.top.result
+        if result.is_disturbed or self.bottom.result.is_disturbed or self.interval.low is None:
             return ""
-        is_timed = result.kind == "micro" and result.unit in ("cycles", "s")
+        is_timed = not result.testbed and metrics.is_cost(result) and result.unit in ("cycles", "s")
         if low <= 1 <= high or (is_timed and abs(self.interval.value - 1) < _LAYOUT_LUCK):
             return "tie" if low > 0 and math.isfinite(high) else ""
         return metrics.change_word(result, self.interval.value)
@@ -47,19 +48,19 @@ class Ratio:
     def unlike(self) -> list[str]:
         """Each way in which the two did not do the same work, or are not known to have."""
         top, bottom = self.top.result, self.bottom.result
-        keys = dict.fromkeys([*comparable.work(top), *comparable.work(bottom)])
+        work = comparable.work(top) | comparable.work(bottom)
         found = []
-        for key in (key for key in keys if top.params.get(key) != bottom.params.get(key)):
+        for key in (key for key in top.key.differences(bottom.key) if key in work):
             sides = [
                 params.describe(key, r.params[key]) if key in r.params else f"no {key} given"
                 for r in (top, bottom)
             ]
             found.append(f"{sides[0]} against {sides[1].removeprefix(f'{key} ')}")
-        for key in ("origin", "counter", "generator", "data_plane"):
+        for key in (*SETTING, "generator"):
             own, other = getattr(top, key), getattr(bottom, key)
             if own and other and own != other:
                 found.append(f"{key.replace('_', ' ')} {own} against {other}")
-        is_timed_here = all(r.kind == "micro" and r.origin == "measured" for r in (top, bottom))
+        is_timed_here = all(not r.testbed and r.origin == "measured" for r in (top, bottom))
         if is_timed_here and ("unseen_margin" in top.details) != ("unseen_margin" in bottom.details):
             found.append("one was timed with no check for a shared core")
         if len(lax := [r for r in (top, bottom) if r.details.get("key_check") == "left out"]) == 1:
@@ -78,8 +79,8 @@ class Ratio:
             bounds = f"at least {times(low)}" if low > 0 else "unbounded"
         else:
             bounds = f"{times(low)} to {times(high)}" if low > 0 else f"at most {times(high)}"
-        said = ", ".join(filter(None, [bounds, note, "not the same work" * bool(self.unlike)]))
-        return Text(f"{times(self.interval.value)}×", [self.top, self.bottom], self.verdict, said)
+        said = joined(bounds, note, "not the same work" if self.unlike else "")
+        return Text(f"{times(self.interval.value)}×", self.sides, self.verdict, said)
 
 
 def times(ratio: float) -> str:

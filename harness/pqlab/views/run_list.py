@@ -4,14 +4,14 @@ import shlex
 from collections.abc import Sequence
 
 from pqlab.model.records import Run
+from pqlab.model.verdicts import Verdict, worst
 from pqlab.model.words import counted, printable
 from pqlab.store import queries
 from pqlab.store.database import Database
 from pqlab.views import terminal
 
 _HEADERS = ("Run", "Started", "Label", "Verdict", "Results", "Command")
-_OF_A_COMPARISON = {"slower": "fails", "inconclusive": "inconclusive"}  # the worst first
-_GAP = 2  # between columns
+_OF_A_COMPARISON: dict[str, Verdict] = {"slower": "fails", "inconclusive": "inconclusive"}
 
 
 def row(db: Database, run: Run) -> list[str]:
@@ -28,7 +28,7 @@ def print_rows(rows: Sequence[Sequence[str]]) -> None:
     """In a terminal, a command is cut short so that each run has one line. The notes follow."""
     table, console = [list(cells) for *cells, _ in rows], terminal.console()
     if console.is_terminal:
-        *widths, _ = (max(map(len, column)) + _GAP for column in zip(_HEADERS, *table, strict=True))
+        *widths, _ = (max(map(len, column)) + terminal.GAP for column in zip(_HEADERS, *table, strict=True))
         room = max(console.width - sum(widths), len(_HEADERS[-1]))
         for cells in table:
             command = cells[-1].removeprefix("pqlab ")
@@ -48,9 +48,7 @@ def _verdict(run: Run, tally: queries.RunTally) -> str:
     elif run.verdict:
         verdict = run.verdict
     elif tally.compared:
-        verdict = next(
-            (ours for theirs, ours in _OF_A_COMPARISON.items() if theirs in tally.compared), "holds"
-        )
+        verdict = worst(_OF_A_COMPARISON.get(word, "holds") for word in tally.compared)
     else:
         verdict = "ok" if tally.ok or tally.passed_checks else "nothing measured"
     return f"{verdict}, accepted" if run.accepted_at else verdict

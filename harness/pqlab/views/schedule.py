@@ -9,7 +9,7 @@ from pqlab.views.terminal import print_table
 def print_plan(steps: Iterable[tuple[Step, bool]], seconds: float, budget: float | None) -> None:
     """Each step comes with whether its estimate is a guess."""
     rows = [
-        [step.name, step.place, _duration(step.estimate) + " (a guess)" * is_guess, step.state]
+        [step.name, step.place, _duration(step.estimate) + (" (a guess)" if is_guess else ""), step.state]
         for step, is_guess in steps
     ]
     print_table(None, ["Test", "Where", "Estimate", "State"], rows)

@@ -1,47 +1,44 @@
 """Runs, platforms or builds side by side: which results are of the same thing, and their ratios."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 
 from pqlab.config import algorithms
-from pqlab.model import comparable
+from pqlab.model import comparable, metrics
 from pqlab.model.groups import distinct, grouped
-from pqlab.model.metrics import COST_METRICS
-from pqlab.model.words import joined, run_name
-from pqlab.views.page import Entry, Page
+from pqlab.model.words import run_name
+from pqlab.views.entries import Entry, Label
+from pqlab.views.page import Page
 from pqlab.views.ratios import Ratio
-from pqlab.views.tables import Label
 
-_COSTS = (*COST_METRICS, "cycles_per_byte", "time_per_byte", "goodput", "packet_rate")
 _MAIN = distinct(operation for operations in algorithms.OPERATIONS.values() for operation in operations)
 
-Item = Sequence[Entry]  # one operation of one build in one place, in each of its metrics
+Work = Sequence[Entry]  # one operation of one build in one place, in each of its metrics, the main one first
 
 
 @dataclass(frozen=True)
-class Lineup:
-    """What is side by side in one table. `rows` has, for each thing measured, each side's items."""
+class SideBySide:
+    """What is in one table. `rows` has, for each thing measured, each side's work."""
 
     title: str
     about: str
     sides: Sequence[str]
-    rows: Sequence[dict[str, list[Item]]]
-    metrics: Sequence[str]  # in the order of preference
+    rows: Sequence[dict[str, list[Work]]]
 
     def ratios(self, reference: str) -> Iterator[tuple[Entry, dict[str, Ratio]]]:
         """Each of the reference's results that another side has too, with the others' ratios to it."""
         for row in self.rows:
-            for item in row.get(reference, ()):
+            for work in row.get(reference, ()):
                 found = {
                     side: ratio
-                    for side, items in row.items()
-                    if side != reference and (other := _partner(item, items, len(row[reference])))
-                    if (ratio := self._ratio(other, item))
+                    for side, others in row.items()
+                    if side != reference and (other := _partner(work, others, len(row[reference])))
+                    if (ratio := self._ratio(other, work))
                 }
                 if found:
                     yield next(iter(found.values())).bottom, found
 
-    def _ratio(self, top: Item, bottom: Item) -> Ratio | None:
+    def _ratio(self, top: Work, bottom: Work) -> Ratio | None:
         shared = [
             Ratio(one, other)
             for one in top
@@ -49,94 +46,85 @@ class Lineup:
             if (one.result.metric, one.result.unit) == (other.result.metric, other.result.unit)
             and not comparable.obstacle(one.result, other.result)
         ]
-        return min(shared, key=lambda ratio: self.metrics.index(ratio.top.result.metric), default=None)
+        if self.title == "Platforms":  # A cycle is not as long on one platform as on another.
+            shared.sort(key=lambda ratio: ratio.top.result.metric != "time")
+        return shared[0] if shared else None
 
 
-def lineups(page: Page) -> list[Lineup]:
+def of(page: Page) -> list[SideBySide]:
     """Every way in which the page has two sides that measured something in common."""
-    every = items(page)
-    micro = [item for item in latest(every) if item[0].result.kind == "micro"]
-    tunnels = [item for item in latest(every) if item[0].result.kind == "tunnel"]
-    by_time = ["time", *_COSTS]  # A cycle is not as long on one platform as on another.
+    every = works(page.ok())
+    of_networks = grouped(latest(every), lambda work: _is_of_a_network(work[0]))
+    of_builds = of_networks.get(False, [])
     found = [
-        _lineup(
-            "Runs",
-            "",
-            every,
-            lambda e: run_name(e.run),
-            lambda e: (e.result.place, e.result.library, e.result.variant),
-        ),
-        _lineup(
-            "Platforms",
-            "each with its fastest build",
-            fastest(micro),
-            lambda e: e.result.place,
-            metrics=by_time,
-        ),
-        _lineup("Testbeds", "", tunnels, lambda e: e.result.place),
+        _side_by_side("Runs", "", every, lambda e: run_name(e.run), "place", "library", "variant"),
+        _side_by_side("Platforms", "each with its fastest build", fastest(of_builds), _place),
+        _side_by_side("Testbeds", "", of_networks.get(True, []), _place),
     ]
-    for where, own in grouped(micro, lambda item: item[0].result.place).items():
-        found.append(_lineup("Builds", f"on {where}", own, lambda e: e.result.build or "unnamed"))
+    for where, own in grouped(of_builds, lambda work: _place(work[0])).items():
+        found.append(_side_by_side("Builds", f"on {where}", own, lambda e: e.result.build or "unnamed"))
     return [each for each in found if any(next(each.ratios(side), None) for side in each.sides)]
 
 
-def items(page: Page) -> list[Item]:
-    def identity(e: Entry) -> Hashable:
-        return e.run.run_id, e.result.place, e.series, e.result.subject, e.result.operation, _params(e)
-
+def works(entries: Sequence[Entry]) -> list[Work]:
+    order = _compared_metrics()
     costs = [
         entry
-        for entry in (*page.ok("micro"), *page.ok("tunnel"))
-        if entry.result.metric in _COSTS and entry.value > 0
+        for entry in entries
+        if entry.result.metric in order and entry.value > 0
         if entry.result.origin not in ("published", "simulated") and not comparable.is_sum(entry.result)
     ]
-    return list(grouped(costs, identity).values())
+    alike = grouped(costs, lambda entry: (entry.run.run_id, entry.series, entry.work)).values()
+    return [sorted(work, key=lambda entry: order.index(entry.result.metric)) for work in alike]
 
 
-def latest(some: Sequence[Item]) -> list[Item]:
+def latest(some: Sequence[Work]) -> list[Work]:
     """Of what was measured more than once, the last."""
-    return list(
-        {(i[0].result.place, i[0].result.build, *_what(i[0]), _params(i[0])): i for i in some}.values()
-    )
+    return list({(work[0].title, work[0].work.without("version")): work for work in some}.values())
 
 
-def fastest(some: Sequence[Item]) -> list[Item]:
-    """For each algorithm on each platform, the items of the build that has the most, at the least cost."""
+def fastest(some: Sequence[Work]) -> list[Work]:
+    """For each algorithm on each platform, the work of the build that has the most, at the least cost."""
+    order = _compared_metrics()
 
-    def cost(item: Item) -> tuple[int, float]:
-        main = min(item, key=lambda entry: _COSTS.index(entry.result.metric))
-        return _COSTS.index(main.result.metric), main.value
+    def rank(own: Sequence[Work]) -> tuple[int, int, float]:
+        costs = [work[0] for work in own]
+        main = [cost for cost in costs if cost.result.operation in _MAIN] or costs
+        sign = -1 if metrics.of(main[0].result).better == "higher" else 1
+        return -len(main), max(order.index(e.result.metric) for e in main), sign * sum(e.value for e in main)
 
-    def rank(own: Sequence[Item]) -> tuple[int, int, float]:
-        main = [cost(item) for item in own if item[0].result.operation in _MAIN] or list(map(cost, own))
-        return -len(main), max(metric for metric, _ in main), sum(value for _, value in main)
-
-    rivals = grouped(some, lambda item: (item[0].result.place, comparable.title(item[0].result))).values()
-    return [i for each in rivals for i in min(grouped(each, lambda i: i[0].result.build).values(), key=rank)]
-
-
-def _lineup(
-    title: str,
-    about: str,
-    some: Sequence[Item],
-    side: Label,
-    within: Callable[[Entry], Hashable] = lambda _: None,
-    metrics: Sequence[str] = _COSTS,
-) -> Lineup:
-    alike = grouped(some, lambda item: (_what(item[0]), within(item[0]))).values()
-    rows = [grouped(each, lambda item: side(item[0])) for each in alike]
-    return Lineup(title, about, distinct(side(item[0]) for item in some), rows, metrics)
+    found: list[Work] = []
+    for rivals in grouped(some, lambda work: (_place(work[0]), work[0].title)).values():
+        found += min(grouped(rivals, lambda work: work[0].result.build).values(), key=rank)
+    return found
 
 
-def _partner(item: Item, others: Sequence[Item], own_count: int) -> Item | None:
-    """The one with its parameters. Where each side has just one, that one, whatever its parameters."""
-    same = [other for other in others if _params(other[0]) == _params(item[0])]
-    return same[-1] if same else others[0] if len(others) == own_count == 1 else None
+def _compared_metrics() -> list[str]:
+    return distinct([*metrics.names("cost", "cost per byte", "rate"), *metrics.headlines()])
 
 
-def _what(entry: Entry) -> tuple[str, str]:
-    return comparable.title(entry.result), entry.result.operation
+def _is_of_a_network(entry: Entry) -> bool:
+    """An imported rate has no testbed."""
+    return bool(entry.result.testbed) or metrics.of(entry.result).group == "rate"
 
 
-def _params(entry: Entry) -> str:
-    return joined(*(f"{key} {value}" for key, value in sorted(comparable.work(entry.result).items())))
+def _place(entry: Entry) -> str:
+    return entry.result.place
+
+
+def _side_by_side(title: str, about: str, some: Sequence[Work], side: Label, *within: str) -> SideBySide:
+    """The sides of a row may differ in anything but what was measured, and the columns `within`."""
+
+    def what(work: Work) -> Hashable:
+        return work[0].title, *(getattr(work[0].result, name) for name in ("kind", "operation", *within))
+
+    rows = [grouped(each, lambda work: side(work[0])) for each in grouped(some, what).values()]
+    return SideBySide(title, about, distinct(side(work[0]) for work in some), rows)
+
+
+def _partner(work: Work, others: Sequence[Work], own_count: int) -> Work | None:
+    """The likest with its parameters. Where each side has just one, that one, whatever its parameters."""
+    own = work[0].result
+    if same := [other for other in others if comparable.work(other[0].result) == comparable.work(own)]:
+        return min(reversed(same), key=lambda other: len(own.key.differences(other[0].result.key)))
+    return others[0] if len(others) == own_count == 1 else None

@@ -1,93 +1,170 @@
-"""Results laid out in rows and columns, for the `table` macro and for files."""
+"""Results in rows and columns. The terminal, the page, a CSV and LaTeX all show the same `Table`."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from pqlab.files.spreadsheet import csv_lines
+from pqlab.model import metrics, units
 from pqlab.model.groups import distinct, grouped
-from pqlab.views.page import Entry, caveat, marks_of
+from pqlab.views.entries import Entry, Label, in_brackets, marks_of, method_of
+from pqlab.views.names import Namer
 
 _FEW = 6
-Label = Callable[[Entry], str]
 
 
 @dataclass(frozen=True)
 class Text:
-    """A cell that is no stored result. A number worked out from results names them in `of`."""
+    """Words in a cell. A number that was worked out from results names them in `of`."""
 
     text: str = ""
     of: Sequence[Entry] = ()  # it leads to their samples, and carries their marks
     badge: str = ""  # a verdict
     note: str = ""  # small print
     prose: bool = False  # set to the left, and wrapped
+    restates: bool = False  # whether it puts the figure before it in other terms, and so needs no marks
+    method: Sequence[str] = ()  # for the terminal, where no link leads to that
 
     @property
     def marks(self) -> list[str]:
-        return marks_of(self.of)
+        return [] if self.restates else marks_of(self.of)
+
+    @property
+    def tags(self) -> list[str]:
+        return [*self.method, *self.marks]
+
+    def words(self, tags: Iterable[str]) -> str:
+        """`24.4 kcycles ±0.3% slower (tsc)`."""
+        return (f"{self.text} {self.badge}".strip() + in_brackets(*distinct([self.note, *tags]))).strip()
 
 
-Cell = Sequence[Entry] | Text
-
-
-@dataclass(frozen=True)
-class Row:
-    labels: Sequence[str]
-    cells: Sequence[Cell]
+Content = str | Text | Entry  # A plain string is prose.
+TableRow = Mapping[str, Content | Sequence[Content]]  # by heading
 
 
 @dataclass(frozen=True)
 class Table:
     title: str
-    headings: Sequence[str]  # of the labels, then of the cells
-    rows: Sequence[Row]
+    rows: Sequence[TableRow]
     about: str = ""  # what the headings around it say on the page, such as its platform
+    is_headline: bool = True  # whether the terminal prints it without `--all`
+
+    @cached_property
+    def columns(self) -> dict[str, list[list[Text]]]:
+        """By heading, each row's cell. A column that is empty in every row is left out."""
+        headings = distinct(heading for row in self.rows for heading in row)
+        columns = {heading: [_cell(row.get(heading, ())) for row in self.rows] for heading in headings}
+        cells = [cell for column in columns.values() for cell in column]
+        # Where a heading cannot give the counter, each figure does.
+        if len({text.of[0].result.counter for cell in cells for text in cell if text.method}) > 1:
+            for cell in cells:
+                cell[:] = [replace(text, note=text.method[0]) if text.method else text for text in cell]
+        return {heading: column for heading, column in columns.items() if any(column)}
 
     @property
-    def texts(self) -> list[list[str]]:
-        """Each row as the page words it, marks included."""
-        return [[*row.labels, *map(_words, row.cells)] for row in self.rows]
+    def texts(self) -> list[Text]:
+        return [text for column in self.columns.values() for cell in column for text in cell]
+
+    @property
+    def lines(self) -> list[list[str]]:
+        """The headings, and then each row as the page words it, marks included."""
+        rows = zip(*self.columns.values(), strict=True)
+        worded = (["; ".join(text.words(text.marks) for text in cell) for cell in row] for row in rows)
+        return [list(self.columns), *worded]
 
     @property
     def csv(self) -> str:
-        return csv_lines([self.headings, *self.texts])
+        return csv_lines(self.lines)
+
+    @property
+    def are_prose(self) -> list[bool]:
+        """For each column."""
+        return [all(text.prose for cell in column for text in cell) for column in self.columns.values()]
+
+    @property
+    def shared_tags(self) -> list[str]:
+        """Those that every number in a long table has. They are said once, above it."""
+        each = [text.tags for text in self.texts if text.of and not text.restates]
+        return [tag for tag in each[0] if all(tag in own for own in each)] if len(each) > _FEW else []
 
     @property
     def shared_marks(self) -> list[str]:
-        """Those that every number in a long table has, which the page says once, above it."""
-        cells = (cell for row in self.rows for cell in row.cells)
-        each = [
-            one.marks
-            for cell in cells
-            for one in ([cell] * bool(cell.of) if isinstance(cell, Text) else cell)
-        ]
-        return [mark for mark in each[0] if all(mark in own for own in each)] if len(each) > _FEW else []
+        return [tag for tag in self.shared_tags if any(tag in text.marks for text in self.texts)]
 
-    @property
-    def entries(self) -> list[Entry]:
-        cells = (cell for row in self.rows for cell in row.cells)
-        found = (entry for cell in cells for entry in (cell.of if isinstance(cell, Text) else cell))
-        return list({id(source.result): source for entry in found for source in entry.sources}.values())
+
+def metric_label(entry: Entry) -> str:
+    return metrics.of(entry.result).label
 
 
 def pivot(
-    title: str, entries: Sequence[Entry], labels: Mapping[str, Label], column: Label, about: str = ""
+    title: str,
+    entries: Sequence[Entry],
+    labels: Mapping[str, Label],
+    column: Label = metric_label,
+    *,
+    about: str = "",
+    below: Callable[[Entry], Iterable[Content]] = lambda _: (),
+    beside: Callable[[Entry], Mapping[str, Content]] = lambda _: {},
+    is_headline: bool = True,
 ) -> Table:
-    """A row for each combination of labels, kept together by the first. An empty label is left out."""
-    labels = {heading: label for heading, label in labels.items() if any(map(label, entries))}
-    columns = distinct(map(column, entries))
-    by_labels = grouped(entries, lambda entry: tuple(label(entry) for label in labels.values()))
-    rows = [
-        Row(key, [[entry for entry in by_labels[key] if column(entry) == name] for name in columns])
-        for keys in grouped(by_labels, lambda key: key[:1]).values()
-        for key in keys
-    ]
-    return Table(title, [*labels, *columns], rows, about)
+    """A row for each combination of labels, kept together by the first.
+
+    Results that differ never share a cell: where the labels do not tell them apart, one more label does.
+    `below` gives what goes under a result in its cell, and `beside` what goes in further columns.
+    """
+
+    def labelled(entry: Entry) -> tuple[str, ...]:
+        return tuple(label(entry) for label in labels.values())
+
+    def heading(entry: Entry) -> str:
+        name = column(entry)
+        return f"{name} " if name in (*labels, "Which") else name  # An imported name can be anything.
+
+    cells = grouped(entries, lambda entry: (labelled(entry), heading(entry)))
+    namer = Namer([entry.result for entry in cell] for cell in cells.values())
+    headings = distinct(map(heading, entries))
+    by_labels = grouped(entries, lambda entry: (*labelled(entry), namer.of(entry.result)))
+    rows = []
+    for key in (key for keys in grouped(by_labels, lambda key: key[0]).values() for key in keys):
+        row = defaultdict[str, list[Content]](list, {name: [] for name in headings})
+        for entry in by_labels[key]:
+            row[heading(entry)] += [entry, *below(entry)]
+            for name, content in beside(entry).items():
+                row[name].append(content)
+        rows.append({**dict(zip([*labels, "Which"], key, strict=True)), **row})
+    return Table(title, rows, about, is_headline)
 
 
-def _words(cell: Cell) -> str:
-    if isinstance(cell, Text):
-        return (" ".join(filter(None, [cell.text, cell.badge])) + caveat(cell.of, cell.note)).strip()
-    return "; ".join(
-        " ".join(filter(None, [entry.estimate, entry.result.details.get("verdict")])) + caveat([entry])
-        for entry in cell
-    )
+def model_beside(entry: Entry) -> dict[str, Content]:
+    """What the model expects, and the unexplained rest."""
+    if entry.result.expected is None or entry.unexplained is None:
+        return {}
+    return {
+        "Model": Text(units.format_value(entry.result.expected, entry.result.unit, digits=4)),
+        "Unexplained": Text(units.format_percent(entry.unexplained, signed=True), [entry], restates=True),
+    }
+
+
+def model_below(entry: Entry) -> Iterator[Text]:
+    """`model 50.0 ms, +0.2%`."""
+    if entry.result.expected is not None and entry.unexplained is not None:
+        model = units.format_value(entry.result.expected, entry.result.unit)
+        gap = units.format_percent(entry.unexplained, signed=True)
+        yield Text(f"model {model}, {gap}", [entry], restates=True)
+
+
+def _cell(given: Content | Sequence[Content]) -> list[Text]:
+    texts = map(_text, [given] if isinstance(given, Content) else given)
+    return [text for text in texts if text.text or text.badge or text.note]
+
+
+def _text(content: Content) -> Text:
+    if isinstance(content, Text):
+        return content
+    if isinstance(content, str):
+        return Text(content, prose=True)
+    result = content.result
+    if result.status != "ok":
+        return Text(badge=result.status)
+    return Text(content.estimate, [content], result.comparison or "", method=method_of(result))

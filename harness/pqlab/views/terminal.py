@@ -1,19 +1,24 @@
-"""A run as tables in the terminal."""
+"""Sections and plain tables in the terminal."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
 
+import rich.table
 from rich import box
 from rich.console import Console
-from rich.table import Table
 
-from pqlab.model import comparable, units
-from pqlab.model.records import Check, Result, RunRecords
-from pqlab.views import counts, frame_rows, micro_rows, rekeying_rows, study_rows, tunnel_rows
+from pqlab.model import metrics
+from pqlab.model.records import Result
+from pqlab.model.words import joined
+from pqlab.views.artifacts import caption
+from pqlab.views.blocks import Cause, Causes, Paragraph, Section, walk
+from pqlab.views.entries import in_brackets, method_of
+from pqlab.views.tables import Table, Text
 
+GAP = 2  # between columns
 _PIPED_WIDTH = 250  # A log file should not be wrapped as a narrow terminal is.
-_CUT_SHORT = ("time limit", "interruption")
-_MULTIPLES = ("ratio", "relative_cost")
+_COMPACT_WIDTH = 120
+_CELL_WIDTHS = (44, 36, 28)  # each is tried in turn
 
 
 def console() -> Console:
@@ -23,7 +28,7 @@ def console() -> Console:
 
 
 def print_table(title: str | None, headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=(0, 1, 0, 0))
+    table = rich.table.Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=(0, 1, 0, 0))
     for header in headers:
         table.add_column(header, overflow="fold")
     for row in rows:
@@ -33,70 +38,63 @@ def print_table(title: str | None, headers: Sequence[str], rows: Iterable[Sequen
         console().print(table)
 
 
-def print_run(records: RunRecords, *, everything: bool = False) -> None:
-    run = records.run
-    label = f' "{run.label}"' if run.label else ""
-    state = "" if run.state == "complete" else ", not finished" if run.state == "running" else ", interrupted"
-    print(f"Run {run.run_id}{label}, {run.started_at}{state}")
-    studies, records = list(study_rows.tables(records)), study_rows.without_published(records)
-    every = [r for r in records.results if r.kind == "micro" and not counts.is_profile(r)]
-    micro = every if everything else micro_rows.headlines(every)
-    for table in micro_rows.tables(micro, () if everything else every, figure):
-        print_table(*table)
-    print_table(*counts.by_part(records.results))
-    if everything:
-        print_table(*counts.by_function(records.results))
-    tunnels = [r for r in records.results if r.kind == "tunnel" and not rekeying_rows.is_simulated(r)]
-    is_of_frames = frame_rows.in_rows(tunnels)
-    for table in tunnel_rows.tables([r for r in tunnels if not is_of_frames(r)], figure):
-        print_table(*table)
-    for table in frame_rows.as_text(list(filter(is_of_frames, tunnels)), figure):
-        print_table(*table)
-    simulated = list(filter(rekeying_rows.is_simulated, records.results))
-    for table in rekeying_rows.sweep_tables(simulated, figure):
-        print_table(*table)
-    for table in studies:
-        print_table(*table)
-    _print_problems([result for result in [*micro, *tunnels, *simulated] if result.status != "ok"])
-    _print_checks(records.checks, everything=everything)
-
-
 def figure(result: Result) -> str:
     """`24.4 kcycles ±0.3% (tsc)`, with whatever else must be said wherever the number shows."""
-    if result.status != "ok" or result.value is None:
+    if result.status != "ok":
         return result.status
-    marks = [result.counter, result.origin if result.origin != "measured" else None]
-    marks.append({"full": None, "partial": "partial evidence", "none": "no evidence"}[result.evidence])
-    marks.append("lower bound" if result.details.get("lower_bound") else None)
-    marks.append("disturbed" if result.is_disturbed else None)
-    marks.append(stopped if (stopped := result.details.get("stopped")) in _CUT_SHORT else None)
-    unit = "×" if result.metric in _MULTIPLES else result.unit
-    estimate = units.format_estimate(result.value, result.ci_low, result.ci_high, unit)
-    return f"{estimate} ({', '.join(filter(None, marks))})" if any(marks) else estimate
+    return metrics.estimate(result) + in_brackets(*method_of(result), *result.marks)
 
 
-def _print_problems(results: Sequence[Result]) -> None:
-    subjects: dict[tuple[str, str, str], dict[str, None]] = defaultdict(dict)
-    for result in results:
-        where = " on ".join(filter(None, [result.build, result.place]))
-        subjects[result.status, where, result.reason or ""][comparable.title(result)] = None
-    if subjects:
-        print()
-    for (status, where, reason), names in subjects.items():
-        print(f"{status.capitalize()}: {', '.join(names)}, {where}: {reason}")
+def print_section(section: Section, *, everything: bool) -> None:
+    """Its headline tables and causes, or all of them."""
+    for _, blocks in itertools.groupby(walk(section.blocks), lambda block: isinstance(block, Table)):
+        lines = []
+        for block in blocks:
+            if isinstance(block, Table) and (everything or block.is_headline):
+                _print_fitted(block)
+            elif isinstance(block, Paragraph) and block.is_headline:
+                lines.append(block.text)
+            elif isinstance(block, Causes):
+                lines += [_line(cause) for cause in block.causes if everything or cause.is_headline]
+        if lines:
+            print("", *lines, sep="\n")
 
 
-def _print_checks(checks: Sequence[Check], *, everything: bool) -> None:
-    # Several results rest on one check, and each has its copy.
-    distinct = {(c.platform, c.build_id, c.subject, c.name, c.verdict, c.detail): c for c in checks}.values()
-    rows = (
-        [
-            *(c.name, c.subject or "", ":".join(filter(None, [c.library, c.variant])), c.verdict),
-            *(f"{c.passed}/{c.total}", c.detail),
-        ]
-        for c in distinct
-        if everything or c.verdict == "fail"
-    )
-    print_table(None, ["Check", "Subject", "Build", "Verdict", "Cases", "Detail"], rows)
-    if counts := Counter(check.verdict for check in distinct):
-        print(f"\nChecks: {counts['pass']} passed, {counts['fail']} failed, {counts['skip']} skipped.")
+def _line(cause: Cause) -> str:
+    what = joined(cause.verdict.capitalize(), cause.name, sep=": ") + in_brackets(cause.where)
+    return joined(what, cause.why.replace("\n", "\n  "), sep=": ")
+
+
+def _print_fitted(table: Table) -> None:
+    """One that is too wide says above it what all its rows share, and then breaks its widest cells."""
+    shared, room = table.shared_tags, console().width
+    cells, alike = dict(table.columns), []
+
+    def worded(widest: int) -> dict[str, list[str]]:
+        return {name: [_words(cell, shared, widest) for cell in column] for name, column in cells.items()}
+
+    if _width(worded(room)) > min(room, _COMPACT_WIDTH):
+        for heading, (first, *others) in list(cells.items())[1:]:
+            if not any(text.of or text.badge for text in first) and all(cell == first for cell in others):
+                alike.append(f"{heading}: {_words(first, shared, room)}.")
+                del cells[heading]
+    columns = worded(next((widest for widest in (room, *_CELL_WIDTHS) if _width(worded(widest)) <= room), 0))
+    title = caption(table) + in_brackets(*(word for word in shared if word not in caption(table)))
+    print_table(joined(title, " ".join(alike), sep="\n"), list(columns), zip(*columns.values(), strict=True))
+
+
+def _words(cell: Sequence[Text], said: Sequence[str], widest: int) -> str:
+    """Its first figure, and the rest under that."""
+    lines = []
+    for text in cell:
+        words = text.words(tag for tag in text.tags if tag not in said)
+        if text.badge == "pass":  # A count says that, and a failure then stands out.
+            words = words.replace(" pass", "", 1)
+        lines.append(words if len(words) <= widest or text.prose else words.replace(" (", "\n("))
+    rest = joined(*lines[1:])
+    return joined(*lines[:1], rest, sep="\n") if len(rest) <= widest else "\n".join(lines)
+
+
+def _width(columns: Mapping[str, Sequence[str]]) -> int:
+    widths = (max(map(len, "\n".join([name, *cells]).split("\n"))) for name, cells in columns.items())
+    return sum(width + GAP for width in widths) - GAP

@@ -10,19 +10,19 @@ from dataclasses import asdict, dataclass
 
 import tomli_w
 
+from pqlab import measurements
 from pqlab.exchange.bundle import latex, method, patches
 from pqlab.files.spreadsheet import csv_lines
-from pqlab.measurements import settings
+from pqlab.measurements import report, settings
 from pqlab.model.groups import distinct
 from pqlab.model.records import RawOutput, Run, RunRecords
 from pqlab.model.words import run_name
 from pqlab.store import queries
 from pqlab.store.database import Database
-from pqlab.views import html
-from pqlab.views.exhibits import Exhibits, caption
+from pqlab.views.artifacts import Artifacts, caption
 
 _VIEWS = {"results": "result_id", "samples": "result_id, seq", "series": "result_id, seq", "checks": "run_id"}
-_SEEDED = ("run", "bench", "conform", "compare", "tunnel", "simulate")
+_SEEDED = ("run", *measurements.COMMANDS)
 _README = """\
 A bundle of results, written by `pqlab publish`.
 
@@ -50,28 +50,28 @@ Packet captures are left out.
 class Contents:
     runs: Sequence[RunRecords]
     raw: Mapping[int, Sequence[RawOutput]]  # by run
-    exhibits: Exhibits
+    artifacts: Artifacts
     files: Mapping[str, bytes]  # by path within the bundle
 
 
 def of(db: Database) -> Contents:
     runs, raw = stored(db)
-    exhibits, paragraph = html.exhibits(runs), method.paragraph(runs)
+    artifacts, paragraph = report.artifacts(runs), method.paragraph(runs)
     diffs = {r.name: r.content for own in raw.values() for r in own if re.fullmatch(patches.NAME, r.name)}
     texts = {
-        "README.txt": _readme(exhibits),
+        "README.txt": _readme(artifacts),
         "method.txt": textwrap.fill(paragraph, 100, break_on_hyphens=False, break_long_words=False) + "\n",
         "method.tex": latex.text(paragraph) + "\n",
         "commands.txt": "".join(_command(records.run) for records in runs),
         "configuration.json": _json([_configuration(records) for records in runs]),
         "builds.json": _json(_builds(runs, diffs)),
         **dict(_scenarios(runs)),
-        **{f"figures/{name}.csv": figure.csv for name, figure in exhibits.figures.items()},
-        **{f"tables/{name}.csv": table.csv for name, table in exhibits.tables.items()},
-        **{f"tables/{name}.tex": latex.table(table, name) for name, table in exhibits.tables.items()},
+        **{f"figures/{name}.csv": figure.csv for name, figure in artifacts.figures.items()},
+        **{f"tables/{name}.csv": table.csv for name, table in artifacts.tables.items()},
+        **{f"tables/{name}.tex": latex.table(table, name) for name, table in artifacts.tables.items()},
     }
     files = {name: text.encode(errors="replace") for name, text in texts.items()} | views(db.connection)
-    return Contents(runs, raw, exhibits, files | {name: diff for name, diff in diffs.items() if diff})
+    return Contents(runs, raw, artifacts, files | {name: diff for name, diff in diffs.items() if diff})
 
 
 def stored(db: Database) -> tuple[list[RunRecords], dict[int, list[RawOutput]]]:
@@ -88,9 +88,9 @@ def views(connection: sqlite3.Connection) -> dict[str, bytes]:
     return files
 
 
-def _readme(exhibits: Exhibits) -> str:
-    lines = [f"figures/{name}\n    {caption(figure)}" for name, figure in exhibits.figures.items()]
-    lines += [f"tables/{name}\n    {caption(table)}" for name, table in exhibits.tables.items()]
+def _readme(artifacts: Artifacts) -> str:
+    lines = [f"figures/{name}\n    {caption(figure)}" for name, figure in artifacts.figures.items()]
+    lines += [f"tables/{name}\n    {caption(table)}" for name, table in artifacts.tables.items()]
     return "\n".join([_README, *lines, ""])
 
 
@@ -115,7 +115,9 @@ def _builds(runs: Sequence[RunRecords], diffs: Mapping[str, bytes]) -> dict[str,
         if "folder" not in source:
             return source
         name = patches.name_of(source)
-        return {**source, "patch": "unknown" if name not in diffs else name if diffs[name] else None}
+        if name not in diffs:
+            return {**source, "patch": "unknown"}
+        return {**source, "patch": name if diffs[name] else None}
 
     return {
         part.name: {**part.facts, "sources": list(map(with_patch, part.facts.get("sources", ())))}
@@ -134,7 +136,8 @@ def _scenarios(runs: Sequence[RunRecords]) -> Iterator[tuple[str, str]]:
             forms.setdefault(stem, []).append(tomli_w.dumps(settings.scenario(resolved)))
     for stem, texts in forms.items():
         for number, text in enumerate(distinct(texts), start=1):
-            yield f"scenarios/{f'{number}/' * (number > 1)}{stem}.toml", text
+            folder = f"scenarios/{number}" if number > 1 else "scenarios"
+            yield f"{folder}/{stem}.toml", text
 
 
 def _json(value: object) -> str:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from pqlab.views.exhibits import caption
+from pqlab.views.artifacts import caption
 from pqlab.views.tables import Table
 
 _SPELLINGS = {
@@ -40,13 +40,11 @@ def text(words: str) -> str:
 
 def table(shown: Table, name: str) -> str:
     """It needs booktabs and longtable, and the T1 encoding."""
-    rows = shown.texts
-    widths = [max(map(len, column)) for column in zip(shown.headings, *rows, strict=True)]
-    labels = len(shown.rows[0].labels)
+    headings, *rows = shown.lines
+    widths = [max(map(len, column)) for column in zip(headings, *rows, strict=True)]
     if sum(widths) <= _LINE:
-        columns = "".join(
-            "l" if n < labels or width > _WIDEST_UNWRAPPED else "r" for n, width in enumerate(widths)
-        )
+        looks = zip(shown.are_prose, widths, strict=True)
+        columns = "".join("l" if is_prose or width > _WIDEST_UNWRAPPED else "r" for is_prose, width in looks)
     else:
         shares = [width**0.5 for width in widths]
         columns = "".join(
@@ -61,8 +59,8 @@ def table(shown: Table, name: str) -> str:
         r"{\small",
         rf"\begin{{longtable}}{{{columns}}}",
         rf"\caption{{{text(caption(shown))}}}\label{{tab:{name}}} \\",
-        *(r"\toprule", line(list(shown.headings)), r"\midrule", r"\endfirsthead"),
-        *(r"\toprule", line(list(shown.headings)), r"\midrule", r"\endhead"),
+        *(r"\toprule", line(headings), r"\midrule", r"\endfirsthead"),
+        *(r"\toprule", line(headings), r"\midrule", r"\endhead"),
         *map(line, rows),
         *(r"\bottomrule", r"\end{longtable}", "}"),
     ]

@@ -50,7 +50,7 @@ def _write(db: Database, runs: Sequence[Run], draft: Path, lab: Lab, hidden: Seq
     if faults:
         lines = [f"{db.path}: it was changed after it was measured, so nothing was published.", *faults]
         raise PqlabError("\n".join(lines[: _MOST_QUOTED + 1]))
-    figures = made.exhibits.figures
+    figures = made.artifacts.figures
     log.info("Drawing %s", counted(len(figures), "figure"))
     pictures = {f"figures/{name}": picture for name, picture in drawing.draw(figures).items()}
     for name, content in {**made.files, **pictures}.items():

@@ -21,7 +21,7 @@ from pqlab.model.words import counted
 from pqlab.store import excerpt
 from pqlab.store.database import Database
 from pqlab.store.schema import MIGRATIONS
-from pqlab.views.exhibits import Exhibits
+from pqlab.views.artifacts import Artifacts
 
 # What reading fails with, where a database does not hold what pqlab puts there.
 _MALFORMED = (sqlite3.Error, zlib.error, jinja2.TemplateError, ArithmeticError, AttributeError, LookupError)
@@ -42,7 +42,7 @@ class Audit:
             result for records in self.contents.runs for result in records.results if result.status == "ok"
         ]
         redone = list(filter(recompute.can_be_recomputed, good))
-        exhibits, stated = self.contents.exhibits, len(good) - len(redone)
+        artifacts, stated = self.contents.artifacts, len(good) - len(redone)
         said = (
             f"Every file has its hash. Recomputed from {counted(sum(r.n for r in redone), 'sample')}:"
             f" {counted(len(redone), 'result')}"
@@ -53,7 +53,10 @@ class Audit:
                 " were looked up in its database, and their ratios and its texts have only their hashes."
             )
         else:
-            figures, tables = counted(len(exhibits.figures), "figure"), counted(len(exhibits.tables), "table")
+            figures, tables = (
+                counted(len(artifacts.figures), "figure"),
+                counted(len(artifacts.tables), "table"),
+            )
             said += f", and the data of {figures} and {tables}."
         rest = f" Taken as stated, being imported or having no samples: {counted(stated, 'result')}."
         return said + rest * bool(stated)
@@ -122,7 +125,7 @@ def _recomputed(path: Path) -> tuple[Contents, format_1.StoredRows | None]:
                 if format_number != 1:
                     return contents.of(db), None
                 results = {str(row["result_id"]): row for row in as_stored.execute("SELECT * FROM results")}
-                return Contents(*contents.stored(db), Exhibits(), contents.views(as_stored)), results
+                return Contents(*contents.stored(db), Artifacts(), contents.views(as_stored)), results
 
 
 def _against_format_1(
@@ -145,7 +148,7 @@ def _against_database(
     folder: Path, made: Contents, present: Mapping[str, str], version: str
 ) -> Iterator[VerdictRow]:
     """Another version of pqlab may lay the same numbers out differently, except in data/."""
-    pictures = [f"figures/{name}.{suffix}" for name in made.exhibits.figures for suffix in _PICTURES]
+    pictures = [f"figures/{name}.{suffix}" for name in made.artifacts.figures for suffix in _PICTURES]
     for name in sorted({*made.files, *pictures, *present} - {manifest.DATABASE}):
         if name not in present:
             fault = "It is missing."
@@ -166,7 +169,7 @@ def _against_database(
 def _against_drawing(
     folder: Path, made: Contents, present: Mapping[str, str], drawn_with: Mapping[str, str]
 ) -> Iterator[VerdictRow]:
-    for name, picture in drawing.draw(made.exhibits.figures, ["svg"]).items():
+    for name, picture in drawing.draw(made.artifacts.figures, ["svg"]).items():
         if present.get(path := f"figures/{name}") and (folder / path).read_bytes() != picture:
             if drawn_with == drawing.versions():
                 yield VerdictRow(

@@ -1,1 +1,1 @@
-"""The report's sections. Each is a module with `build(page)`, and a template of the same name."""
+"""The sections that serve every kind of result. A measurement's own are in its folder."""

@@ -1,56 +1,67 @@
 """The checks that the results rest on."""
 
 from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 
 from pqlab.model import checks
 from pqlab.model.groups import distinct, grouped
 from pqlab.model.records import Check
 from pqlab.model.words import counted, joined, listed
-from pqlab.views.page import Page, Section
+from pqlab.views.blocks import Block, Cause, Causes, Fold, Paragraph, Section
+from pqlab.views.names import origin
+from pqlab.views.page import Page
 
 _WORST_FIRST = ("fail", "skip", "pass")
+_INTRODUCTION = Paragraph("A result whose check fails is invalid, and has no number on this page.")
 
 
-def build(page: Page) -> Section | None:
-    rows = _rows(page)
+def sections(page: Page) -> Iterator[Section]:
+    rows = sorted(distinct(_rows(page)), key=lambda row: _WORST_FIRST.index(row[0].verdict))
     if not rows:
-        return None
-    rows.sort(key=lambda row: _WORST_FIRST.index(row[0].verdict))
-    kinds = [
-        {
-            "name": name,
-            "meaning": checks.of(name).meaning,
-            "verdicts": Counter(check.verdict for check, _ in members),
-            "rows": members,
-        }
-        for name, members in grouped(rows, lambda row: row[0].name).items()
-    ]
-    verdicts = Counter(check.verdict for check, _ in rows)
-    if verdicts["fail"]:
-        names = listed(distinct(check.name for check, _ in rows if check.verdict == "fail"))
-        alarm = f"{verdicts['fail']} of {counted(len(rows), 'check')} failed: {names}."
-        return Section("checks", "Checks", {"kinds": kinds}, alarms=[alarm])
+        return
+    blocks: list[Block] = [_INTRODUCTION]
+    for name, members in grouped(rows, lambda row: row[0].name).items():
+        causes = Causes([_cause(page, alike) for alike in grouped(members, _likeness).values()])
+        tally = Counter[str](check.verdict for check, _ in members)
+        blocks.append(Fold(name, [causes], "fail" in tally, tally=tally, note=checks.of(name).meaning))
+    counts = Counter(check.verdict for check, _ in rows)
+    summary = f"Checks: {counts['pass']} passed, {counts['fail']} failed, {counts['skip']} skipped."
+    blocks.append(Paragraph(summary, is_headline=True))
+    answers, alarms = [], []
     # The conformance section speaks for the checks on builds.
     others = Counter(check.verdict for check, _ in rows if not check.build_id and check.name != "build")
-    skipped = f", {others['skip']} could not be made," if others["skip"] else ""
-    answers = [f"{counted(others['pass'], 'check')} on the tunnels passed{skipped} and none failed."]
-    return Section("checks", "Checks", {"kinds": kinds}, answers if others else [])
+    if failed := distinct(check.name for check, _ in rows if check.verdict == "fail"):
+        alarms.append(f"{counts['fail']} of {counted(len(rows), 'check')} failed: {listed(failed)}.")
+    elif others:
+        skipped = f", {others['skip']} could not be made," if others["skip"] else ""
+        answers.append(f"{counted(others['pass'], 'check')} on the trials passed{skipped} and none failed.")
+    yield Section("checks", "Checks", blocks, answers, alarms)
 
 
-def _rows(page: Page) -> list[tuple[Check, str]]:
-    """Each check once, though many results rest on it, with where it was made."""
-    rows = []
+def _likeness(row: tuple[Check, str]) -> Hashable:
+    """Skips that have one reason are said once."""
+    return row[0].detail if row[0].verdict == "skip" else row
+
+
+def _cause(page: Page, alike: Sequence[tuple[Check, str]]) -> Cause:
+    check, total = alike[0][0], sum(check.total for check, _ in alike)
+    cases = f"{check.passed:,} of {counted(total, 'case')} passed" if total else ""
+    where = joined(check.name, "; ".join(distinct(where for _, where in alike)), cases, sep=" · ")
+    subjects = joined(*distinct(check.subject for check, _ in alike))
+    # A run of checks alone also says what it could not check.
+    is_headline = check.verdict == "fail" or (check.verdict == "skip" and not page.entries)
+    return Cause(check.verdict, subjects, where, check.detail, is_headline)
+
+
+def _rows(page: Page) -> Iterator[tuple[Check, str]]:
+    """Each check with where it was made, and less the result that it came with, since many rest on one."""
     for records in page.runs:
         results = {result.result_id: result for result in records.results}
         places = {r.build_id: r for r in records.results if r.build_id}
         for check in records.checks:
             result = results.get(check.result_id) if check.result_id else places.get(check.build_id or "")
             named = result.build if result else records.facts("build", check.build_id).get("build")
-            build = named or ":".join(filter(None, (check.library, check.variant)))
-            place = (result and result.testbed) or check.platform
-            origin = result.origin if result and result.origin != "measured" else ""
-            rows.append(
-                (replace(check, result_id=None), joined(build, place, origin, page.which(records.run)))
-            )
-    return distinct(rows)
+            build = named or joined(check.library, check.variant, sep=":")
+            place = joined(result.testbed or check.platform, origin(result)) if result else check.platform
+            yield replace(check, result_id=None), joined(build, place, page.which(records.run))

@@ -1,68 +1,74 @@
 """Results that have no number, with their reasons, and the runs' warnings."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from pqlab.model import comparable
+from pqlab.model import metrics
 from pqlab.model.groups import distinct, grouped
-from pqlab.model.words import counted, joined, listed, run_name
-from pqlab.views.page import Entry, Page, Section, is_percentile
+from pqlab.model.words import counted, few, joined, listed, run_name
+from pqlab.views.blocks import Block, Cause, Causes, Fold, Heading, Paragraph, Section
+from pqlab.views.entries import Entry
+from pqlab.views.names import origin, tally
+from pqlab.views.page import Page
 
 _UNFINISHED = {"running": "had not finished when this page was made", "interrupted": "was interrupted"}
+_MOST_UNFOLDED, _MOST_WITH_PARAMS = 6, 3
 
 
-def build(page: Page) -> Section | None:
+def sections(page: Page) -> Iterator[Section]:
     broken = [entry for entry in page.entries if entry.result.is_broken]
     skipped = [entry for entry in page.entries if entry.result.status == "skipped"]
-    warnings = [(page.which(records.run), notice.text) for records in page.runs for notice in records.notices]
+    warnings = [Cause(name=page.which(r.run), why=notice.text) for r in page.runs for notice in r.notices]
     unfinished = [
         f"R{run_name(records.run)[1:]} {_UNFINISHED[records.run.state]}, so results may be missing."
         for records in page.runs
         if records.run.state in _UNFINISHED
     ]
-    if not (broken or skipped or warnings or unfinished):
-        return None
-    alarms = [*unfinished, *([_alarm(broken, len(page.entries))] if broken else [])]
-    gaps = [entry for entry in skipped if not is_percentile(entry)]
-    notes = [counted(len(gaps), "skipped result")] * bool(gaps)
-    notes += [counted(len(warnings), "warning")] * bool(warnings)
-    context = {
-        "broken": _rows(broken),
-        "skipped": _rows(gaps),
-        "percentiles": _rows([entry for entry in skipped if is_percentile(entry)]),
-        "warnings": [*(("", text) for text in unfinished), *warnings],
-    }
+    blocks: list[Block] = []
+    if broken:
+        blocks.append(Heading("Results that cannot be used"))
+        blocks += [Paragraph("No figure, table or sentence on this page uses them."), _causes(broken)]
+    if unfinished or warnings:
+        blocks += [Heading("Warnings"), Causes([*(Cause(why=text) for text in unfinished), *warnings])]
+    gaps = [entry for entry in skipped if not _is_percentile(entry)]
+    if skipped:
+        causes, percentiles = _causes(gaps), _causes(list(filter(_is_percentile, skipped)))
+        blocks.append(Heading("Skipped"))
+        blocks.append(Fold("What was not measured, and why", [causes], len(causes.causes) <= _MOST_UNFOLDED))
+        blocks.append(Fold("Percentiles that had too few inputs", [percentiles]))
+    counts = {"skipped result": len(gaps), "warning": len(warnings)}
+    notes = [counted(count, noun) for noun, count in counts.items() if count]
     answers = [f"See {listed(notes)} below."] if notes else []
-    return Section("problems", "Gaps and warnings", context, answers, alarms)
+    alarms = [*unfinished, _alarm(broken, len(page.entries))] if broken else unfinished
+    yield Section("problems", "Gaps and warnings", blocks, answers, alarms)
+
+
+def _is_percentile(entry: Entry) -> bool:
+    return metrics.of(entry.result).group == "percentile"
 
 
 def _alarm(broken: Sequence[Entry], total: int) -> str:
-    statuses = Counter(entry.result.status for entry in broken)
-    tally = listed([f"{count} {status}" for status, count in statuses.items()])
-    subjects = distinct(comparable.title(entry.result) for entry in broken)
-    named = subjects if len(subjects) <= 4 else [*subjects[:3], f"{len(subjects) - 3} more"]
-    return f"{len(broken):,} of {counted(total, 'result')} cannot be used ({tally}), for {listed(named)}."
+    statuses = tally(entry.result.status for entry in broken)
+    subjects = few(distinct(entry.title for entry in broken))
+    return f"{len(broken):,} of {counted(total, 'result')} cannot be used ({statuses}), for {subjects}."
 
 
-def _rows(entries: Sequence[Entry]) -> list[dict[str, object]]:
-    """One cause is one row, however many operations and metrics it took down."""
+def _causes(entries: Sequence[Entry]) -> Causes:
+    """One cause is one row, however many subjects, operations and metrics it took down."""
 
-    def cause(entry: Entry) -> tuple[str | None, ...]:
+    def cause(entry: Entry) -> tuple[str, str, str]:
         result = entry.result
-        origin = "" if result.origin == "measured" else result.origin
-        where = joined(entry.series, result.place, origin)
-        return result.status, entry.name, where, result.reason
+        return result.status, joined(entry.series, result.place, origin(result)), result.reason or ""
 
-    return [
-        {
-            "status": status,
-            "name": name,
-            "where": where,
-            "reason": reason,
-            "operations": distinct(
-                entry.result.operation + f" {entry.result.metric[-3:]}" * is_percentile(entry)
-                for entry in members
-            ),
-        }
-        for (status, name, where, reason), members in grouped(entries, cause).items()
-    ]
+    def operation(entry: Entry) -> str:
+        rank = entry.result.metric.rpartition("_")[2] if _is_percentile(entry) else ""
+        return joined(entry.result.operation, rank, sep=" ")
+
+    found = []
+    for (status, where, reason), members in grouped(entries, cause).items():
+        names = distinct(entry.name for entry in members)
+        if status == "skipped" and len(names) > _MOST_WITH_PARAMS:
+            names = distinct(entry.title for entry in members)
+        operations = joined(*distinct(map(operation, members)))
+        is_headline = status != "skipped" or not _is_percentile(members[0])
+        found.append(Cause(status, "; ".join(names), f"{operations} · {where}", reason, is_headline))
+    return Causes(found)

@@ -1,37 +1,31 @@
 """The machines, builds and commands: what it takes to measure again."""
 
 import shlex
+from collections.abc import Iterator
 
 from pqlab.analysis.history import cpus
 from pqlab.model.records import Provenance, RunRecords
 from pqlab.model.words import run_name
-from pqlab.views.page import Page, Section
+from pqlab.views.blocks import Block, FactList, Fold, Heading, Section
+from pqlab.views.page import Page
 
 _SCOPES = {"platform": "Machine", "testbed": "Testbed", "build": "Build", "job": "Job"}
 
 
-def build(page: Page) -> Section:
-    runs = [
-        {
-            "name": run_name(records.run),
-            "facts": {
-                "command": shlex.join(records.run.command),
-                "started": records.run.started_at,
-                "finished": records.run.finished_at,
-                "state": records.run.state,
-                "seed": str(records.run.seed),
-                "pqlab": records.run.version,
-            },
-            "parts": [
-                {"title": _title(records, part), "facts": part.facts, "open": part.scope == "platform"}
-                for scope in _SCOPES
-                for part in records.provenance
-                if part.scope == scope
-            ],
-        }
-        for records in page.runs
-    ]
-    return Section("provenance", "Machine and provenance", {"runs": runs})
+def sections(page: Page) -> Iterator[Section]:
+    blocks: list[Block] = []
+    for records in page.runs:
+        run = records.run
+        facts = {"command": shlex.join(run.command), "started": run.started_at, "finished": run.finished_at}
+        facts |= {"state": run.state, "seed": str(run.seed), "pqlab": run.version}
+        blocks += [Heading(f"R{run_name(run)[1:]}"), FactList(facts)]
+        blocks += [
+            Fold(_title(records, part), [FactList(part.facts)], is_open=scope == "platform")
+            for scope in _SCOPES
+            for part in records.provenance
+            if part.scope == scope
+        ]
+    yield Section("provenance", "Machine and provenance", blocks)
 
 
 def _title(records: RunRecords, part: Provenance) -> str:

@@ -1,104 +1,91 @@
 """Each study's claims with their verdicts, and the published figures beside ours."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
 from pqlab.analysis import studies
 from pqlab.analysis.studies import Beside, Review
 from pqlab.analysis.verdicts import Finding
 from pqlab.model.groups import distinct
-from pqlab.model.params import describe
+from pqlab.model.key import BUILD
 from pqlab.model.words import joined
 from pqlab.stats.intervals import Interval
 from pqlab.views import figures
+from pqlab.views.blocks import Block, Gallery, Heading, Paragraph, Section, folded
+from pqlab.views.entries import Entry, caveat, worked_out
 from pqlab.views.interval_figures import interval_plot
-from pqlab.views.page import Entry, Page, Section, caveat, worked_out
-from pqlab.views.study_rows import tally
-from pqlab.views.tables import Row, Table, Text
+from pqlab.views.names import Namer, tally
+from pqlab.views.page import Page
+from pqlab.views.tables import Table, TableRow, Text
 
-Entries = Mapping[int | None, Entry]  # by result id
-
-
-def build(page: Page) -> Section | None:
-    entries = {entry.result.result_id: entry for entry in page.entries}
-    shown = [
-        _study(review, joined(review.study.title, page.which(records.run)), entries)
-        for records in page.runs
-        for review in studies.reviews(records)
-    ]
-    if not shown:
-        return None
-    return Section("studies", "Studies", {"studies": shown}, [study["answer"] for study in shown])
+_RULE = (
+    "A claim is reproduced if our whole interval meets it, and not reproduced if none of it does."
+    " The margins are pqlab's."
+)
+_IN_A_SENTENCE = {word: word for word in ("reproduced", *studies.VERDICTS)} | {
+    "needs hardware or code": "in need of other hardware or code",
+    "no usable figure": "published with no usable figure",
+}
 
 
-def _study(review: Review, title: str, entries: Entries) -> dict[str, Any]:
-    rows = []
+def sections(page: Page) -> Iterator[Section]:
+    blocks, answers = list[Block](), []
+    for records in page.runs:
+        for review in studies.reviews(records):
+            title = joined(review.study.title, page.which(records.run))
+            judged_by = [page.entry(result) for ruling in review.rulings for result in ruling.results]
+            verdicts = tally((ruling.verdict for ruling in review.rulings), _IN_A_SENTENCE)
+            answers.append(f"{title}: of the paper's claims, {verdicts}{caveat(judged_by)}.")
+            blocks += _study(page, review, title, answers[-1])
+    yield Section("studies", "Studies", blocks, answers)
+
+
+def _study(page: Page, review: Review, title: str, answer: str) -> Iterator[Block]:
+    yield Heading(title)
+    yield Paragraph(f"{review.study.note} {_RULE}", f"{review.study.citation}.")
+    claims: list[TableRow] = []
     for ruling in review.rulings:
-        claim, quoted = ruling.claim, [entries[result.result_id] for result in ruling.results]
-        why = Text(ruling.text, quoted, note=claim.note, prose=True)
-        rows.append(Row([claim.name], [Text(badge=ruling.verdict, note=claim.where, prose=True), why]))
-    judged_by = [entries[result.result_id] for ruling in review.rulings for result in ruling.results]
-    beside = [(each, _ours(each, entries)) for each in review.figures]
-    return {
-        "title": title,
-        "study": review.study,
-        "answer": f"{title}: of the paper's claims, {tally(review)}{caveat(judged_by)}.",
-        "claims": Table("The claims", ["Claim", "Verdict", "Why"], rows, title),
-        "figures": Table(
-            "Published figures, and ours",
-            ["Figure", "Published", "Ours", "Of what"],
-            [row for each, ours in beside for row in _rows(each, ours, entries)],
-            joined(title, f"published in {review.study.citation}"),
-        ),
-        "plot": _plot(
-            title, [entry for each, ours in beside if each.is_alike for entry in _shares(each, ours)]
-        ),
-    }
+        verdict = Text(badge=ruling.verdict, note=ruling.claim.where, prose=True)
+        why = Text(ruling.text, list(map(page.entry, ruling.results)), note=ruling.claim.note, prose=True)
+        claims.append({"Claim": ruling.claim.name, "Verdict": verdict, "Why": why})
+    yield Table("The claims", claims, title)
+    yield Paragraph(answer, is_headline=True)
+    beside = [(each, _ours(page, each)) for each in review.figures]
+    yield Gallery(_plot(title, beside))
+    rows = [row for each, ours in beside for row in _rows(page, each, ours)]
+    about = joined(title, f"published in {review.study.citation}")
+    yield folded(Table("Published figures, and ours", rows, about, is_headline=False), is_open=True)
 
 
-def _ours(beside: Beside, entries: Entries) -> list[Entry]:
+def _ours(page: Page, beside: Beside) -> list[Entry]:
+    """Each is named by what sets it apart from the others."""
+
     def entry(finding: Finding) -> Entry:
-        parts = [entries[result.result_id] for result in (finding.result, finding.against) if result]
+        parts = [page.entry(result) for result in (finding.result, finding.against) if result]
         if finding.interval and (beside.figure.against or beside.figure.detail):
-            return worked_out(
-                parts, finding.interval, metric=beside.published.metric, unit=beside.published.unit
-            )
+            published = beside.published
+            return worked_out(parts, finding.interval, metric=published.metric, unit=published.unit)
         return parts[0]
 
     found = list(map(entry, beside.ours))
-    return [replace(each, name=name) for each, name in zip(found, _what_differs(found), strict=True)]
+    namer = Namer([[each.result for each in found]], *BUILD, "source")
+    return [replace(each, name=namer.of(each.result)) for each in found]
 
 
-def _what_differs(entries: Sequence[Entry]) -> list[str]:
-    """Where each was measured, and what sets it apart from the others."""
-    described = [
-        [
-            r.operation,
-            *(describe(key, value) for key, value in r.params.items()),
-            r.place,
-        ]
-        for r in (entry.result for entry in entries)
-    ]
-    return [
-        joined(*(word for word in own if any(word not in other for other in described))) for own in described
-    ]
-
-
-def _rows(beside: Beside, ours: Sequence[Entry], entries: Entries) -> Iterator[Row]:
-    published = entries[beside.published.result_id]
+def _rows(page: Page, beside: Beside, ours: Sequence[Entry]) -> Iterator[TableRow]:
+    published = page.entry(beside.published)
     theirs = Text(published.estimate, [published], note=beside.figure.where)
+    row: TableRow = {"Figure": beside.figure.name, "Published": theirs, "Ours": (), "Of what": "not measured"}
     if not ours:
-        yield Row([beside.figure.name], [theirs, Text(), Text("not measured", prose=True)])
+        yield row
     for entry in ours:
-        where = joined(entry.result.build, entry.result.place)
+        what = joined(*distinct([entry.result.build, entry.result.place, entry.name]))
         unlike = "" if beside.is_alike else "Not under the paper's conditions."
-        what = Text(joined(*distinct([where, entry.name])), note=unlike, prose=True)
-        yield Row([beside.figure.name], [theirs, [entry], what])
+        yield {**row, "Ours": entry, "Of what": Text(what, note=unlike, prose=True)}
 
 
 def _shares(beside: Beside, ours: Sequence[Entry]) -> Iterator[Entry]:
-    if not (whole := beside.published.value):
+    if not beside.is_alike or not (whole := beside.published.value):
         return
     for entry in ours:
         ends = (None if end is None else end / whole for end in (entry.result.ci_low, entry.result.ci_high))
@@ -107,10 +94,8 @@ def _shares(beside: Beside, ours: Sequence[Entry]) -> Iterator[Entry]:
         yield replace(share, name=joined(beside.figure.name, entry.name), series="ours")
 
 
-def _plot(title: str, shares: Sequence[Entry]) -> figures.Figure | None:
-    if not shares:
-        return None
-    axis = "ours ÷ published"
-    plot = interval_plot("Ours against the published", axis, shares, figures.styles(shares), about=title)
-    keys = [replace(key, text="published") if key.glyph == "|" else key for key in plot.keys]
-    return replace(plot, keys=keys)
+def _plot(title: str, beside: Sequence[tuple[Beside, Sequence[Entry]]]) -> Iterator[figures.Figure]:
+    if shares := [share for each, ours in beside for share in _shares(each, ours)]:
+        plot = interval_plot("Ours against the published", "ours ÷ published", shares, title)
+        keys = [replace(key, text="published") if key.glyph == "|" else key for key in plot.keys]
+        yield replace(plot, keys=keys)

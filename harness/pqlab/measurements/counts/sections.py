@@ -1,0 +1,65 @@
+"""Where counted instructions go, and what a cheaper Keccak permutation would gain."""
+
+from collections.abc import Hashable, Iterator, Sequence
+
+from pqlab.model import units
+from pqlab.model.groups import grouped
+from pqlab.views.blocks import Block, Heading, Section, folded
+from pqlab.views.entries import Entry, by, having
+from pqlab.views.page import Page
+from pqlab.views.tables import Table, TableRow, Text
+
+_PARTS = {"keccak": "Keccak", "ntt": "NTT", "sampling": "Sampling", "other": "The rest"}
+_BY_PART = "Where the instructions go, and the speed-up from a cheaper permutation"
+
+
+def sections(page: Page) -> Iterator[Section]:
+    blocks: list[Block] = []
+    for platform, entries in by(having(page.ok("micro"), counter="qemu"), "platform").items():
+        parts = [row for own in grouped(entries, _operation_of).values() for row in _by_part(own)]
+        functions = [row for entry in entries for row in _by_function(entry)]
+        blocks += [
+            Heading(f"On {platform}", "emulated"),
+            folded(Table(_BY_PART, parts, f"on {platform}"), is_open=not blocks),
+            folded(Table("The costliest functions", functions, f"on {platform}", is_headline=False)),
+        ]
+    yield Section("counts", "Instruction counts", blocks)
+
+
+def _operation_of(entry: Entry) -> Hashable:
+    return entry.series, entry.work.without("keccak_cost", "origin")
+
+
+def _labels(total: Entry) -> dict[str, str]:
+    return {"Algorithm": total.name, "Operation": total.result.operation, "Build": total.series}
+
+
+def _by_part(entries: Sequence[Entry]) -> Iterator[TableRow]:
+    found = {entry.result.metric: entry for entry in entries}
+    parts = {heading: found.get(f"instructions_{part}") for part, heading in _PARTS.items()}
+    if not (total := found.get("instructions")) or not total.value or not any(parts.values()):
+        return
+    cells = {
+        heading: Text(units.format_percent(part.value / total.value), [total, part])
+        for heading, part in parts.items()
+        if part
+    }
+    if number := found.get("keccak_permutations"):
+        each = number.result.details.get("instructions_each")  # A CSV does not bring it.
+        cells["Permutations"] = Text(f"{number.value:,.1f}" + (f" × {each:,.0f}" if each else ""), [number])
+    what_ifs = [entry for entry in having(entries, metric="speedup") if "keccak_cost" in entry.result.params]
+    for speedup in sorted(what_ifs, key=lambda entry: -entry.result.params["keccak_cost"]):
+        heading = f"If one cost {speedup.result.params['keccak_cost']:,}"
+        cells[heading] = Text(units.format_value(speedup.value, "×"), [total, speedup])
+    yield {**_labels(total), **cells}
+
+
+def _by_function(total: Entry) -> Iterator[TableRow]:
+    for function, part, mean in total.result.details.get("functions", ()):
+        yield {
+            **_labels(total),
+            "Function": function,
+            "Part": _PARTS[part],
+            "Instructions": Text(f"{mean:,.0f}", [total]),
+            "Share": Text(units.format_percent(mean / total.value), [total]),
+        }
