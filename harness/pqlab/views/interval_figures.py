@@ -96,30 +96,20 @@ def _bars(entries: Sequence[Entry], depths: Sequence[float], style: Style) -> Js
 
 
 def _model(points: Sequence[tuple[float, float]], unit: str) -> Json:
-    return {
-        "type": "scatter",
-        "mode": "markers",
-        "name": "model",
-        "x": [value for value, _ in points],
-        "y": [depth for _, depth in points],
-        "marker": {"symbol": "line-ns-open", "size": 15, "color": INK, "line": {"width": 2}},
-        "cliponaxis": False,
-        "hoverinfo": "text",
-        "hovertext": [f"model: {units.format_value(value, unit)}" for value, _ in points],
-    }
+    tick = {"symbol": "line-ns-open", "size": 15, "color": INK, "line": {"width": 2}}
+    said = [f"model: {units.format_value(value, unit)}" for value, _ in points]
+    return _scatter(points, mode="markers", name="model", marker=tick, hoverinfo="text", hovertext=said)
 
 
-def _labels(points: _Placed) -> Json:
-    return {
-        "type": "scatter",
-        "mode": "text",
-        "x": [_label_place(entry) for entry, _ in points],
-        "y": [depth for _, depth in points],
-        "text": ["\N{NO-BREAK SPACE}" * 2 + text(_label(entry)) for entry, _ in points],
-        "textposition": "middle right",
-        "cliponaxis": False,
-        "hoverinfo": "skip",
-    }
+def _labels(placed: _Placed) -> Json:
+    points = [(_label_place(entry), depth) for entry, depth in placed]
+    labels = ["\N{NO-BREAK SPACE}" * 2 + text(_label(entry)) for entry, _ in placed]
+    return _scatter(points, mode="text", text=labels, textposition="middle right", hoverinfo="skip")
+
+
+def _scatter(points: Sequence[tuple[float, float]], **look: object) -> Json:
+    x, y = zip(*points, strict=True)
+    return {"type": "scatter", "x": x, "y": y, "cliponaxis": False, **look}
 
 
 def _label(entry: Entry) -> str:

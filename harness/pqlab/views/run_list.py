@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from pqlab.model.records import Run
 from pqlab.model.verdicts import Verdict, worst
-from pqlab.model.words import counted, printable
+from pqlab.model.words import counted, joined, printable
 from pqlab.store import queries
 from pqlab.store.database import Database
 from pqlab.views import terminal
@@ -59,8 +59,5 @@ def _counts(tally: queries.RunTally) -> str:
     parts = [f"{count:,} {status}" for status, count in results.items() if count]
     if tally.passed_checks and not tally.results:
         parts.append(f"{counted(tally.passed_checks, 'check')} passed")
-    if tally.failed_checks:
-        parts.append(f"{counted(tally.failed_checks, 'check')} failed")
-    if tally.failed_tests:
-        parts.append(f"{counted(tally.failed_tests, 'test')} failed")
-    return ", ".join(parts)
+    failures = {"check": tally.failed_checks, "test": tally.failed_tests}
+    return joined(*parts, *(f"{counted(count, noun)} failed" for noun, count in failures.items() if count))

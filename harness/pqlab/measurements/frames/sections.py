@@ -7,6 +7,7 @@ from pqlab.measurements.frames.figures import frame_name, frame_size, plots
 from pqlab.model import units
 from pqlab.model.groups import distinct, grouped
 from pqlab.model.key import BUILD, PLACE, WHAT
+from pqlab.model.records import Result
 from pqlab.model.words import joined, listed
 from pqlab.traffic import FRAME_GENERATORS
 from pqlab.views import names
@@ -31,8 +32,7 @@ _INTRODUCTION = Paragraph(
 
 
 def sections(page: Page) -> Iterator[Section]:
-    sent = (entry for entry in page.ok("tunnel") if entry.result.generator in FRAME_GENERATORS)
-    entries = [entry for entry in sent if entry.result.operation in _RATES and "frame" in entry.result.params]
+    entries = [entry for entry in page.ok("tunnel") if _is_ours(entry.result)]
     blocks: list[Block] = [_INTRODUCTION]
     answers: list[Quote] = []
     for title, some in grouped(entries, _title).items():
@@ -44,6 +44,12 @@ def sections(page: Page) -> Iterator[Section]:
         yield Section("frames", "Packet rates", blocks, answers[:_MOST_ANSWERS])
 
 
+def _is_ours(result: Result) -> bool:
+    frame = result.params.get("frame")
+    has_frame = frame == "imix" or isinstance(frame, int)
+    return has_frame and result.generator in FRAME_GENERATORS and result.operation in _RATES
+
+
 def _title(entry: Entry) -> str:
     result = entry.result
     return joined(f"On the testbed {result.place}", names.settings(result, "frame"), names.origin(result))
@@ -51,7 +57,6 @@ def _title(entry: Entry) -> str:
 
 def _named(entries: Sequence[Entry]) -> list[Entry]:
     """A series is a scenario, and whatever else differs. They go by series, by kind of rate, and by size."""
-
     namer = names.Namer([[entry.result for entry in entries]], *WHAT, *BUILD, *PLACE, "frame")
     named = [replace(e, series=joined(e.result.subject, namer.of(e.result), e.series)) for e in entries]
     series = distinct(entry.series for entry in named)
@@ -68,26 +73,16 @@ def _blocks(title: str, entries: Sequence[Entry]) -> Iterator[Block]:
     yield Paragraph(f"The frames came {way}. More is better.")
     yield Gallery(plots(_RATES[operation], having(entries, operation=operation), title), "side by side")
     about = joined(title[0].lower() + title[1:], way)
-    timed = having(entries, unit="s")
-    yield pivot(
-        "Rates",
-        [entry for entry in entries if entry.result.unit != "s"],
-        _LABELS,
-        about=about,
-        beside=_beside,
-    )
+    timed, rest = having(entries, unit="s"), [entry for entry in entries if entry.result.unit != "s"]
+    yield pivot("Rates", rest, _LABELS, about=about, beside=_beside)
     when = "at 90% of the PDR" if operation == "pdr" else "at the given load"
     yield folded(pivot(f"Latency one way, {when}", timed, _LABELS, about=about), is_open=True)
 
 
 def _beside(entry: Entry) -> dict[str, Content]:
-    if entry.result.metric != "packet_rate":
-        return {}
-    return {
-        **model_beside(entry),
-        "Limit": entry.result.bound or "unknown",
-        "Samples": Text(str(entry.result.n)),
-    }
+    result = entry.result
+    more: dict[str, Content] = {"Limit": result.bound or "unknown", "Samples": Text(str(result.n))}
+    return model_beside(entry) | more if result.metric == "packet_rate" else {}
 
 
 def _answer(entries: Sequence[Entry]) -> Quote:

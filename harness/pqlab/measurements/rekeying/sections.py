@@ -22,6 +22,12 @@ _TABLES = {
     "What it takes": ("key_rate", "data_per_key_bit", "sas", "memory"),
 }
 _UNFOLDED = 2  # of those
+_LABELS: dict[str, Label] = {
+    "Scenario": lambda entry: entry.result.subject,
+    "Under": lambda entry: str(entry.result.params.get("under", entry.result.operation)),
+    "Settings": lambda entry: names.settings(entry.result, *names.parts()),
+    "Where": lambda entry: joined(entry.result.testbed, entry.series),
+}
 _SHORTEST_SOAK = 15  # seconds
 _ON_THE_WIRE = Paragraph(
     "Forward is from A to B. A packet is out of sync if the receiver had no SA for it, and refused if its SA"
@@ -45,17 +51,8 @@ def sections(page: Page) -> Iterator[Section]:
     yield Section("rekeying", "Rapid rekeying", blocks, list(filter(None, answers)))
 
 
-def _settings(entry: Entry) -> str:
-    result = entry.result
-    return joined(result.params.get("under", result.operation), names.settings(result, *names.parts()))
-
-
-def _where(entry: Entry) -> str:
-    return joined(entry.result.testbed, entry.series)
-
-
 def _trials_of(entry: Entry) -> tuple[str, ...]:
-    return entry.result.subject, _settings(entry), _where(entry)
+    return tuple(label(entry) for label in _LABELS.values())
 
 
 def _on_the_wire(entries: Sequence[Entry]) -> Iterator[Block]:
@@ -65,14 +62,9 @@ def _on_the_wire(entries: Sequence[Entry]) -> Iterator[Block]:
 
     yield _ON_THE_WIRE
     yield from caveats(entries)
-    labels: dict[str, Label] = {
-        "Scenario": lambda e: e.result.subject,
-        "Settings": _settings,
-        "Where": _where,
-    }
     for place, (title, metrics) in enumerate(_TABLES.items()):
         some = [entry for entry in entries if entry.result.metric in metrics]
-        yield folded(pivot(title, some, labels, heading, below=model_below), is_open=place < _UNFOLDED)
+        yield folded(pivot(title, some, _LABELS, heading, below=model_below), is_open=place < _UNFOLDED)
     soaks = Gallery(_soaks(entries), "side by side")
     yield Fold("Through the longest trial, where a leak would show", [soaks])
 

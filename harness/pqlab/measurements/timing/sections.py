@@ -1,5 +1,6 @@
 """What each algorithm costs: figures of the main operations, and tables of all the rest."""
 
+import operator
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 
@@ -27,7 +28,12 @@ _COUNTERS = {
 }
 # Each of these groups of metrics has one table, with a column for each metric.
 _BY_METRIC = {"percentile": "Percentiles over inputs", "size": "Sizes", "memory": "Peak memory"}
-_NAMES: Mapping[str, Label] = {"Algorithm": lambda entry: entry.name, "Build": lambda entry: entry.series}
+_NAMES: Mapping[str, Label] = {
+    "Algorithm": lambda entry: entry.name,
+    "Build": lambda entry: entry.series,
+    "Against": lambda entry: str(entry.result.params.get("against", "")),
+}
+_operation: Label = operator.attrgetter("result.operation")
 _OF_OTHER_SECTIONS = ("ratio", "speedup", *metrics.names("profile"))
 
 
@@ -96,7 +102,7 @@ def _scale(first: Entry, families: Mapping[str, list[Entry]], looks: figures.Loo
 
 
 def _plots(entries: Sequence[Entry], looks: figures.Looks, about: str) -> Iterator[figures.Figure]:
-    for operation, own in grouped(entries, _operation).items():
+    for operation, own in by(entries, "operation").items():
         yield interval_plot(operation, figures.axis_title(own[0]), own, about, looks=looks, beside=entries)
 
 
@@ -150,7 +156,7 @@ def _extras(every: Sequence[Entry], plotted: Sequence[Entry], main: Sequence[Ent
     rest = (entry for entry in every if id(entry) not in is_plotted)
     for title, members in grouped(rest, lambda entry: _topic(entry, id(entry) in is_main)).items():
         group = metrics.of(members[0].result).group
-        labels, column = {**_NAMES, "Against": _against}, metric_label if group in _BY_METRIC else _operation
+        labels, column = dict(_NAMES), metric_label if group in _BY_METRIC else _operation
         if group in _BY_METRIC and group != "size":
             labels["Operation"] = _operation
         is_headline, where = group in ("multiple", "other"), f"on {members[0].result.platform}"
@@ -173,13 +179,5 @@ def _topic(entry: Entry, is_main: bool) -> str:
     return topic if result.unit == "B" else topic + in_brackets(result.counter)
 
 
-def _operation(entry: Entry) -> str:
-    return entry.result.operation
-
-
 def _build(entry: Entry) -> str:
     return entry.build or "Cost"
-
-
-def _against(entry: Entry) -> str:
-    return str(entry.result.params.get("against", ""))

@@ -17,7 +17,7 @@ _INTRODUCTION = Paragraph("A result whose check fails is invalid, and has no num
 
 
 def sections(page: Page) -> Iterator[Section]:
-    rows = sorted(distinct(_rows(page)), key=lambda row: _WORST_FIRST.index(row[0].verdict))
+    rows = sorted(_rows(page), key=lambda row: _WORST_FIRST.index(row[0].verdict))
     if not rows:
         return
     blocks: list[Block] = [_INTRODUCTION]
@@ -54,14 +54,17 @@ def _cause(page: Page, alike: Sequence[tuple[Check, str]]) -> Cause:
     return Cause(check.verdict, subjects, where, check.detail, is_headline)
 
 
-def _rows(page: Page) -> Iterator[tuple[Check, str]]:
-    """Each check with where it was made, and less the result that it came with, since many rest on one."""
+def _rows(page: Page) -> list[tuple[Check, str]]:
+    """Each check once, though many results rest on it, with where it was made."""
+    rows: dict[Hashable, tuple[Check, str]] = {}
     for records in page.runs:
         results = {result.result_id: result for result in records.results}
-        places = {r.build_id: r for r in records.results if r.build_id}
+        places = {r.build_id: r for r in reversed(records.results) if r.build_id}
         for check in records.checks:
             result = results.get(check.result_id) if check.result_id else places.get(check.build_id or "")
             named = result.build if result else records.facts("build", check.build_id).get("build")
             build = named or joined(check.library, check.variant, sep=":")
-            place = joined(result.testbed or check.platform, origin(result)) if result else check.platform
-            yield replace(check, result_id=None), joined(build, place, page.which(records.run))
+            where = joined(build, result.place if result else check.platform, page.which(records.run))
+            bare = replace(check, result_id=None)
+            rows.setdefault((bare, where), (bare, joined(where, result and origin(result))))
+    return list(rows.values())
