@@ -159,3 +159,8 @@ def test_the_verdict_is_the_gates_own_at_its_own_threshold(last_of, tmp_path):
     assert "1 failed" in last_of(*nights)[0]
     judge(tmp_path / "results.db", of={"metric": "cycles"}, against="baseline", at_most=1.1)
     assert "(run 1), 1 held" in last_of()[0]
+
+
+def test_a_night_with_nothing_to_tabulate_keeps_its_caution(last_of):
+    answer, _, _ = last_of([micro()], [micro(counter="pmu")])
+    assert "1 result cannot be set against the baseline." in answer

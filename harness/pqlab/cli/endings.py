@@ -12,7 +12,6 @@ import typer
 from pqlab.analysis import policy
 from pqlab.cli import options
 from pqlab.measurements.base import Job
-from pqlab.measurements.compare.plan import CompareJob
 from pqlab.measurements.report import print_run
 from pqlab.model.errors import ExitStatus
 from pqlab.model.records import RunRecords
@@ -50,11 +49,11 @@ def _of_compare(
     markdown: options.Markdown = None,
     as_json: options.AsJson = False,
 ) -> ExitStatus:
-    assert isinstance(planned.job, CompareJob)
     options.refuse_to_overwrite([junit, markdown], [planned.db])
     records, done = planned.run()
     table = comparison.rows(done.results, done.fruitless)
-    title = f"{planned.job.title}, threshold {planned.job.terms.threshold * 100:g}%"
+    [job] = (part for part in records.provenance if part.scope == "job")
+    title = f"{job.name.removeprefix('compare ')}, threshold {job.facts['threshold'] * 100:g}%"
     if as_json:
         print_run(records, as_json=True)
     else:

@@ -50,11 +50,6 @@ class Cause:
 
 
 @dataclass(frozen=True)
-class Causes:
-    causes: Sequence[Cause]
-
-
-@dataclass(frozen=True)
 class FactList:
     facts: Facts
 
@@ -77,7 +72,7 @@ class Fold:
     note: str = ""
 
 
-Block = Heading | Paragraph | Table | Gallery | Causes | FactList | Menu | Fold
+Block = Heading | Paragraph | Table | Gallery | Cause | FactList | Menu | Fold
 
 
 @dataclass(frozen=True)
@@ -118,10 +113,9 @@ def walk(blocks: Iterable[Block]) -> Iterator[Block]:
 
 
 def has_content(blocks: Sequence[Block]) -> bool:
-    """Not if they are only the words around tables, figures and lists that have turned out empty."""
-    leaves, contents = list(walk(blocks)), list[Sequence[object]]()
-    for block in leaves:
-        match block:
-            case Table(rows=content) | Gallery(figures=content) | Causes(causes=content):
-                contents.append(content)
-    return any(contents) if contents else bool(leaves)
+    """Not if they are only the words around tables and figures that have turned out empty."""
+    leaves = list(walk(blocks))
+    contents: list[object] = [block.rows for block in leaves if isinstance(block, Table)]
+    contents += [block.figures for block in leaves if isinstance(block, Gallery)]
+    contents += [block for block in leaves if isinstance(block, Cause | FactList)]
+    return any(contents or leaves)

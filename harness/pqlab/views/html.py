@@ -19,7 +19,7 @@ _FEW_ANSWERS = 7
 
 
 def render(page: Page, every: Sequence[Section]) -> str:
-    sections = [section for section in every if has_content(section.blocks)]
+    sections = [each for each in every if each.answers or each.alarms or has_content(each.blocks)]
     artifacts, quoted = Artifacts(sections), QuotedResults(page)
     names = {id(each): name for name, each in [*artifacts.figures.items(), *artifacts.tables.items()]}
     environment = _environment()

@@ -11,7 +11,7 @@ from pqlab.model import metrics
 from pqlab.model.records import Result
 from pqlab.model.words import joined
 from pqlab.views.artifacts import caption
-from pqlab.views.blocks import Cause, Causes, Paragraph, Section, walk
+from pqlab.views.blocks import Cause, Paragraph, Section, walk
 from pqlab.views.entries import in_brackets, method_of
 from pqlab.views.tables import Table, Text
 
@@ -54,15 +54,11 @@ def print_section(section: Section, *, everything: bool) -> None:
                 _print_fitted(block)
             elif isinstance(block, Paragraph) and block.is_headline:
                 lines.append(block.text)
-            elif isinstance(block, Causes):
-                lines += [_line(cause) for cause in block.causes if everything or cause.is_headline]
+            elif isinstance(block, Cause) and (everything or block.is_headline):
+                what = joined(block.verdict.capitalize(), block.name, sep=": ") + in_brackets(block.where)
+                lines.append(joined(what, block.why.replace("\n", "\n  "), sep=": "))
         if lines:
             print("", *lines, sep="\n")
-
-
-def _line(cause: Cause) -> str:
-    what = joined(cause.verdict.capitalize(), cause.name, sep=": ") + in_brackets(cause.where)
-    return joined(what, cause.why.replace("\n", "\n  "), sep=": ")
 
 
 def _print_fitted(table: Table) -> None:

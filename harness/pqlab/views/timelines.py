@@ -16,11 +16,9 @@ _LANE = 0.05  # of the height
 _MOST_POINTS = 600  # of one trial; a soak of a day has far more seconds than a page has pixels
 
 
-def timeline(
-    title: str, entries: Sequence[Entry], about: str = "", rotations: Sequence[Entry] = ()
-) -> Figure:
-    """A trace for each trial, and a tick at each point of `rotations`."""
-    first, looks = entries[0].result, figures.styles([*entries, *rotations])
+def timeline(title: str, entries: Sequence[Entry], about: str = "", ticks: Sequence[Entry] = ()) -> Figure:
+    """A trace for each trial, and a tick at each rotation in the series of `ticks`."""
+    first, looks = entries[0].result, figures.styles([*entries, *ticks])
     lines = first.operation != "rotation"  # Each rotation is an event, and the worst is what matters.
     traces, data = [], []
     for entry in entries:
@@ -31,7 +29,7 @@ def timeline(
             trace = _trace(entry, points, f"trial {seq + 1}", "%{y}", style)
             marker = {"color": style.colour, "symbol": style.symbol, "size": 5}
             traces.append(trace if lines else trace | {"mode": "markers", "marker": marker})
-    for place, entry in enumerate(rotations):
+    for place, entry in enumerate(ticks):
         points = _thinned(sorted(entry.result.series, key=lambda point: point.x), max)
         data += figures.plotted_series(entry, points, "second")
         tick = {"symbol": "line-ns-open", "size": 9, "color": looks[entry.series].colour}
@@ -43,13 +41,13 @@ def timeline(
     y_axis = {"rangemode": "tozero", "tickformat": ".3~%" if is_share else ".3~s"}
     layout = figures.xy_layout("seconds into the trial", {}, y_title, y_axis)
     legend = figures.keys(entries, looks)
-    if rotations:  # in lanes of their own, above the plot
-        share = min(_LANE * len(rotations), 0.4)
+    if ticks:  # in lanes of their own, above the plot
+        share = min(_LANE * len(ticks), 0.4)
         layout["yaxis"]["domain"] = [0, 1 - share]
-        lanes = {"domain": [1 - share, 1], "range": [-0.6, len(rotations) - 0.4]}
+        lanes = {"domain": [1 - share, 1], "range": [-0.6, len(ticks) - 0.4]}
         layout["yaxis2"] = lanes | {"visible": False, "fixedrange": True}
         legend.append(LegendKey("|", "a rotation of the key, in any trial"))
-    return Figure(title, traces, layout, [*entries, *rotations], legend, data, about)
+    return Figure(title, traces, layout, [*entries, *ticks], legend, data, about)
 
 
 def _trace(entry: Entry, points: Sequence[Point], which: str, what: str, style: Style) -> Json:

@@ -7,7 +7,7 @@ from pqlab.measurements.conformance import matrix
 from pqlab.measurements.conformance.matrix import BuildChecks
 from pqlab.model.groups import distinct, grouped
 from pqlab.model.words import counted, few
-from pqlab.views.blocks import Block, Cause, Causes, Fold, Paragraph, Section, folded
+from pqlab.views.blocks import Block, Cause, Fold, Paragraph, Section, folded
 from pqlab.views.page import Page
 from pqlab.views.tables import Table, TableRow, Text
 
@@ -42,7 +42,7 @@ def _conformance(page: Page, builds: Sequence[BuildChecks], names: Sequence[str]
                 leaks.append(Cause(check.verdict, what, check.name, check.detail, is_headline))
     passed, ran, skipped = matrix.cases([check for build in builds for check in build.checks])
     summary = f"{passed:,} of {counted(ran, 'case')} passed, and {skipped:,} were skipped."
-    blocks += [Causes(leaks), Paragraph(f"{summary} This is not a FIPS validation.", is_headline=is_headline)]
+    blocks += [*leaks, Paragraph(f"{summary} This is not a FIPS validation.", is_headline=is_headline)]
     for records in page.runs:
         if any(check.verdict == "fail" and check.cases for check in records.checks):
             remedy = f"If the check itself was at fault: pqlab runs retract {records.run.run_id}"
@@ -67,7 +67,7 @@ def _policy(page: Page, marked: Sequence[policy.Marked]) -> Section:
     blocks: list[Block] = [
         Paragraph(f"A reading of the policies on {policy.as_of()}, and no ruling."),
         Table("Standing", rows, f"by the policies as of {policy.as_of()}", is_headline),
-        Fold("Why", [Causes(reasons)]),
-        Fold("Sources", list(map(Paragraph, policy.sources()))),
+        Fold("Why", reasons),
+        Fold("Sources", [Cause(why=source) for source in policy.sources()]),
     ]
     return Section("policy", "Policy", blocks)

@@ -1,6 +1,6 @@
 """Where counted instructions go, and what a cheaper Keccak permutation would gain."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from pqlab.model import units
 from pqlab.model.groups import grouped
@@ -16,7 +16,8 @@ _BY_PART = "Where the instructions go, and the speed-up from a cheaper permutati
 def sections(page: Page) -> Iterator[Section]:
     blocks: list[Block] = []
     for platform, entries in by(having(page.ok("micro"), counter="qemu"), "platform").items():
-        parts = [row for own in grouped(entries, _operation_of).values() for row in _by_part(own)]
+        operations = grouped(entries, lambda e: (e.series, e.work.without("keccak_cost", "origin")))
+        parts = [row for own in operations.values() for row in _by_part(own)]
         functions = [row for entry in entries for row in _by_function(entry)]
         blocks += [
             Heading(f"On {platform}", "emulated"),
@@ -24,10 +25,6 @@ def sections(page: Page) -> Iterator[Section]:
             folded(Table("The costliest functions", functions, f"on {platform}", is_headline=False)),
         ]
     yield Section("counts", "Instruction counts", blocks)
-
-
-def _operation_of(entry: Entry) -> Hashable:
-    return entry.series, entry.work.without("keccak_cost", "origin")
 
 
 def _labels(total: Entry) -> dict[str, str]:

@@ -8,7 +8,7 @@ from pqlab.model import checks
 from pqlab.model.groups import distinct, grouped
 from pqlab.model.records import Check
 from pqlab.model.words import counted, joined, listed
-from pqlab.views.blocks import Block, Cause, Causes, Fold, Paragraph, Section
+from pqlab.views.blocks import Block, Cause, Fold, Paragraph, Section
 from pqlab.views.names import origin
 from pqlab.views.page import Page
 
@@ -22,9 +22,11 @@ def sections(page: Page) -> Iterator[Section]:
         return
     blocks: list[Block] = [_INTRODUCTION]
     for name, members in grouped(rows, lambda row: row[0].name).items():
-        causes = Causes([_cause(page, alike) for alike in grouped(members, _likeness).values()])
+        # Skips that have one reason are said once.
+        alike = grouped(members, lambda row: row[0].detail if row[0].verdict == "skip" else row)
+        causes = [_cause(page, some) for some in alike.values()]
         tally = Counter[str](check.verdict for check, _ in members)
-        blocks.append(Fold(name, [causes], "fail" in tally, tally=tally, note=checks.of(name).meaning))
+        blocks.append(Fold(name, causes, "fail" in tally, tally=tally, note=checks.of(name).meaning))
     counts = Counter(check.verdict for check, _ in rows)
     summary = f"Checks: {counts['pass']} passed, {counts['fail']} failed, {counts['skip']} skipped."
     blocks.append(Paragraph(summary, is_headline=True))
@@ -37,11 +39,6 @@ def sections(page: Page) -> Iterator[Section]:
         skipped = f", {others['skip']} could not be made," if others["skip"] else ""
         answers.append(f"{counted(others['pass'], 'check')} on the trials passed{skipped} and none failed.")
     yield Section("checks", "Checks", blocks, answers, alarms)
-
-
-def _likeness(row: tuple[Check, str]) -> Hashable:
-    """Skips that have one reason are said once."""
-    return row[0].detail if row[0].verdict == "skip" else row
 
 
 def _cause(page: Page, alike: Sequence[tuple[Check, str]]) -> Cause:
@@ -66,5 +63,5 @@ def _rows(page: Page) -> list[tuple[Check, str]]:
             build = named or joined(check.library, check.variant, sep=":")
             where = joined(build, result.place if result else check.platform, page.which(records.run))
             bare = replace(check, result_id=None)
-            rows.setdefault((bare, where), (bare, joined(where, result and origin(result))))
+            rows.setdefault((bare, where), (bare, joined(where, origin(result) if result else "")))
     return list(rows.values())

@@ -15,6 +15,8 @@ _MOST_SHOWN = 8  # of one claim's findings
 
 def sections(page: Page) -> Iterator[Section]:
     judged = [(r, part.facts) for r in page.runs for part in r.provenance if part.scope == "claim"]
+    if not judged:
+        return
     order = list(_WORST_FIRST)
     judged.sort(key=lambda pair: order.index(pair[1]["verdict"]))
     named = grouped(page.ok(), lambda entry: (entry.run.run_id, result_name(entry.result)))

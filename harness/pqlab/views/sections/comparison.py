@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pqlab.model import metrics
 from pqlab.model.errors import InputError, suggest
 from pqlab.model.groups import distinct, grouped
-from pqlab.model.words import counted, joined, listed
+from pqlab.model.words import counted, few, joined, listed
 from pqlab.views import sides
 from pqlab.views.blocks import Block, Fold, Menu, Paragraph, Quote, Section
 from pqlab.views.entries import caveat
@@ -17,8 +17,9 @@ from pqlab.views.sides import SideBySide
 from pqlab.views.tables import Table, TableRow, Text
 
 _MOST_VIEWS = 6  # With more sides than this, the page has only the chosen reference's table.
-_MOST_NAMED, _MOST_CAUSES = 3, 5
+_MOST_NAMED = 3
 _WAYS = {"faster": "faster", "better": "better", "tie": "tied", "slower": "slower", "worse": "worse"}
+_VERBS = {"rate": "carries", "cost": "costs", "cost per byte": "costs"}
 _INTRODUCTION = Paragraph(
     "Each figure is a multiple of the reference's, with its 95% interval below it. It is a tie if that"
     " interval has 1 in it, or if two timings are within 1%, which the luck of code layout can account for."
@@ -41,8 +42,10 @@ def sections(page: Page) -> Iterator[Section]:
         ratios = [pair for _, own in each.ratios(reference) for pair in own.items()]
         answers.append(_answer(each, reference, ratios))
         unlike += [ratio for _, ratio in ratios if ratio.unlike]
+    ways = few(distinct(way for ratio in unlike for way in ratio.unlike))
+    caution = f"In {counted(len(unlike), 'ratio')}, the sides may not have done the same work: {ways}."
     if found:
-        yield Section("comparison", "Comparison", blocks, answers, cautions=list(_cautions(unlike)))
+        yield Section("comparison", "Comparison", blocks, answers, cautions=[caution] if unlike else [])
 
 
 def _is_named(side: str, name: str) -> bool:
@@ -89,7 +92,7 @@ def _table(compared: SideBySide, reference: str) -> Table:
 
 def _answer(compared: SideBySide, reference: str, ratios: Sequence[tuple[str, Ratio]]) -> Quote:
     parts = []
-    by_side = grouped(ratios, lambda pair: (pair[0], _verb(pair[1])))
+    by_side = grouped(ratios, lambda p: (p[0], _VERBS.get(metrics.of(p[1].top.result).group, "has")))
     for (side, verb), own in list(by_side.items())[:_MOST_NAMED]:
         values = sorted(ratio.interval.value for _, ratio in own)
         ways = Counter(_WAYS.get(ratio.verdict, "undecided") for _, ratio in own)
@@ -101,15 +104,3 @@ def _answer(compared: SideBySide, reference: str, ratios: Sequence[tuple[str, Ra
     quoted = [entry for _, ratio in ratios for entry in ratio.sides]
     where = f" {compared.about}" if compared.title == "Builds" else ""
     return Quote(f"Against {reference}{where}, {listed(parts)}{caveat(quoted)}.", quoted)
-
-
-def _verb(ratio: Ratio) -> str:
-    verbs = {"rate": "carries", "cost": "costs", "cost per byte": "costs"}
-    return verbs.get(metrics.of(ratio.top.result).group, "has")
-
-
-def _cautions(ratios: Sequence[Ratio]) -> Iterator[str]:
-    if ways := distinct(way for ratio in ratios for way in ratio.unlike):
-        rest = f"{len(ways) - _MOST_CAUSES} more" if len(ways) > _MOST_CAUSES else ""
-        named = joined(*ways[:_MOST_CAUSES], rest, sep="; ")
-        yield f"In {counted(len(ratios), 'ratio')}, the sides may not have done the same work: {named}."

@@ -50,7 +50,9 @@ class _Move:
 
     @property
     def is_a_gain(self) -> bool:
-        is_sure = self.size > math.log1p(max(self.finding.resolution or 0, overnight.SMALLEST))
+        is_sure = self.size > math.log1p(
+            max(self.finding.resolution or overnight.SMALLEST, overnight.SMALLEST)
+        )
         is_better = metrics.is_worse(self.new, self.ratio.value) is False
         return self.finding.verdict == "holds" and is_sure and is_better
 
@@ -102,11 +104,10 @@ def _summary(night: Night, unsure: Sequence[_Move], run: Run) -> str:
         said.append(f"Where the gate could not tell, the smallest change that it could have seen is {least}.")
     if young := len(night.findings) - len(judged):
         said.append(f"{counted(young, 'result')} had no baseline yet.")
+    can_accept = "fails" in verdicts or any(event.turn == "missing" for event in night.events)
     if run.accepted_at:
         said.append(f"Run {run.run_id} has since been accepted as the baseline.")
-    elif run.state != "interrupted" and (
-        "fails" in verdicts or any(e.turn == "missing" for e in night.events)
-    ):
+    elif can_accept and run.state != "interrupted":
         said.append(f"If that is intended: pqlab runs accept {run.run_id}.")
     if earlier := [step.after[0] for own in night.steps for step in own if len(step.after) > 1]:
         last = max(result.run for result in earlier)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pqlab.model import metrics
 from pqlab.model.groups import distinct, grouped
 from pqlab.model.words import counted, few, joined, listed, run_name
-from pqlab.views.blocks import Block, Cause, Causes, Fold, Heading, Paragraph, Section
+from pqlab.views.blocks import Block, Cause, Fold, Heading, Paragraph, Section
 from pqlab.views.entries import Entry
 from pqlab.views.names import origin, tally
 from pqlab.views.page import Page
@@ -23,22 +23,24 @@ def sections(page: Page) -> Iterator[Section]:
         for records in page.runs
         if records.run.state in _UNFINISHED
     ]
-    blocks: list[Block] = []
+    blocks, alarms = list[Block](), list(unfinished)
     if broken:
+        statuses, subjects = tally(e.result.status for e in broken), few(distinct(e.title for e in broken))
+        share = f"{len(broken):,} of {counted(len(page.entries), 'result')}"
+        alarms.append(f"{share} cannot be used ({statuses}), for {subjects}.")
         blocks.append(Heading("Results that cannot be used"))
-        blocks += [Paragraph("No figure, table or sentence on this page uses them."), _causes(broken)]
+        blocks += [Paragraph("No figure, table or sentence on this page uses them."), *_causes(broken)]
     if unfinished or warnings:
-        blocks += [Heading("Warnings"), Causes([*(Cause(why=text) for text in unfinished), *warnings])]
+        blocks += [Heading("Warnings"), *(Cause(why=text) for text in unfinished), *warnings]
     gaps = [entry for entry in skipped if not _is_percentile(entry)]
     if skipped:
         causes, percentiles = _causes(gaps), _causes(list(filter(_is_percentile, skipped)))
         blocks.append(Heading("Skipped"))
-        blocks.append(Fold("What was not measured, and why", [causes], len(causes.causes) <= _MOST_UNFOLDED))
-        blocks.append(Fold("Percentiles that had too few inputs", [percentiles]))
+        blocks.append(Fold("What was not measured, and why", causes, len(causes) <= _MOST_UNFOLDED))
+        blocks.append(Fold("Percentiles that had too few inputs", percentiles))
     counts = {"skipped result": len(gaps), "warning": len(warnings)}
     notes = [counted(count, noun) for noun, count in counts.items() if count]
     answers = [f"See {listed(notes)} below."] if notes else []
-    alarms = [*unfinished, _alarm(broken, len(page.entries))] if broken else unfinished
     yield Section("problems", "Gaps and warnings", blocks, answers, alarms)
 
 
@@ -46,13 +48,7 @@ def _is_percentile(entry: Entry) -> bool:
     return metrics.of(entry.result).group == "percentile"
 
 
-def _alarm(broken: Sequence[Entry], total: int) -> str:
-    statuses = tally(entry.result.status for entry in broken)
-    subjects = few(distinct(entry.title for entry in broken))
-    return f"{len(broken):,} of {counted(total, 'result')} cannot be used ({statuses}), for {subjects}."
-
-
-def _causes(entries: Sequence[Entry]) -> Causes:
+def _causes(entries: Sequence[Entry]) -> list[Cause]:
     """One cause is one row, however many subjects, operations and metrics it took down."""
 
     def cause(entry: Entry) -> tuple[str, str, str]:
@@ -71,4 +67,4 @@ def _causes(entries: Sequence[Entry]) -> Causes:
         operations = joined(*distinct(map(operation, members)))
         is_headline = status != "skipped" or not _is_percentile(members[0])
         found.append(Cause(status, "; ".join(names), f"{operations} · {where}", reason, is_headline))
-    return Causes(found)
+    return found
