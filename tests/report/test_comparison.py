@@ -1,5 +1,7 @@
 """Runs, platforms and builds against a reference."""
 
+import csv
+
 import pytest
 
 from pqlab import measurements
@@ -77,10 +79,13 @@ def test_the_trade_offs_have_the_right_sums():
         results += [micro(name, "server", 2 * cost, details={"operations": ["keygen", "decaps"]})]
         sizes = ("public_key_size", "ciphertext_size")
         results += [micro(name, value=size, margin=0, metric=metric, unit="B") for metric in sizes]
-    found = {name.split("-")[1]: figure.rows for name, figure in artifacts([run(*results)]).figures.items()}
-    assert [(row["bytes"], row["value"]) for row in found["key"]] == [(2000, 3e4), (64, 12e4)]
-    assert [row["value"] for row in found["the"]] == pytest.approx([2e-5, 8e-5])
-    assert [row["value"] for row in found["against"]] == [0.25] * 3
+    figures = artifacts([run(*results)]).figures
+    found = {
+        name.split("-")[1]: list(csv.DictReader(each.csv.splitlines())) for name, each in figures.items()
+    }
+    assert [(float(row["bytes"]), float(row["value"])) for row in found["key"]] == [(2000, 3e4), (64, 12e4)]
+    assert [float(row["value"]) for row in found["the"]] == pytest.approx([2e-5, 8e-5])
+    assert [float(row["value"]) for row in found["against"]] == [0.25] * 3
 
 
 def test_the_first_release_s_timings_are_not_taken_for_today_s():

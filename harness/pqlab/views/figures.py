@@ -64,12 +64,8 @@ class Figure:
         return {"data": self.traces, "layout": self.layout}
 
     @property
-    def rows(self) -> Sequence[Mapping[str, object]]:
-        return list(map(plotted, self.of)) if self.data is None else self.data
-
-    @property
     def csv(self) -> str:
-        return csv_text(self.rows)
+        return csv_text(map(plotted, self.of) if self.data is None else self.data)
 
     def alone(self, width: int = 720) -> Json:
         """The spec with its title and legend, which on the page are text beside it."""

@@ -49,6 +49,7 @@ class Table:
     rows: Sequence[TableRow]
     about: str = ""  # what the headings around it say on the page, such as its platform
     is_headline: bool = True  # whether the terminal prints it without `--all`
+    lengthy: Sequence[str] = ()  # the columns that it prints only with `--all`
 
     @cached_property
     def columns(self) -> dict[str, list[list[Text]]]:

@@ -51,7 +51,7 @@ def print_section(section: Section, *, everything: bool) -> None:
         lines = []
         for block in blocks:
             if isinstance(block, Table) and (everything or block.is_headline):
-                _print_fitted(block)
+                _print_fitted(block, () if everything else block.lengthy)
             elif isinstance(block, Paragraph) and block.is_headline:
                 lines.append(block.text)
             elif isinstance(block, Cause) and (everything or block.is_headline):
@@ -61,10 +61,10 @@ def print_section(section: Section, *, everything: bool) -> None:
             print("", *lines, sep="\n")
 
 
-def _print_fitted(table: Table) -> None:
+def _print_fitted(table: Table, left_out: Sequence[str]) -> None:
     """One that is too wide says above it what all its rows share, and then breaks its widest cells."""
     shared, room = table.shared_tags, console().width
-    cells, alike = dict(table.columns), []
+    cells, alike = {name: column for name, column in table.columns.items() if name not in left_out}, []
 
     def worded(widest: int) -> dict[str, list[str]]:
         return {name: [_words(cell, shared, widest) for cell in column] for name, column in cells.items()}

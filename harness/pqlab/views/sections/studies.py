@@ -48,7 +48,7 @@ def _study(page: Page, review: Review, title: str, answer: str) -> Iterator[Bloc
         verdict = Text(badge=ruling.verdict, note=ruling.claim.where, prose=True)
         why = Text(ruling.text, list(map(page.entry, ruling.results)), note=ruling.claim.note, prose=True)
         claims.append({"Claim": ruling.claim.name, "Verdict": verdict, "Why": why})
-    yield Table("The claims", claims, title)
+    yield Table("The claims", claims, title, lengthy=["Why"])
     yield Paragraph(answer, is_headline=True)
     beside = [(each, _ours(page, each)) for each in review.figures]
     yield Gallery(_plot(title, beside))
