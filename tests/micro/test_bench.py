@@ -208,7 +208,7 @@ def test_a_suite_adds_up_operations_under_a_name_of_its_own(pqlab, query, built,
         (["Kyber768", "--platform", "locl"], 'Did you mean "local"'),
         (["Kyber768", "--precision", "1"], 'needs a unit, such as in "2%"'),
         (["Kyber768", "--counter", "calibrate"], 'Did you mean "calibrated"'),
-        (["Kyber768", "--count", "0"], "the count must be from 1"),
+        (["Kyber768", "--count", "0"], "count: input should be greater than or equal to 1"),
     ],
 )
 def test_bad_input_exits_2_and_begins_no_run(pqlab, tmp_path, arguments, message):

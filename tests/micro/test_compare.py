@@ -1,8 +1,10 @@
 """pqlab compare, and the gate's use of it. The planted slowdown is far above any machine's noise."""
 
+import contextlib
 import itertools
 import json
 import shutil
+import sqlite3
 import statistics
 from xml.etree import ElementTree
 
@@ -138,6 +140,10 @@ def test_an_outliers_inputs_are_timed_in_two_more_layouts_once(built, monkeypatc
 def test_a_regression_claim_measures_the_baselines_build_again(pqlab, query, builds, tmp_path):
     for build in builds:
         assert pqlab("bench", "ML-KEM-512", "--build", build, "--count", 20).returncode == 0
+    # The machine's load may differ between the two runs, so the unchanged operation gets one stored figure.
+    with contextlib.closing(sqlite3.connect(tmp_path / "results.db")) as db, db:
+        db.execute("""UPDATE result SET value = 1e5, ci_low = 0.99e5, ci_high = 1.01e5
+            WHERE operation = 'encaps' AND metric = 'cycles'""")
     for operation in ("encaps", "decaps"):
         (tmp_path / f"{operation}.toml").write_text(CLAIM % operation)
     done = pqlab("gate", "decaps.toml")

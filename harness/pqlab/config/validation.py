@@ -1,5 +1,6 @@
 """What every table that users write is checked by, and the one way in which its faults are put into words."""
 
+import re
 import typing
 from collections.abc import Callable, Iterator, Sequence
 from typing import Annotated, Any, TypeVar
@@ -61,6 +62,9 @@ def explained(
             location, cause = location[:-1], f'the {noun} "{location[-1]}" is missing'
         elif problem["type"] != "value_error":
             cause = f"{cause[0].lower()}{cause[1:]}, not {problem['input']!r:.60}"
+        if problem["type"] == "literal_error":
+            hint = suggest(str(problem["input"]), re.findall(r"'(.+?)'", problem["ctx"]["expected"]))
+            cause += f". {hint}" if hint.endswith("?") else ""  # The choices are listed already.
         sentence = cause if cause.endswith(("?", ".")) else f"{cause}."
         place = _place(source, location)
         lines.append(f"{place}: {sentence}" if place else sentence)
