@@ -136,7 +136,7 @@ def test_a_suite_passes_a_dry_run(text, tmp_path):
 def test_a_script_runs(text, invoke, monkeypatch):
     monkeypatch.setattr(api, "open_session", session.open_session)  # It stops once its input is accepted.
     with contextlib.suppress(Planned):
-        exec(text, {})
+        exec(text, {"__file__": "example.py"})
 
 
 @pytest.mark.parametrize("text", blocks("sql"))

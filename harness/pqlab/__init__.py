@@ -6,7 +6,7 @@ docs/python.md describes the names that `import pqlab` gives.
 import importlib
 from typing import TYPE_CHECKING
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["Measured", "PqlabError", "ResultRow", "Results", "RunRow", "SampleRow", "measure", "open"]
 
 if TYPE_CHECKING:

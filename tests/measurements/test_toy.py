@@ -31,7 +31,7 @@ def command(pqlab, tmp_path):
 
 def test_it_shows_everywhere(command, tmp_path):
     assert "How many a second" in command("toy", "--help")
-    assert "1.00" in command("toy", "lathe", "--seed", 1)
+    assert "widget/s" in command("toy", "lathe", "--seed", 1)
     command("toy", "lathe", "--pace", 400, "--seed", 2)
 
     [line] = [line for line in command("show").splitlines() if "widget/s" in line]

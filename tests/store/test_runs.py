@@ -26,6 +26,7 @@ WRONG = Check(
 @pytest.fixture
 def path(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sys.argv", ["pqlab", "run"])  # A run stores its command.
     return tmp_path / "results.db"
 
 

@@ -23,6 +23,8 @@ class Measurement:
 
     - `plan.py` has the model `Options`, and `plan(options, lab) -> Job`, if there is a command.
     - `sections.py` has `sections(page)`, which yields what the terminal, the report and a bundle show.
+    - `method.py` has `sentences(page, results)`, for a bundle's paragraph of method.
+    - `trials.py` has the kinds of trial that it adds to `pqlab tunnel`.
     - `repeat.py` has `repeats(published, results, own)`, for `pqlab verify --remeasure`.
     """
 
