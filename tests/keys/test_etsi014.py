@@ -2,10 +2,11 @@ import base64
 import contextlib
 import functools
 import time
+from types import SimpleNamespace
 
 import pytest
 
-from pqlab.keys import certificates, https, qkd_simulator
+from pqlab.keys import certificates, etsi014, https, qkd_simulator
 from pqlab.keys.base import KeySourceError
 from pqlab.keys.https import Client, RefusedError, Request
 from pqlab.keys.qkd_simulator import QkdLink
@@ -63,9 +64,11 @@ def test_the_client_waits_for_the_key_rate(source):
     assert time.monotonic() - started >= 0.3
 
 
-def test_a_link_that_runs_dry(source):
-    keys = source("etsi014", key_rate="1bit/s", timeout="1s")
-    with pytest.raises(KeySourceError, match=r"ran dry: key 4 did not come in 1.00 s.*503 too few keys"):
+def test_a_link_that_runs_dry(source, monkeypatch):
+    slept = []
+    monkeypatch.setattr(etsi014, "time", SimpleNamespace(monotonic=lambda: sum(slept), sleep=slept.append))
+    keys = source("etsi014", key_rate="0.001bit/s")
+    with pytest.raises(KeySourceError, match=r"ran dry: key 4 did not come in 20.0 s.*503 too few keys"):
         for index in range(5):
             keys.key(index)
 

@@ -81,12 +81,12 @@ def test_messages_without_ah_and_another_cipher_are_found(measure, topology, mon
     real, refused = RapidKeying.observed, []
 
     @contextlib.contextmanager
-    def observed(keying, seconds):
+    def observed(keying, *given):
         a, b = topology.gateways
         traffic = (
             f"src {a.addresses['ipv4']} dst {b.addresses['ipv4']} proto 17 sport 15202 dport 15202 dir out"
         )
-        with real(keying, seconds) as found:
+        with real(keying, *given) as found:
             a.tools.run(["ip", "xfrm", "policy", "update", *traffic.split()], timeout=30)
             yield found
         keying._suite = ciphers.suite("aes128gcm16")

@@ -1,5 +1,6 @@
 """Scenario files, the supply of keys, and the judging of what was observed."""
 
+import sys
 from collections import Counter
 from types import SimpleNamespace
 
@@ -8,8 +9,9 @@ import pytest
 from pqlab import measurements
 from pqlab.config import scenario
 from pqlab.config.rapid import Rapid
+from pqlab.hosts.local import LocalHost
 from pqlab.ipsec.outcome import DisprovenError
-from pqlab.ipsec.rapid import sniffer
+from pqlab.ipsec.rapid import agents, sniffer
 from pqlab.ipsec.rapid.readings import Observed
 from pqlab.ipsec.rapid.supply import KeyStream
 from pqlab.keys.base import KeyPair
@@ -86,3 +88,11 @@ def test_keys_that_never_reach_the_wire_and_sas_that_pile_up_fail():
     history = [[Counter(at=0, sas=60)] * 2, [Counter(at=5, changes=250, sas=300)] * 2]
     checks = Observed(Rapid(), 32, 0, 5, history, [None, None]).checks()
     assert {check.name: check.verdict for check in checks} == {"key-rotated": "fail", "sas-bounded": "fail"}
+
+
+def test_the_agent_needs_only_its_archive_and_the_standard_library(tmp_path):
+    """With no configuration to read, it gets as far as asking for one."""
+    done = LocalHost(tmp_path).run(
+        [sys.executable, "-I", "-S", str(agents.pack(tmp_path))], timeout=60, check=False
+    )
+    assert done.stderr.splitlines()[-1].startswith(b"json.decoder.JSONDecodeError")

@@ -1,11 +1,11 @@
 import json
+from types import SimpleNamespace
 
 import pytest
 
 from pqlab import measurements
 from pqlab.config.scenario import Link
 from pqlab.ipsec.rapid.gateway.settings import ProtocolSettings
-from pqlab.measurements.rekeying import sweep
 from pqlab.measurements.rekeying.simulation import simulate
 from pqlab.model.errors import InputError
 from pqlab.model.records import Result
@@ -49,7 +49,7 @@ def test_the_smallest_safe_window_is_found_or_said_to_be_missing():
             runs=2,
             seconds=3,
         )
-        return [r for r in sweep.run(planned.options, 1) if isinstance(r, Result)][-1]
+        return [r for r in planned.records(SimpleNamespace(seed=1)) if isinstance(r, Result)][-1]
 
     assert safe("80,2,4,40").value == 40
     assert (safe("2,4").status, safe("2,4").value) == ("skipped", None)

@@ -3,21 +3,21 @@
 import contextlib
 import os
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pytest
 
 from hosts.test_process import ends
+from pqlab import measurements
 from pqlab.builds.roots import guest
 from pqlab.config import scenario
 from pqlab.config.lab import Lab
 from pqlab.hosts.guest import open_guest
-from pqlab.ipsec.planes.kernel import offload_of
 from pqlab.ipsec.testbeds.base import Testbed, Topology
 from pqlab.ipsec.testbeds.guest import Guest
 from pqlab.ipsec.testbeds.machines import Machines
-from pqlab.ipsec.trial import alternation, options
+from pqlab.ipsec.trial import alternation
 from pqlab.model.errors import UnavailableError
 from pqlab.model.records import Result
 from testbeds.observe import STATE
@@ -52,10 +52,8 @@ def topology(guest_boots):
 
 
 def measure(testbed, *names, **given):
-    chosen = options.parse(seconds=1, trials=1, rate="5Mbit/s", **given)
-    records = alternation.measure(
-        alternation.Job([scenario.load(name) for name in names], [testbed], chosen), 1
-    )
+    job = measurements.plan("tunnel", scenarios=names, seconds=1, trials=1, rate="5Mbit/s", **given)
+    records = alternation.measure(replace(job, testbeds=[testbed]), 1)
     return [record for record in records if isinstance(record, Result) and record.metric == "goodput"]
 
 
@@ -84,19 +82,6 @@ def test_offload_that_is_asked_for_and_absent_is_named(topology, tmp_path):
     (result,) = measure(AlreadyOpen(topology), str(path))
     assert result.status == "invalid"
     assert "asks for crypto offload, and it is absent" in result.reason
-
-
-@pytest.mark.parametrize(
-    ("line", "kind"),
-    [
-        ("anti-replay context: seq 0x0", None),
-        ("crypto offload parameters: dev p0 dir out", "crypto"),
-        ("crypto offload parameters: dev p0 dir in mode crypto", "crypto"),
-        ("crypto offload parameters: dev p0 dir out mode packet", "packet"),
-    ],
-)
-def test_the_kind_of_offload_is_read_from_the_sa(line, kind):
-    assert offload_of(f"src 198.18.0.1 dst 198.18.0.2\n\tproto esp spi 0x1 mode tunnel\n\t{line}\n") == kind
 
 
 def test_a_machines_own_sas_and_policies_outlast_a_run_and_keep_pqlab_off_their_addresses(topology):

@@ -10,7 +10,7 @@ import zmq
 
 from pqlab.measurements.frames import search
 from pqlab.traffic.frames import Count, Trial
-from pqlab.traffic.trex import latency, rpc
+from pqlab.traffic.trex import latency
 from pqlab.traffic.trex.generator import Trex, acquired, arrivals
 from pqlab.traffic.trex.rpc import Rpc, SilentError, TrexError
 
@@ -101,7 +101,12 @@ def test_traffic_is_stopped_and_the_ports_released_on_every_way_out(server, monk
     def interrupt(_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(rpc, "SECONDS", 1)
+    def exchange(client, method, params, timeout, real=Rpc._exchange):
+        """Only the answer that never comes is given a short time."""
+        is_silent = server.replies[Replay.key({"method": method, "params": params})] == [SILENCE]
+        return real(client, method, params, 0.05 if is_silent else timeout)
+
+    monkeypatch.setattr(Rpc, "_exchange", exchange)
     if way_out == "interrupt":
         monkeypatch.setattr("time.sleep", interrupt)
     else:

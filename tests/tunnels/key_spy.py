@@ -6,7 +6,16 @@ from pathlib import Path
 
 from pqlab.ipsec.daemons.strongswan import Vici
 from pqlab.ipsec.keying import tls, tls_exchange
+from pqlab.ipsec.trial.rotation import Rotator
 from pqlab.keys import broker
+
+
+def exit_after_three_rotations(rotator, *error, real=Rotator.__exit__):
+    """For a short period. However few rotations a slow machine fits into the load, a test sees three."""
+    is_quick = error[0] is None and rotator._keying.period and rotator._keying.period < 1
+    while is_quick and rotator._thread.is_alive() and len(rotator._rotations) < 3:
+        rotator._thread.join(0.01)
+    real(rotator, *error)
 
 
 def spy_into(folder):
@@ -23,6 +32,7 @@ def spy_into(folder):
 
         return spied
 
+    Rotator.__exit__ = exit_after_three_rotations
     secret = ("load-shared", "load-key")
     Vici.request = noting(Vici.request, lambda args, _: [args[2]["data"]] if args[1] in secret else [])
     for module in (broker, tls, tls_exchange):

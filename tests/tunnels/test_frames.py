@@ -1,6 +1,8 @@
 """Frames through real tunnels. Nothing here asks that a busy machine reach the link's rate."""
 
 import contextlib
+import csv
+import io
 import json
 from dataclasses import replace
 
@@ -9,7 +11,6 @@ import pytest
 from pqlab import measurements
 from pqlab.ipsec import testbeds
 from pqlab.ipsec.testbeds.namespaces import Namespaces
-from pqlab.ipsec.trial import options
 from pqlab.measurements.frames import search, session
 from pqlab.model.errors import InputError
 from pqlab.model.records import RawOutput
@@ -23,6 +24,18 @@ def patient(monkeypatch):
     monkeypatch.setattr(search, "_STRETCH", 0.3)
 
 
+def assert_no_lower_than_its_trials_allow(pdr, table):
+    """The PDR is the link's rate, unless the machine is seen to have spoilt a trial at a lower load."""
+    trials = [row for row in csv.DictReader(io.StringIO(table)) if row["phase"] == "load"]
+    trials = [row for row in trials if row["frame"] == "512"]  # The warm-up has another size.
+    spoilt = [row for row in trials if row["fault"] or int(row["received"]) < 0.995 * int(row["sent"])]
+    limit = min(pdr["expected"], pdr["details"]["highest"])  # Calibration finds what the generator can send.
+    # The search is 0.5% wide, and the drain adds up to 3% to a trial's time.
+    assert pdr["value"] >= 0.95 * min([limit, *(float(row["packet/s"]) for row in spoilt)])
+    # A stall loses a burst of frames, but a tunnel or a shaper that is too slow holds every trial down.
+    assert max(int(row["received"]) / float(row["seconds"]) for row in trials) >= 0.8 * limit
+
+
 def test_a_sweep_finds_the_links_rate_after_encapsulation(pqlab, namespaces):
     done = pqlab(
         "tunnel", "classical", "--rate=2Mbit/s", "--frames=512", "--trials=1", "--seconds=1", "--json"
@@ -34,6 +47,7 @@ def test_a_sweep_finds_the_links_rate_after_encapsulation(pqlab, namespaces):
     wire = 496 + 32 + 20 + 8 * (pdr["data_plane"] == "kernel-libipsec") + 38
     assert pdr["expected"] == pytest.approx(2e6 / 8 / wire)
     assert results["ndr", "packet_rate"]["value"] <= pdr["value"] <= 1.03 * pdr["expected"]
+    assert_no_lower_than_its_trials_allow(pdr, pqlab("show", "--raw", "*trials.csv").stdout)
     assert (pdr["bound"] == "link") == (pdr["value"] >= 0.97 * pdr["expected"])
     assert (pdr["generator"], pdr["evidence"], pdr["params"]["frame"]) == ("tcpreplay", "full", 512)
     assert pdr["details"]["seconds"] == 5, "a shaper's queue would hide the loss of a shorter trial"
@@ -95,7 +109,7 @@ def test_gateways_that_are_their_own_hosts_are_given_others(measure, monkeypatch
                 )
                 assert "198.19" not in left.text and "1" not in left.text.split()
 
-    monkeypatch.setattr(testbeds, "find", lambda name: TwoMachines())
+    monkeypatch.setattr(testbeds, "find", lambda name, lab: TwoMachines())
     measured = measure("plain", "classical", **OFFER | {"seconds": 1})
     assert [result.reason for result in measured.results if result.reason] == []
     assert [measured.one("loss", subject=name).value for name in ("plain", "classical")] == [0, 0]
@@ -143,5 +157,6 @@ def test_bad_options_are_refused(given, said):
 
 
 def test_frames_are_read_as_people_write_them():
-    parsed = options.parse(frames="64B, IMIX ,64,1518")
-    assert (parsed.frames, parsed.measures, parsed.trials) == ((64, "imix", 1518), ("sweep",), 2)
+    job = measurements.plan("tunnel", scenarios=["plain"], frames="64B, IMIX ,64,1518")
+    assert [(each.operation, each.frame) for each in job.measures] == [("pdr", n) for n in (64, "imix", 1518)]
+    assert job.options.trials == 2

@@ -54,7 +54,7 @@ def equip(monkeypatch):
 
         testbed = Equipped()
         testbed.trex = fields.get("trex")
-        monkeypatch.setattr(testbeds, "find", lambda name: testbed)
+        monkeypatch.setattr(testbeds, "find", lambda name, lab: testbed)
 
     return use
 

@@ -73,8 +73,18 @@ def test_nothing_is_left(namespaces, networks_of, tmp_path, ending):
                             return int(folder.name)
                 return None
 
-            loading = wait_until(client)
-            os.kill(*((loading, signal.SIGKILL) if ending == "failure" else (run.pid, ending)))
+            def has_failed():
+                """A client may finish just before it is killed. Then the next one is."""
+                with contextlib.suppress(ProcessLookupError):
+                    if loading := client():
+                        os.kill(loading, signal.SIGKILL)
+                return run.poll() is not None
+
+            if ending == "failure":
+                wait_until(has_failed)
+            else:
+                wait_until(client)
+                run.send_signal(ending)
             assert run.wait(60) == {signal.SIGINT: 130, signal.SIGKILL: -9, "failure": 1}[ending]
         finally:
             run.kill()

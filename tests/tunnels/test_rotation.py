@@ -2,10 +2,16 @@
 
 import pytest
 
-from pqlab.ipsec.daemons.strongswan import Vici
-from pqlab.ipsec.keying.ike import IkeKeying
+from pqlab.ipsec.daemons.strongswan import StrongSwan, Vici
+from pqlab.ipsec.trial.rotation import Rotator
+from tunnels.key_spy import exit_after_three_rotations
 
 KEY = "echo $PQLAB_KEY_INDEX | sha256sum | cut -c1-64"
+
+
+@pytest.fixture(autouse=True)
+def enough_rotations(monkeypatch):
+    monkeypatch.setattr(Rotator, "__exit__", exit_after_three_rotations)
 
 
 @pytest.fixture
@@ -61,10 +67,11 @@ def test_a_failed_rotation_does_not_hide_behind_the_old_sa(from_agent, monkeypat
 
 
 def test_a_rekey_does_not_count_as_a_rotation(from_agent, monkeypatch):
-    real = IkeKeying._initiate
+    real = StrongSwan.initiate
 
-    def initiate(keying, end):
-        return (keying.rekey() and []) if keying._ppks.index else real(keying, end)
+    def initiate(daemon, name):
+        sas = daemon.status(name).sas
+        return (daemon.rekey(name, sas[0]), None) if sas else real(daemon, name)
 
-    monkeypatch.setattr(IkeKeying, "_initiate", initiate)
+    monkeypatch.setattr(StrongSwan, "initiate", initiate)
     assert "new SA did not use the PPK key1" in from_agent(KEY).one().reason

@@ -67,15 +67,16 @@ def test_layers_go_outermost_first(scenario):
     ["", "\ufeff\r\n", '# [[layer]]\n# esp = "aes256gcm16"', 'description = "With a PPK"', "link.mtu = 1400"],
     ids=["empty", "blank", "commented out", "cut short", "only a link"],
 )
-def test_a_file_that_lacks_its_layers_measures_nothing(pqlab, scenario, tmp_path, text):
-    done = pqlab("tunnel", scenario(top=text), "--seconds", 1, "--trials", 1)
+def test_a_file_that_lacks_its_layers_measures_nothing(pqlab, tmp_path, text):
+    (tmp_path / "mine.toml").write_text(text, encoding="utf-8")
+    done = pqlab("tunnel", "mine.toml", "--seconds", 1, "--trials", 1)
     assert done.returncode == 2
     assert "mine.toml: it has no [[layer]]" in done.stderr
     assert not (tmp_path / "results.db").exists()
 
 
 def test_clear_text_can_be_asked_for(scenario):
-    assert scenarios.load(scenario(top="layer = []\nlink.mtu = 1400")).file.layers == ()
+    assert scenarios.load(scenario(top="link.mtu = 1400")).file.layers == ()
 
 
 def test_a_file_as_windows_saves_it(tmp_path):
@@ -118,3 +119,20 @@ def test_bad_usage_exits_2_and_writes_nothing(pqlab, tmp_path, arguments, messag
     assert done.returncode == 2
     assert message in done.stderr
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("given", "titles"),
+    [
+        ({}, "tcp"),
+        ({"load": "1Mbit/s"}, "udp"),
+        ({"measure": "rekey,latency"}, "tcp rekey"),
+        ({"measure": "ping,udp,handshake,resources"}, "ping udp handshake"),
+        ({"measure": "recovery,tcp,all"}, "tcp udp handshake rekey recovery"),
+        ({"frames": "64,128", "load": "1Mbit/s"}, "udp-64 udp-128"),
+        ({"frames": "64", "load": "1Mbit/s", "generator": "trex"}, "frames-64"),
+    ],
+)
+def test_the_options_choose_the_trials_and_their_order(given, titles):
+    job = measurements.plan("tunnel", scenarios=["ppk"], **given)
+    assert [measure.title for measure in job.measures] == titles.split()

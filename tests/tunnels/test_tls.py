@@ -8,7 +8,6 @@ from pqlab.builds import platform
 from pqlab.config import scenario as scenarios
 from pqlab.ipsec.keying import tls_exchange
 from pqlab.ipsec.keying.manual import XfrmEnd
-from pqlab.ipsec.network import layout
 from pqlab.ipsec.trial.prepared import OpenTestbed
 from pqlab.keys.base import KeySourceError
 from pqlab.keys.pqc import Pqc
@@ -17,10 +16,8 @@ from pqlab.keys.pqc import Pqc
 @pytest.fixture
 def exchange(topology, built):
     built("liboqs")
-    opened, shipped = OpenTestbed.on(topology), scenarios.load("tls-pqc")
-    (span,) = layout.lay_out(
-        shipped, shipped.file.link, topology, opened.planes, opened.mtu, native=True
-    ).spans
+    shipped = scenarios.load("tls-pqc")
+    (span,) = OpenTestbed.on(topology).lay_out(shipped, shipped.file.link).spans
     with contextlib.ExitStack() as undo:
         pqc = Pqc("liboqs", platform.local(), ["Kyber768", "Dilithium3"], undo)
         yield tls_exchange.TlsExchange(span, span.layer.tls, [pqc, pqc], undo)

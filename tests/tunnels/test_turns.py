@@ -62,9 +62,7 @@ def tally_of(values, metric="goodput", unit="bit/s", bound=None, **outcome):
     )
     tally = TrialTally(blank)
     for number, value in enumerate(values):
-        tally.add(
-            str(number), Outcome(readings=[Reading("tcp", metric, unit, value, bound=bound)], **outcome)
-        )
+        tally.add(str(number), Outcome(readings=[Reading("tcp", metric, value, bound=bound)], **outcome))
     return tally
 
 

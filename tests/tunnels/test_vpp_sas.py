@@ -12,7 +12,7 @@ SHOWN = (Path(__file__).parent / "recordings/vpp-26.10-sa.txt").read_text()
 LISTING = """[0] sa 1 (0x1) spi 3447929403 (0xcd833a3b) protocol:esp flags:[anti-replay tunnel inbound ]\r
 [1] sa 2 (0x2) spi 3255714244 (0xc20e41c4) protocol:esp flags:[anti-replay tunnel ]\r
 """
-CHILD = {"spi-in": "cd833a3b", "spi-out": "c20e41c4", "encr-alg": "AES_GCM_16", "encr-keysize": "256"}
+SPIS, AGREED = (0xCD833A3B, 0xC20E41C4), {"cipher": "AES_GCM_16-256"}
 INBOUND = vpp_sas.VppSa(0xCD833A3B, "aes-gcm-256", "none", 1260)
 BOTH = [INBOUND, replace(INBOUND, spi=0xC20E41C4)]
 
@@ -20,23 +20,23 @@ BOTH = [INBOUND, replace(INBOUND, spi=0xC20E41C4)]
 def test_sas_are_read():
     assert vpp_sas.indices(LISTING) == {0xCD833A3B: 0, 0xC20E41C4: 1}
     assert vpp_sas.read(SHOWN) == INBOUND
-    assert vpp_sas.faults(CHILD, BOTH) == []
+    assert vpp_sas.faults(SPIS, AGREED, BOTH) == []
 
 
 @pytest.mark.parametrize(
-    ("child", "found", "said"),
+    ("agreed", "found", "said"),
     [
-        (CHILD, [INBOUND], "does not hold the SA c20e41c4"),
-        (CHILD | {"encr-keysize": "128"}, BOTH, "has aes-gcm-256 where IKE agreed on aes-gcm-128"),
+        (AGREED, [INBOUND], "does not hold the SA c20e41c4"),
+        ({"cipher": "AES_GCM_16-128"}, BOTH, "has aes-gcm-256 where IKE agreed on aes-gcm-128"),
         (
-            CHILD | {"integ-alg": "HMAC_SHA1_96"},
+            AGREED | {"integrity": "HMAC_SHA1_96"},
             BOTH,
             "has no integrity check where IKE agreed on HMAC_SHA1_96",
         ),
     ],
 )
-def test_sas_that_are_not_ikes_are_named(child, found, said):
-    assert set(vpp_sas.faults(child, found)) == {said}
+def test_sas_that_are_not_ikes_are_named(agreed, found, said):
+    assert set(vpp_sas.faults(SPIS, agreed, found)) == {said}
 
 
 def test_an_sa_that_cannot_be_read_is_not_quoted():

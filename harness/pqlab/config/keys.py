@@ -6,11 +6,11 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from pqlab.config import algorithms
-from pqlab.config.validation import BitRate, Model, Seconds
-from pqlab.model import units
+from pqlab.config.validation import BitRate, Bytes, Model, Seconds
 from pqlab.model.errors import InputError, suggest
 
 Lower = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
+LowerWord = Annotated[str, Lower]
 Argv = Annotated[tuple[Annotated[str, Field(pattern=r"^[^\x00]*$")], ...], Field(min_length=1)]
 SHORTEST_PERIOD = 0.01
 Period = Annotated[Seconds, Field(ge=SHORTEST_PERIOD)]
@@ -34,13 +34,6 @@ def _post_quantum(kind: algorithms.AlgorithmKind) -> AfterValidator:
         return algorithms.canonical(name)
 
     return AfterValidator(canonical)
-
-
-def _bytes(written: Any) -> float:
-    try:
-        return units.parse_quantity(str(written), "B")
-    except InputError as error:
-        raise ValueError(str(error)) from None
 
 
 Kem = Annotated[str, _post_quantum("kem")]
@@ -78,7 +71,7 @@ class KeyManager(Model):
 class Ppk(Model):
     """A post-quantum preshared key (RFC 8784), which both ends require."""
 
-    source: Annotated[str, Lower]
+    source: LowerWord
     rotate: Period | None = None
     timeout: Annotated[Seconds, Field(gt=0, le=3600)] = 20  # for one key
     argv: Argv | None = None
@@ -119,4 +112,4 @@ class Tls(Model):
     kem: Kem = "Kyber768"
     signature: Annotated[str, _post_quantum("signature")] = "Dilithium3"
     rotate: Period | None = None
-    volume: Annotated[float, BeforeValidator(_bytes), Field(ge=1e5)] | None = None
+    volume: Annotated[Bytes, Field(ge=1e5)] | None = None

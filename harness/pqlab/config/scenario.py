@@ -5,16 +5,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, StrictBool, StrictInt, field_validator, model_validator
+from pydantic import Field, StrictBool, field_validator, model_validator
 
 from pqlab.config import files, proposals
-from pqlab.config.keys import Argv, Lower, Ppk, Tls
+from pqlab.config.keys import Argv, Lower, LowerWord, Ppk, Tls
 from pqlab.config.rapid import CIPHERS, Rapid
 from pqlab.config.validation import BitRate, Model, Seconds, Share
 from pqlab.model.errors import InputError
 
 MIN_RATE, MAX_RATE = 64e3, 1e12
 
+Rate = Annotated[BitRate, Field(ge=MIN_RATE, le=MAX_RATE)]
+Mtu = Annotated[int, Field(ge=576, le=9216)]
+Delay = Annotated[Seconds, Field(le=2)]
+Loss = Annotated[Share, Field(lt=1)]
 IpFamily = Annotated[Literal["ipv4", "ipv6"], Lower]
 InnerMtu = Annotated[Literal["fitted", "default"], Lower]
 
@@ -30,8 +34,8 @@ class LayerCommands(Model):
 
 class Layer(Model):
     between: Annotated[Literal["gateways", "hosts"], Lower] = "gateways"
-    ike: Annotated[str, Lower] | None = None
-    esp: Annotated[str, Lower] | None = None
+    ike: LowerWord | None = None
+    esp: LowerWord | None = None
     auth: Annotated[Literal["psk", "certificate"], Lower] = "psk"
     ppk: Ppk | None = None
     udp: StrictBool = False
@@ -90,11 +94,11 @@ class Layer(Model):
 class Link(Model):
     """Each property holds in each direction."""
 
-    rate: Annotated[BitRate, Field(ge=MIN_RATE, le=MAX_RATE)] | None = None
-    mtu: Annotated[StrictInt, Field(ge=576, le=9216)] | None = None
-    delay: Annotated[Seconds, Field(le=2)] = 0
-    jitter: Annotated[Seconds, Field(le=2)] = 0
-    loss: Annotated[Share, Field(lt=1)] = 0
+    rate: Rate | None = None
+    mtu: Annotated[Mtu, Field(strict=True)] | None = None
+    delay: Delay = 0
+    jitter: Delay = 0
+    loss: Loss = 0
 
     @model_validator(mode="after")
     def _jitter_is_within_delay(self) -> Self:
@@ -152,7 +156,7 @@ def load(name: str) -> Scenario:
     file = files.load(path, ScenarioFile)
     if "layers" not in file.model_fields_set:
         raise InputError(
-            f'{path}: it has no [[layer]], so it would measure clear text. For that, write "layer = []".'
+            f"{path}: it has no [[layer]], so it would measure clear text.", 'For that, write "layer = []".'
         )
     layers = [layer.beside(path) for layer in file.layers]
     return Scenario(path.stem, path, file.model_copy(update={"layers": tuple(layers)}))

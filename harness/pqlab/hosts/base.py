@@ -2,19 +2,17 @@
 
 import socket
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from pqlab.hosts.process import Completed, Process
+from pqlab.hosts.process import Completed, Environment, Process
 
 
 class Host(ABC):
     name: str
 
     @abstractmethod
-    def start(
-        self, argv: Sequence[str], *, env: Mapping[str, str] | None = None, secret: bool = False
-    ) -> Process:
+    def start(self, argv: Sequence[str], *, env: Environment | None = None, secret: bool = False) -> Process:
         """Start a command, which dies with its controller.
 
         With `secret`, no error quotes its output. A key goes on standard input, never in `argv` or `env`.
@@ -34,7 +32,7 @@ class Host(ABC):
         *,
         timeout: float,
         stdin: bytes = b"",
-        env: Mapping[str, str] | None = None,
+        env: Environment | None = None,
         secret: bool = False,
         check: bool = True,
     ) -> Completed:

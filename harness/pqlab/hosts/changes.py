@@ -4,7 +4,6 @@ import contextlib
 import shlex
 import threading
 from collections.abc import Sequence
-from typing import Self
 
 from pqlab.hosts.base import Host
 from pqlab.hosts.process import CommandError
@@ -32,16 +31,13 @@ done
 """
 
 
-class Changes:
+class Changes(contextlib.AbstractContextManager["Changes"]):
     """Use it in a `with`, whose end undoes them."""
 
     def __init__(self, host: Host) -> None:
         self._where = host.name
         self._shell = host.start(["sh", "-c", _SHELL]).shown_as(host.name, ["sh"])
         self._lock = threading.Lock()
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         with self._shell, contextlib.suppress(PqlabError):

@@ -4,12 +4,12 @@ import contextlib
 import os
 import shlex
 import socket
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from pqlab.config.lab import Machine
 from pqlab.hosts.base import Host
-from pqlab.hosts.process import HostLostError, Process
+from pqlab.hosts.process import Environment, HostLostError, Process
 from pqlab.hosts.scratch import folder as scratch_folder
 from pqlab.hosts.ssh import open_ssh
 from pqlab.model.errors import UnavailableError
@@ -53,9 +53,7 @@ class GuestHost(Host):
     def __init__(self, line: Host) -> None:
         self.name, self._line = line.name, line
 
-    def start(
-        self, argv: Sequence[str], *, env: Mapping[str, str] | None = None, secret: bool = False
-    ) -> Process:
+    def start(self, argv: Sequence[str], *, env: Environment | None = None, secret: bool = False) -> Process:
         overridden = {name: os.environ[name] for name in ("PATH", "HOME") if name in os.environ}  # by sshd
         return self._line.start(argv, env={**overridden, **(env or {})}, secret=secret)
 

@@ -1,11 +1,11 @@
 """This machine."""
 
 import socket
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from pqlab.hosts.base import Host
-from pqlab.hosts.process import Process
+from pqlab.hosts.process import Environment, Process
 from pqlab.model.errors import PqlabError
 
 
@@ -16,9 +16,7 @@ class LocalHost(Host):
         """Commands run in `folder`, by default the working folder."""
         self._folder = str(folder) if folder else None
 
-    def start(
-        self, argv: Sequence[str], *, env: Mapping[str, str] | None = None, secret: bool = False
-    ) -> Process:
+    def start(self, argv: Sequence[str], *, env: Environment | None = None, secret: bool = False) -> Process:
         return Process(argv, where=self.name, env=env, cwd=self._folder, secret=secret)
 
     def copy(self, source: Path, *, timeout: float) -> str:

@@ -21,9 +21,8 @@ def hold(names: Iterable[str], *, shared: Iterable[str] = ()) -> Iterator[None]:
     """`shared` are for work that disturbs a timing, and that nothing disturbs. Death frees a holder's."""
     modes = dict.fromkeys(shared, fcntl.LOCK_SH) | dict.fromkeys(names, fcntl.LOCK_EX)
     with contextlib.ExitStack() as held:
-        for name, mode in sorted(
-            modes.items()
-        ):  # In one order everywhere, so that two holders cannot deadlock.
+        # In one order everywhere, so that two holders cannot deadlock.
+        for name, mode in sorted(modes.items()):
             descriptor = _open(name)
             held.callback(os.close, descriptor)
             try:
@@ -43,4 +42,5 @@ def _open(name: str) -> int:
             path.chmod(0o755)
         return os.open(path, os.O_RDONLY | os.O_DIRECTORY)
     except OSError as error:
-        raise UnavailableError(f"{path}: {error.strerror}. Set PQLAB_LOCKS to a folder for locks.") from None
+        remedy = "Set PQLAB_LOCKS to a folder for locks."
+        raise UnavailableError(f"{path}: {error.strerror}.", remedy) from None

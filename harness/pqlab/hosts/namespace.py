@@ -6,11 +6,11 @@ controller. So nothing is left to clean up, even after SIGKILL.
 
 import contextlib
 import socket
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
 from pqlab.hosts.base import Host
-from pqlab.hosts.process import Process
+from pqlab.hosts.process import Environment, Process
 
 _SECONDS = 30
 _UNDOING_TICKS = 160  # of 50 ms
@@ -46,9 +46,7 @@ class NamespaceHost(Host):
         self._parent = parent
         self.rooted: Host = RootedHost(self, root)
 
-    def start(
-        self, argv: Sequence[str], *, env: Mapping[str, str] | None = None, secret: bool = False
-    ) -> Process:
+    def start(self, argv: Sequence[str], *, env: Environment | None = None, secret: bool = False) -> Process:
         enter = ["nsenter", f"--target={self.pid}", "--net", "--mount", "--pid", "--root", "--wd"]
         return self._parent.start([*enter, "--", *argv], env=env, secret=secret).shown_as(self.name, argv)
 
@@ -67,9 +65,7 @@ class RootedHost(Host):
         self.name = outer.name
         self._outer, self._root = outer, root
 
-    def start(
-        self, argv: Sequence[str], *, env: Mapping[str, str] | None = None, secret: bool = False
-    ) -> Process:
+    def start(self, argv: Sequence[str], *, env: Environment | None = None, secret: bool = False) -> Process:
         variables = [f"{name}={value}" for name, value in {"PATH": PATH, **(env or {})}.items()]
         wrapped = ["env", "-i", *variables, "chroot", self._root, *argv]
         return self._outer.start(wrapped, secret=secret).shown_as(self.name, argv)

@@ -14,6 +14,8 @@ from typing import Self
 
 from pqlab.model.errors import PqlabError, UnavailableError
 
+Environment = Mapping[str, str]  # the variables that a command gets besides its host's
+
 # The watchdog leads the child's process group, and reads a pipe that only the controller holds. However the
 # controller ends, SIGKILL included, the pipe closes and the group is killed. TERM comes first, so that a
 # program such as ninja can stop the process groups of its own children.
@@ -61,7 +63,7 @@ class Process:
         *,
         where: str,
         shown: Sequence[str] | None = None,
-        env: Mapping[str, str] | None = None,
+        env: Environment | None = None,
         cwd: str | None = None,
         secret: bool = False,
     ) -> None:

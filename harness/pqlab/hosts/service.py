@@ -2,11 +2,11 @@
 
 import contextlib
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Self
 
 from pqlab.hosts.base import Host
-from pqlab.hosts.process import Completed
+from pqlab.hosts.process import Completed, Environment
 from pqlab.model.errors import PqlabError
 
 _SECONDS = 30
@@ -35,7 +35,7 @@ class Service:
     """Use it in a `with`, which stops it."""
 
     def __init__(
-        self, host: Host, argv: Sequence[str], *, env: Mapping[str, str] | None = None, signal: str = "TERM"
+        self, host: Host, argv: Sequence[str], *, env: Environment | None = None, signal: str = "TERM"
     ) -> None:
         self._process = host.start(["sh", "-c", _WRAPPER, "sh", signal, *argv], env=env)
         self._process.shown_as(host.name, argv)

@@ -12,7 +12,7 @@ import shlex
 import signal
 import socket
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from pqlab.config.lab import Machine
@@ -20,7 +20,7 @@ from pqlab.hosts import scratch
 from pqlab.hosts import ssh_scripts as scripts
 from pqlab.hosts.base import Host
 from pqlab.hosts.local import LocalHost
-from pqlab.hosts.process import CommandError, HostLostError, Process
+from pqlab.hosts.process import CommandError, Environment, HostLostError, Process
 from pqlab.model.errors import PqlabError
 
 NEEDS = {"ssh": "openssh-client"}
@@ -54,15 +54,8 @@ class SshHost(Host):
         self._lock = threading.Lock()
         # Through three beats of silence, the machine gives us up as we do it.
         watchdog = [*self._sudo, "sh", "-c", scripts.WATCHDOG, "sh", str(round(3 * machine.patience) + 1)]
-        opening = [
-            "sh",
-            "-c",
-            scripts.OPEN,
-            "sh",
-            machine.folder,
-            shlex.join([*self._sudo, "true"]),
-            *watchdog,
-        ]
+        trying_sudo = shlex.join([*self._sudo, "true"])
+        opening = ["sh", "-c", scripts.OPEN, "sh", machine.folder, trying_sudo, *watchdog]
         self._watchdog = undo.enter_context(Process(self._ssh("yes", opening), where=name))
         self.folder = self._greeting()  # ours on the machine, until we leave it
         undo.callback(self._leave)
@@ -70,9 +63,7 @@ class SshHost(Host):
         undo.callback(ended.set)
         threading.Thread(target=self._beat, args=[ended], daemon=True).start()
 
-    def start(
-        self, argv: Sequence[str], *, env: Mapping[str, str] | None = None, secret: bool = False
-    ) -> Process:
+    def start(self, argv: Sequence[str], *, env: Environment | None = None, secret: bool = False) -> Process:
         variables = [f"{name}={value}" for name, value in (env or {}).items()]
         return self._start([*self._sudo, "env", *variables, *argv], secret).shown_as(self.name, argv)
 

@@ -27,6 +27,5 @@ def sibling(path: str, name: str) -> str:
 def read(host: Host, *patterns: str) -> Files:
     output = host.run(["sh", "-c", _READ, "sh", *patterns], timeout=_SECONDS, check=False).text
     _, *parts = re.split(r"^==> (.*) <==$", output.replace("\0", " "), flags=re.MULTILINE)
-    return Files(
-        {path: text.strip() for path, text in zip(parts[::2], parts[1::2], strict=True) if text.strip()}
-    )
+    texts = zip(parts[::2], map(str.strip, parts[1::2]), strict=True)
+    return Files({path: text for path, text in texts if text})

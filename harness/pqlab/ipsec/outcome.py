@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from pqlab.model.errors import PqlabError
 from pqlab.model.records import Bound, Check, Evidence, Facts
 
+EVIDENCE: tuple[Evidence, ...] = ("none", "partial", "full")  # by how many of capture and counters there are
+
 
 class DisprovenError(PqlabError):
     """A check failed so badly that the trial cannot go on."""
@@ -20,8 +22,7 @@ class Reading:
     """One trial's sample of one result."""
 
     operation: str
-    metric: str
-    unit: str
+    metric: str  # a row of `model.metrics`, which has its unit
     value: float
     params: Facts = field(default_factory=dict)
     series: Sequence[tuple[float, float]] = ()

@@ -68,9 +68,8 @@ class Broker:
         if not ratchet or not hmac.compare_digest(proof, ratchet.proof(name, peer, agreement)):
             raise RefusedError(401, "the authentication failed")
         names = [part.encode() for part in (*sorted([name, peer]), agreement)]
-        return {
-            "key": aes_key_wrap(ratchet.advance(), derive("broker intermediate", self._root, *names)).hex()
-        }
+        intermediate = derive("broker intermediate", self._root, *names)
+        return {"key": aes_key_wrap(ratchet.advance(), intermediate).hex()}
 
 
 class BrokerEndpoint:
@@ -89,9 +88,8 @@ class BrokerEndpoint:
 
     def agree(self, peer: str, agreement: str, shared_secret: bytes) -> bytes:
         request = {"name": self._name, "peer": peer, "agreement": agreement}
-        reply = self._broker.call(
-            "/intermediate", request | {"proof": self._ratchet.proof(*request.values())}
-        )
+        proof = self._ratchet.proof(*request.values())
+        reply = self._broker.call("/intermediate", request | {"proof": proof})
         intermediate = aes_key_unwrap(self._ratchet.advance(), bytes.fromhex(reply["key"]))
         return derive("broker key", intermediate, shared_secret)
 

@@ -30,11 +30,10 @@ class Etsi014Keys(KeySource):
             rate = units.format_value(settings.key_rate, "bit/s")
             self.caveat = f"its keys come from a QKD simulator at {rate}, which is for measurement only."
         self._master, self._slave = (
-            lasting.enter_context(
-                contextlib.closing(Client(f"the key manager at {url}", url, context, settings.timeout))
-            )
-            for url, _, context in managers
+            Client(f"the key manager at {url}", url, tls, settings.timeout) for url, _, tls in managers
         )
+        lasting.callback(self._master.close)
+        lasting.callback(self._slave.close)
         # Each end names the other in its requests.
         self._of_master, self._of_slave = (f"/api/v1/keys/{quote(sae, safe='')}" for _, sae, _ in managers)
 
@@ -54,9 +53,8 @@ class Etsi014Keys(KeySource):
                     raise KeySourceError(f"the key source failed at key {index}: {error}.") from None
                 if time.monotonic() > deadline:
                     waited = units.format_value(self.settings.timeout, "s")
-                    raise KeySourceError(
-                        f"the key source ran dry: key {index} did not come in {waited}, and {error}."
-                    ) from None
+                    why = f"key {index} did not come in {waited}, and {error}"
+                    raise KeySourceError(f"the key source ran dry: {why}.") from None
             time.sleep(pause)
             pause = min(pause * 1.5, _LONGEST_PAUSE)
 

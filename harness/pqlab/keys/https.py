@@ -63,9 +63,8 @@ class Client:
             answer = None
         if response.status != 200:
             said = answer.get("message", "") if isinstance(answer, dict) else ""
-            raise RefusedError(
-                response.status, f"{self.name} answered {response.status} {said!s:.200}".strip()
-            )
+            message = f"{self.name} answered {response.status} {said!s:.200}"
+            raise RefusedError(response.status, message.strip())
         return answer
 
 

@@ -84,15 +84,11 @@ class QkdLink:
 def run(key_rate: float) -> Iterator[list[tuple[str, str, ssl.SSLContext]]]:
     """Yields each end's URL, its SAE ID, and the context in which it connects."""
     link, authority = QkdLink(key_rate), certificates.issue("ca.qkd.pqlab.invalid")
-    server = certificates.context(
-        certificates.issue(certificates.LOOPBACK, authority), authority, server=True
-    )
+    identity = certificates.issue(certificates.LOOPBACK, authority)
+    server = certificates.context(identity, authority, server=True)
     with contextlib.ExitStack() as serving:
-        yield [
-            (
-                serving.enter_context(https.serve(server, functools.partial(link.answer, end))),
-                sae,
-                certificates.context(certificates.issue(sae, authority), authority),
-            )
-            for end, sae in enumerate(SAES)
-        ]
+        ends = []
+        for end, sae in enumerate(SAES):
+            url = serving.enter_context(https.serve(server, functools.partial(link.answer, end)))
+            ends.append((url, sae, certificates.context(certificates.issue(sae, authority), authority)))
+        yield ends

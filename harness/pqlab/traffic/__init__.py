@@ -4,4 +4,4 @@ from pqlab.traffic.base import LoadGenerator
 from pqlab.traffic.iperf3 import Iperf3
 
 GENERATORS: dict[str, type[LoadGenerator]] = {"iperf3": Iperf3}
-FRAME_GENERATORS = ("tcpreplay", "trex")  # They send single frames; `tunnels.sweeps.rigs` sets them up.
+FRAME_GENERATORS = ("tcpreplay", "trex")  # They send single frames; `frames.attached` sets them up.

@@ -14,6 +14,7 @@ Direction = Literal["forward", "reverse"]  # forward is from host A to host B
 PATTERN = b"0123456789"  # Every payload repeats it, so that a capture can tell clear text.
 TICK = 0.01  # of the CPU times in /proc: USER_HZ is 100 on every architecture that we build for
 
+Keep = Callable[[str, bytes], None]  # stores raw output under a file name
 # Is given the pids of a generator's client on host A, which has stopped itself before its start, and of its
 # server on host B. It lets them run as it sees fit, and returns when the client has ended.
 Pace = Callable[[int, int], None]
@@ -66,15 +67,8 @@ class Flow:
 
 class LoadGenerator(ABC):
     @abstractmethod
-    def run(
-        self,
-        a: Endpoint,
-        b: Endpoint,
-        load: Load,
-        keep: Callable[[str, bytes], None],
-        pace: Pace | None = None,
-    ) -> list[Flow]:
-        """One trial. It hands its raw output to `keep` under a file name, also when the trial fails."""
+    def run(self, a: Endpoint, b: Endpoint, load: Load, keep: Keep, pace: Pace | None = None) -> list[Flow]:
+        """One trial. It hands its raw output to `keep`, also when the trial fails."""
 
 
 def cpu_seconds(stat: str) -> float:

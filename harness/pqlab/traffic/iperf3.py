@@ -1,13 +1,12 @@
 """Loads a path with iperf3."""
 
 import contextlib
-from collections.abc import Callable
 from dataclasses import replace
 
 from pqlab.hosts.process import CommandError, CommandTimeoutError
 from pqlab.hosts.service import Service
 from pqlab.traffic import iperf3_json
-from pqlab.traffic.base import Endpoint, Flow, Load, LoadError, LoadGenerator, Pace, cpu_seconds
+from pqlab.traffic.base import Endpoint, Flow, Keep, Load, LoadError, LoadGenerator, Pace, cpu_seconds
 
 _PORT = "15201"  # not iperf3's own, where a machine may have a server of its user's
 _SPARE_SECONDS = 30
@@ -19,14 +18,7 @@ _STOPPED = ["sh", "-c", 'kill -STOP $$; exec "$@"', "sh"]
 
 
 class Iperf3(LoadGenerator):
-    def run(
-        self,
-        a: Endpoint,
-        b: Endpoint,
-        load: Load,
-        keep: Callable[[str, bytes], None],
-        pace: Pace | None = None,
-    ) -> list[Flow]:
+    def run(self, a: Endpoint, b: Endpoint, load: Load, keep: Keep, pace: Pace | None = None) -> list[Flow]:
         # A server for each trial, since one that lost its client can stay busy for good.
         common = ["iperf3", "--json", "--port", _PORT]
         with Service(b.host, [*common, "--server", "--one-off", "--bind", b.address]) as server:

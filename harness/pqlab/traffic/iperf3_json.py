@@ -81,7 +81,7 @@ def flow(run: Any, direction: Direction) -> Flow:
         if both_ways and not any(name.endswith(_BACK) for name in run["end"]):
             raise UntoldError("one direction's sums were lost when the file was saved again.")
         if direction == "reverse" and "accepted_connection" in run["start"]:
-            raise UntoldError("the server sent, and is not told what arrived. The client's file says.")
+            raise UntoldError("the server sent, and is not told what arrived.", "The client's file says.")
         return _flow(run, direction, _BACK if both_ways and direction == "reverse" else "")
 
 
@@ -134,9 +134,8 @@ def _received_before_3_11(sent: Any, intervals: list[Any], asked: Any) -> Any:
     if intervals:
         return {**sent, "bytes": sum(interval["bytes"] for interval in intervals)}
     if asked["omit"]:
-        raise UntoldError(
-            "with --omit, a UDP sender before 3.11 counts the loss wrongly. The receiver's file says."
-        )
+        problem = "with --omit, a UDP sender before 3.11 counts the loss wrongly."
+        raise UntoldError(problem, "The receiver's file says.")
     arrived = sent["packets"] - sent["lost_packets"] if sent["jitter_ms"] else 0  # No jitter: none came.
     return {**sent, "bytes": arrived * asked["blksize"], "inferred": "from the gaps in the sequence"}
 

@@ -3,10 +3,9 @@
 import re
 import time
 from dataclasses import dataclass
-from typing import Self
 
 from pqlab.hosts.service import Service
-from pqlab.traffic.base import PATTERN, Endpoint
+from pqlab.traffic.base import PATTERN, Endpoint, Keep
 
 _REPLY = re.compile(r"^\[([\d.]+)\] .* icmp_seq=(\d+) .*time=([\d.]+) ms$", re.MULTILINE)
 _SEQUENCE_SPACE = 1 << 16
@@ -18,38 +17,30 @@ class Echo:
     round_trip: float | None  # None if it was lost
 
 
-def _command(a: Endpoint, b: Endpoint, interval: float) -> list[str]:
+def command(a: Endpoint, b: Endpoint, interval: float) -> list[str]:
     return ["ping", "-n", "-i", f"{interval:.3f}", "-p", PATTERN.hex(), "-I", a.address, b.address]
 
 
 def answers(a: Endpoint, b: Endpoint, seconds: int) -> bool:
     """Whether a reply comes in this time. It goes on asking, so a link that loses some does not fail it."""
-    command = [*_command(a, b, 0.05), "-c", "1", "-w", str(seconds)]
+    argv = [*command(a, b, 0.05), "-c", "1", "-w", str(seconds)]
     deadline = time.monotonic() + seconds
-    while a.host.run(command, timeout=seconds + 30, check=False).status:
+    while a.host.run(argv, timeout=seconds + 30, check=False).status:
         if time.monotonic() >= deadline:
             return False
         time.sleep(0.2)  # ping gives up at an ICMP error, such as for a neighbour whose answer was lost.
     return True
 
 
-class Pinger:
-    """Use it in a `with`."""
-
+class Pinger(Service):
     def __init__(self, a: Endpoint, b: Endpoint, interval: float) -> None:
         self._offset = min(_clock_offset(a) for _ in range(2))
-        self._service = Service(a.host, [*_command(a, b, interval), "-D"], signal="INT")
+        super().__init__(a.host, [*command(a, b, interval), "-D"], signal="INT")
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._service.__exit__()
-
-    def stop(self) -> tuple[list[Echo], bytes]:
-        """The echoes up to the last that was answered, and ping's own output."""
-        done = self._service.stop()
-        return read(done.text, self._offset), done.stdout
+    def echoes(self, keep: Keep) -> list[Echo]:
+        """Stops it, and returns those up to the last that was answered."""
+        keep("ping.txt", self.stop().stdout)
+        return read(self.stop().text, self._offset)
 
 
 def _clock_offset(end: Endpoint) -> float:

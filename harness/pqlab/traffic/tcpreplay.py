@@ -106,8 +106,6 @@ def summary(output: str) -> tuple[int, float]:
     if not found or not failed:
         raise LoadError(f"tcpreplay gave no summary: {output.strip():.300}")
     if int(failed[1]):
-        raise LoadError(
-            f"tcpreplay could not send {int(failed[1]):,} frames. Is the interface's MTU too small?"
-        )
+        raise LoadError(f"tcpreplay could not send {int(failed[1]):,} frames.", "Is the MTU too small?")
     sent, rate = int(found[1]), float(found[2])  # Its own seconds are cut to two decimals.
     return sent, sent / rate if rate else 0

@@ -1,36 +1,52 @@
 """strongSwan's daemon on one host, driven through vici. Keys travel only over its socket."""
 
 import contextlib
-from collections.abc import Iterator, Mapping
-from typing import Any, Self
+import functools
+import re
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import vici
 from vici.exception import CommandException, DeserializationException, SessionException
 
 from pqlab.hosts.base import Host
 from pqlab.hosts.service import Service
+from pqlab.ipsec.daemons import base
+from pqlab.ipsec.daemons.base import ChildSa, Connection, ConnectionStatus, IkeDaemon, IkeError, IkeSa
+from pqlab.ipsec.planes import vpp_files
 from pqlab.ipsec.planes.base import DataPlane
-from pqlab.model.errors import PqlabError
+from pqlab.model.records import Facts
 
-ROUTING_TABLE = 219  # where the daemon puts routes of its own; a machine's own strongSwan has 220
-SECONDS = 60
+_ROUTING_TABLE = 219  # where the daemon puts routes of its own; a machine's own strongSwan has 220
+_SECONDS = base.HANDSHAKE_SECONDS + 10
+_TIMEOUT = {"timeout": base.HANDSHAKE_SECONDS * 1000}
+_FRAGMENT_SIZE = 1280  # its default
+_INITIATORS = 4
 _CONFIG, _SOCKET = "/run/pqlab-strongswan.conf", "/run/pqlab.vici"
 _PLUGINS = "random nonce openssl aes ccm ctr gcm xcbc cmac hmac kdf ml pem pkcs1 pkcs8 x509 pubkey"
+_PLANE_PLUGINS = {
+    "kernel": "kernel-netlink",
+    "kernel-libipsec": "kernel-libipsec kernel-netlink",
+    "vpp": "kernel-vpp",
+}
+# strongSwan looks among the libraries that it has for a plugin, before it looks in its own folder.
+_WITH_VPP = ["env", vpp_files.LIBRARIES, f"LD_PRELOAD={vpp_files.FOLDER}/{vpp_files.PLUGIN}"]
+_TELLING = ("fail", "error", "unable", "not supported", "giving up", "received no_", "no ppk", "unacceptable")
+_FIELDS = {"integrity": "integ-alg", "prf": "prf-alg", "exchange": "dh-group", "esn": "esn"}
 _START = f'printf %s "$1" > {_CONFIG} && rm -f /run/charon.pid && shift && exec "$@"'
-
-
-class CharonError(PqlabError):
-    """The daemon refused a request, or is gone."""
 
 
 def _config(plane: DataPlane, fragment_size: int) -> str:
     # Level 1 of the log names no key. Retransmission is left at its defaults, as it sets a handshake's
     # time under loss; the guards against floods are off, as they would set the rate of set-ups.
     return f"""charon {{
-        load = {_PLUGINS} {" ".join(plane.plugins)} socket-default vici
+        load = {_PLUGINS} {_PLANE_PLUGINS[plane.name]} socket-default vici
         install_routes = no
-        routing_table = {ROUTING_TABLE}
-        routing_table_prio = {ROUTING_TABLE}
+        routing_table = {_ROUTING_TABLE}
+        routing_table_prio = {_ROUTING_TABLE}
         reuse_ikesa = no
         dos_protection = no
         fragment_size = {fragment_size}
@@ -53,28 +69,165 @@ def _config(plane: DataPlane, fragment_size: int) -> str:
     """
 
 
-class Charon:
-    """Use it in a `with`. When it stops, it takes its own SAs, policies and routes away."""
+class StrongSwan(IkeDaemon):
+    process = "charon"
 
-    def __init__(self, tools: Host, plane: DataPlane, fragment_size: int) -> None:
-        self.tools = tools
-        argv = ["sh", "-c", _START, "charon", _config(plane, fragment_size)]
-        argv += [*plane.launcher, "/usr/lib/ipsec/charon"]
-        self.service = Service(tools, argv, env={"STRONGSWAN_CONF": _CONFIG})
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.service.__exit__()
-
-    @contextlib.contextmanager
-    def connect(self) -> Iterator["Vici"]:
-        """A connection, for one thread at a time."""
+    def __init__(self, tools: Host, plane: DataPlane, mtu: int | None, undo: contextlib.ExitStack) -> None:
+        self._tools, self._undo = tools, undo
+        self._sessions: dict[str, Vici] = {}
+        self._children: dict[str, dict[int, ChildSa]] = defaultdict(dict)
+        argv = ["sh", "-c", _START, "charon", _config(plane, min(mtu or _FRAGMENT_SIZE, _FRAGMENT_SIZE))]
+        argv += [*(_WITH_VPP if plane.name == "vpp" else []), "/usr/lib/ipsec/charon"]
+        self.service = undo.enter_context(Service(tools, argv, env={"STRONGSWAN_CONF": _CONFIG}))
         self.service.wait_for("worker threads", 10)
-        with self.tools.connect(_SOCKET, timeout=SECONDS) as socket:
-            socket.settimeout(SECONDS)
-            yield Vici(self.tools.name, vici.Session(socket))
+
+    def load(self, name: str, connection: Connection) -> None:
+        if name not in self._sessions:
+            self._sessions[name] = self._connect()
+            _load_credential(self._sessions[name], connection)
+        if connection.ppk:
+            ppk_id, key = connection.ppk
+            secret = {"id": f"{name}-ppk", "type": "PPK", "data": key, "owners": [ppk_id]}
+            self._sessions[name].request("load-shared", secret)
+        self._sessions[name].request("load-conn", {name: _settings(name, connection)})
+
+    def initiate(self, name: str) -> tuple[float, str | None]:
+        round_trip, started = self._sessions[name].round_trip, time.monotonic()
+        log = _initiate(self._sessions[name], name, log_level=1)
+        took = max(time.monotonic() - started - round_trip, 0)
+        used = re.search(r"using PPK for PPK_ID '(.*)'", "\n".join(log))
+        return took, used[1] if used else None
+
+    def set_up_many(self, name: str, seconds: float) -> tuple[int, float]:
+        def initiate(session: Vici) -> int:
+            count = 0
+            while not count or time.monotonic() < started + seconds:
+                _initiate(session, name, log_level=-1)
+                count += 1
+            return count
+
+        sessions = [self._connect() for _ in range(_INITIATORS)]
+        started = time.monotonic()
+        with ThreadPoolExecutor(_INITIATORS) as pool:
+            count = sum(pool.map(initiate, sessions))
+        return count, time.monotonic() - started
+
+    def status(self, name: str) -> ConnectionStatus:
+        listed = [each[name] for each in self._sessions[name].stream("list-sas", "list-sa", {"ike": name})]
+        for sa in listed:
+            self._note(name, sa)
+        current = [sa for sa in listed if sa["state"] != "REKEYED"]  # Those stay listed for some seconds.
+        whole = sorted(filter(None, map(_ike_sa, current)), key=lambda sa: sa.id)
+        states = {child["state"] for sa in current for child in sa["child-sas"].values()}
+        is_settled = len(current) == len(whole) == 1 and states <= {"INSTALLED", "DELETED"}
+        return ConnectionStatus(whole, list(self._children[name].values()), is_settled)
+
+    def rekey(self, name: str, sa: IkeSa | ChildSa) -> float:
+        which = "ike" if isinstance(sa, IkeSa) else "child"
+        events, started = self._connect(), time.monotonic()
+        with events.awaiting(f"{which}-rekey"):
+            self._sessions[name].request("rekey", {f"{which}-id": sa.id})
+        return time.monotonic() - started
+
+    def terminate(self, name: str, sa: IkeSa) -> None:
+        # The CHILD SA first: the peer drops that before it answers, but an IKE SA only afterwards. The peer
+        # sends on it to the last, so only the news of its end has all that we received.
+        session = self._sessions[name]
+        for news in session.stream("terminate", "child-updown", {"child-id": sa.child.id, **_TIMEOUT}):
+            self._note(name, news.get(name, {}))
+        session.request("terminate", {"ike-id": sa.id, **_TIMEOUT})
+
+    def complaints(self) -> list[str]:
+        return _telling(self.service.stderr.decode(errors="replace").splitlines()[-10:])
+
+    def _connect(self) -> "Vici":
+        socket = self._undo.enter_context(self._tools.connect(_SOCKET, timeout=_SECONDS))
+        return Vici(self._tools.name, vici.Session(socket))
+
+    def _note(self, name: str, sa: Facts) -> None:
+        children = [_child_sa(child) for child in sa.get("child-sas", {}).values() if "bytes-in" in child]
+        self._children[name].update({child.id: child for child in children})
+
+
+def _load_credential(session: "Vici", connection: Connection) -> None:
+    """Each end learns the other's certificate from the handshake."""
+    if isinstance(connection.credential, bytes):
+        secret = {"type": "IKE", "data": connection.credential, "owners": list(connection.identities)}
+        session.request("load-shared", secret)
+    else:
+        own, authority = connection.credential
+        session.request("load-cert", {"type": "X509", "flag": "CA", "data": authority.public_pem})
+        session.request("load-cert", {"type": "X509", "flag": "NONE", "data": own.public_pem})
+        session.request("load-key", {"type": "ecdsa", "data": own.private_pem})
+
+
+def _settings(name: str, connection: Connection) -> Facts:
+    span, end = connection.span, connection.end
+    method = "psk" if isinstance(connection.credential, bytes) else "pubkey"
+    child = {
+        "local_ts": [span.inner.points[end].address],
+        "remote_ts": [span.inner.points[1 - end].address],
+        "esp_proposals": [span.layer.esp],
+        "hw_offload": span.layer.offload or "no",
+        "rekey_time": 0,  # Keys change when we say, so that every SA's bytes are counted.
+    }
+    if connection.interface_id:
+        child["if_id_in"] = child["if_id_out"] = connection.interface_id
+    if connection.priority:
+        child["priority"] = connection.priority
+    settings = {
+        "version": 2,
+        "local_addrs": [span.outer.points[end].address],
+        "remote_addrs": [span.outer.points[1 - end].address],
+        "proposals": [span.layer.ike],
+        "encap": "yes" if span.udp else "no",
+        "mobike": "no",  # It could move IKE on to the tunnel.
+        "unique": "never",
+        "rekey_time": 0,
+        "children": {name: child},
+        "local": {"auth": method, "id": connection.identities[end]},
+        "remote": {"auth": method, "id": connection.identities[1 - end]},
+    }
+    if connection.ppk:
+        settings |= {"ppk_id": connection.ppk[0], "ppk_required": "yes"}
+    return settings
+
+
+def _initiate(session: "Vici", name: str, log_level: int) -> list[str]:
+    """Returns the daemon's log of it."""
+    log, request = [], {"child": name, "loglevel": log_level, **_TIMEOUT}
+    try:
+        for line in session.stream("initiate", "control-log", request):
+            log.append(line["msg"])
+    except IkeError as error:
+        error.complaints = _telling(log)
+        raise
+    return log
+
+
+def _telling(log: Sequence[str]) -> list[str]:
+    return [line.rpartition("] ")[2] for line in log if any(word in line.lower() for word in _TELLING)]
+
+
+def _ike_sa(sa: Facts) -> IkeSa | None:
+    """None unless it can carry traffic."""
+    installed = [_child_sa(child) for child in sa["child-sas"].values() if child["state"] == "INSTALLED"]
+    if sa["state"] != "ESTABLISHED" or not installed:
+        return None
+    spi = int(sa["initiator-spi"], 16)
+    return IkeSa(int(sa["uniqueid"]), spi, _algorithms(sa), sa.get("ppk") == "yes", installed[0], sa)
+
+
+def _child_sa(sa: Facts) -> ChildSa:
+    spis = int(sa["spi-in"], 16), int(sa["spi-out"], 16)
+    sent, received = int(sa["bytes-out"]), int(sa["bytes-in"])
+    return ChildSa(int(sa["uniqueid"]), spis, _algorithms(sa), sa.get("encap") == "yes", sent, received)
+
+
+def _algorithms(sa: Facts) -> dict[str, str]:
+    size = f"-{sa['encr-keysize']}" if "encr-keysize" in sa else ""
+    fields = _FIELDS | {f"ake{number}": f"ake{number}" for number in range(1, 8)}
+    return {"cipher": sa["encr-alg"] + size} | {kind: sa[key] for kind, key in fields.items() if key in sa}
 
 
 class Vici:
@@ -83,11 +236,18 @@ class Vici:
     def __init__(self, where: str, session: Any) -> None:
         self.where, self._session = where, session
 
-    def request(self, command: str, message: Mapping[str, Any] | None = None) -> Any:
+    @functools.cached_property
+    def round_trip(self) -> float:
+        """The seconds of a request's own way to the daemon and back."""
+        started = time.monotonic()
+        self.request("version")
+        return time.monotonic() - started
+
+    def request(self, command: str, message: Facts | None = None) -> Any:
         with self._explained(command):
             return _text(self._session.request(command, message))
 
-    def stream(self, command: str, event: str, message: Mapping[str, Any]) -> Iterator[Any]:
+    def stream(self, command: str, event: str, message: Facts) -> Iterator[Any]:
         with self._explained(command):
             for item in self._session.streamed_request(command, event, message):
                 yield _text(item)
@@ -98,7 +258,7 @@ class Vici:
         with self._explained(event):
             self._session._register_unregister(event, True)  # `listen` registers only once it waits.
             yield
-            self._session.transport.receive(SECONDS / 3)
+            self._session.transport.receive(_SECONDS / 3)
             self._session._register_unregister(event, False)
 
     @contextlib.contextmanager
@@ -107,11 +267,11 @@ class Vici:
             yield
         except CommandException as error:
             cause = str(error).removeprefix("Command failed: ")
-            raise CharonError(f"strongSwan on {self.where} refused {command}: {cause}.") from None
+            raise IkeError(f"strongSwan on {self.where} refused {command}: {cause}.") from None
         except TimeoutError:
-            raise CharonError(f"strongSwan on {self.where} did not complete {command} in time.") from None
+            raise IkeError(f"strongSwan on {self.where} did not complete {command} in time.") from None
         except (OSError, SessionException, DeserializationException) as error:
-            raise CharonError(f"strongSwan on {self.where} is gone, at {command}: {error}.") from None
+            raise IkeError(f"strongSwan on {self.where} is gone, at {command}: {error}.") from None
 
 
 def _text(value: Any) -> Any:

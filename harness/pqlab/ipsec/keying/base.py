@@ -2,12 +2,15 @@
 
 import contextlib
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from pqlab.ipsec.daemons.base import IkeDaemon
+from pqlab.ipsec.network import TrialNetwork
 from pqlab.ipsec.network.layout import Span
-from pqlab.ipsec.outcome import Reading
-from pqlab.ipsec.trial.context import TrialContext
+from pqlab.ipsec.outcome import Reading, judged
+from pqlab.ipsec.planes.base import DataPlane
+from pqlab.ipsec.testbeds.base import Node
 from pqlab.model.records import Check, Provenance
 
 
@@ -17,6 +20,15 @@ class Counters:
 
     sent: int
     received: int
+
+
+@dataclass(frozen=True)
+class TunnelEnd:
+    """What one end of a layer has to work with."""
+
+    node: Node
+    plane: DataPlane
+    daemon: Callable[[], IkeDaemon]  # starts the node's, unless another layer has
 
 
 class Keying(ABC):
@@ -40,7 +52,7 @@ class Keying(ABC):
         return bool(self.period or self.volume)
 
     @abstractmethod
-    def prepare(self, context: TrialContext) -> None:
+    def prepare(self, network: TrialNetwork, ends: Sequence[TunnelEnd]) -> None:
         """Do all but the exchange, and send nothing. The end of the trial undoes it, and what follows."""
 
     @abstractmethod
@@ -52,15 +64,17 @@ class Keying(ABC):
         """Read the SAs at both ends, and judge whether they are as asked."""
 
     @abstractmethod
-    def counters(self) -> tuple[Counters, Counters] | None:
-        """None if they cannot be read."""
+    def counters(self) -> list[Counters] | None:
+        """Of each end. None if they cannot be read."""
 
     def spis(self) -> set[int] | None:
         """Those of all the SAs that it has had since `up`, if they are known."""
         return None
 
-    def observed(self, seconds: float) -> contextlib.AbstractContextManager[list[Reading]]:
-        """Goes round a load of about this length. The list has its own readings once the block ends."""
+    def observed(
+        self, seconds: float, checks: list[Check]
+    ) -> contextlib.AbstractContextManager[list[Reading]]:
+        """Goes round a load of about this length. At its end it adds its checks, and fills the list."""
         return contextlib.nullcontext([])
 
     def rotate(self) -> None:
@@ -74,3 +88,14 @@ class Keying(ABC):
     def set_up_rate(self, seconds: float) -> float | None:
         """Proven tunnels a second, set up beside the first. None if it cannot."""
         return None
+
+
+def offload_checks(span: Span, ends: Sequence[TunnelEnd], spis: Sequence[int]) -> list[Check]:
+    if not span.layer.offload:
+        return []
+    faults = [
+        f"{span.no_offload} on {end.node.name}, whose data plane is {end.plane.name}"
+        for end in ends
+        if any(end.plane.offload(end.node.tools, spi) != span.layer.offload for spi in spis)
+    ]
+    return [judged("offload", faults, f"each SA has {span.layer.offload} offload")]

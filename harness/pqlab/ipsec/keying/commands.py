@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 
 from pqlab.hosts.changes import Changes
 from pqlab.hosts.process import CommandError
-from pqlab.ipsec.keying.base import Counters, Keying
+from pqlab.ipsec.keying.base import Counters, Keying, TunnelEnd
+from pqlab.ipsec.network import TrialNetwork
 from pqlab.ipsec.network.layout import Span
-from pqlab.ipsec.trial.context import TrialContext
 from pqlab.model.errors import PqlabError
 from pqlab.model.records import Check
 
@@ -23,9 +23,9 @@ class CommandKeying(Keying):
         self.clear_at_gateway = not self._commands.capture
         self.is_esp = bool(span.layer.esp)
 
-    def prepare(self, context: TrialContext) -> None:
-        self._context = context
-        self._shells = [context.undo.enter_context(Changes(node.host)) for node in self.span.nodes]
+    def prepare(self, network: TrialNetwork, ends: Sequence[TunnelEnd]) -> None:
+        self._network = network
+        self._shells = [network.undo.enter_context(Changes(node.host)) for node in self.span.nodes]
 
     def up(self) -> float:
         started = time.monotonic()
@@ -35,15 +35,15 @@ class CommandKeying(Keying):
             with self._naming("up", end):
                 self._shells[end].make(self._at(end, self._commands.up), timeout=_SECONDS)
         took = time.monotonic() - started
-        self._context.admit(self.span)
+        self._network.admit(self.span)
         return took
 
     def inspect(self) -> list[Check]:
         return []
 
-    def counters(self) -> tuple[Counters, Counters] | None:
+    def counters(self) -> list[Counters] | None:
         argv = self._commands.counters
-        return (self._count(0, argv), self._count(1, argv)) if argv else None
+        return [self._count(end, argv) for end in (0, 1)] if argv else None
 
     def _count(self, end: int, argv: Sequence[str]) -> Counters:
         node = self.span.nodes[end]
@@ -63,7 +63,8 @@ class CommandKeying(Keying):
             yield
         except CommandError as error:
             where = f"on {self.span.nodes[end].name}, the {role} command of layer {self.span.number}"
-            raise PqlabError(f"{where} {error.what}{error.output and ': '}{error.output}") from None
+            said = f": {error.output}" if error.output else ""
+            raise PqlabError(f"{where} {error.what}{said}") from None
 
     def _at(self, end: int, argv: Sequence[str]) -> list[str]:
         outer, inner = self.span.outer.points, self.span.inner.points

@@ -36,25 +36,15 @@ class TlsExchange:
                 write = ["sh", "-c", 'umask 077; cat > "$1"', "sh", path]
                 node.tools.run(write, stdin=pem, timeout=_SECONDS, secret=True)
         # OpenSSL's own first choice of group has ML-KEM in it. This key is to be the classical one.
-        common = [
-            "-tls1_3",
-            "-groups",
-            "X25519",
-            "-cert",
-            own,
-            "-verifyCAfile",
-            trusted,
-            "-verify_return_error",
-        ]
+        common = ["-tls1_3", "-groups", "X25519", "-cert", own]
+        common += ["-verifyCAfile", trusted, "-verify_return_error"]
         common += ["-no-CAfile", "-no-CApath", "-no-CAstore"]
         port = _FIRST_PORT + span.number
         a, b = (f"[{p.address}]" if ":" in p.address else p.address for p in span.outer.points)
         self._client = ["s_client", *common, "-bind", f"{a}:0", "-connect", f"{b}:{port}", "-nocommands"]
         server = ["s_server", *common, "-accept", f"{b}:{port}", "-Verify", "1", "-num_tickets", "0"]
-        self._server = undo.enter_context(
-            server_host.start(["sh", "-c", _OPENSSL, "sh", *server], secret=True)
-        )
-        self._server.shown_as(server_host.name, ["openssl", "s_server"])
+        started = server_host.start(["sh", "-c", _OPENSSL, "sh", *server], secret=True)
+        self._server = undo.enter_context(started).shown_as(server_host.name, ["openssl", "s_server"])
         server_host.run(["sh", "-c", _LISTENING, "sh", str(port)], timeout=_SECONDS)
 
     def agree(self) -> tuple[bytes, bytes, float]:
@@ -76,20 +66,20 @@ class TlsExchange:
 
         verifying_key, signing_key = self._at_server.keygen(signature)
         public_key, secret_key = self._at_server.keygen(kem)
-        signed = self._at_server.sign(
-            signature, signing_key, derive("tls binding", server_secret) + public_key
-        )
+        signed = self._at_server.sign(signature, signing_key, _bound(server_secret, public_key))
         _send(server, verifying_key, public_key, signed)
 
         verifying_key, public_key, signed = _receive(client)
-        self._at_client.verify(
-            signature, verifying_key, derive("tls binding", client_secret) + public_key, signed
-        )
+        self._at_client.verify(signature, verifying_key, _bound(client_secret, public_key), signed)
         ciphertext, client_shared = self._at_client.encaps(kem, public_key)
         _send(client, ciphertext)
 
         server_shared = self._at_server.decaps(kem, secret_key, *_receive(server))
         return _combine(client_secret, client_shared), _combine(server_secret, server_shared)
+
+
+def _bound(exporter_secret: bytes, public_key: bytes) -> bytes:
+    return derive("tls binding", exporter_secret) + public_key
 
 
 def _combine(exporter_secret: bytes, shared: bytes) -> bytes:

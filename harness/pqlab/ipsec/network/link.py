@@ -19,7 +19,7 @@ _OFFLOADS = {"tso": "tcp-segmentation-offload", "gso": "generic-segmentation-off
 
 
 def mtu_of(node: Node, interface: str) -> int:
-    shown = node.tools.run(["ip", "-oneline", "link", "show", "dev", interface], timeout=30).text
+    shown = node.run("ip", "-oneline", "link", "show", "dev", interface)
     return int(shown.partition(" mtu ")[2].split()[0])
 
 
@@ -49,8 +49,8 @@ def _queue(changes: Changes, gateway: Node, link: Link, mtu: int, seconds: int) 
             if "unknown" not in error.output.lower():
                 raise
             raise UnavailableError(
-                f"delay and loss need netem, which the kernel of {gateway.name} lacks. "
-                "Load sch_netem, or use --testbed guest."
+                f"delay and loss need netem, which the kernel of {gateway.name} lacks.",
+                "Load sch_netem, or use --testbed guest.",
             ) from None
         place, undo = ["parent", "1:"], [":"]
     if link.rate:

@@ -76,13 +76,13 @@ def admit(topology: Topology, family: str, level: Level, changes: Callable[[Node
         # An address that the testbed lacked until now has no other users.
         is_lent = any(each.address in each.node.lent for each in level.points)
         if way != _NO_ROUTE and not is_lent:
-            raise UnavailableError(_astray(host, family, far.address, way))
+            raise _astray(host, family, far.address, way)
         own = changes(host)
         add(own, family, "route", [far.address, "table", FIRST, *host.way_out(family)])
         add(own, family, "rule", ["priority", FIRST if is_lent else _LAST, *there, "table", FIRST])
 
 
-def detours(topology: Topology, ends: tuple[Node, Node], family: str) -> Iterator[str]:
+def detours(topology: Topology, ends: tuple[Node, Node], family: str) -> Iterator[UnavailableError]:
     """Where the machines' own routes lead off the row, between the own addresses of these two."""
     if not all(family in node.addresses for node in ends):
         return
@@ -102,10 +102,11 @@ def _way(node: Node, source: str, destination: str, inward: str | None = None) -
     return found[1] if found else done.stderr.decode(errors="replace").rpartition(": ")[2].strip()
 
 
-def _astray(node: Node, family: str, destination: str, way: str) -> str:
+def _astray(node: Node, family: str, destination: str, way: str) -> UnavailableError:
     does = f"does not pass traffic for {destination} on" if " " in way else f"reaches {destination} by {way}"
-    return (
+    return UnavailableError(
         f"{node.name} {does}, and the testbed needs it to use {node.interface}. pqlab will not reroute "
-        f"traffic that may be someone else's. If no tunnel of yours is meant to carry it, give {node.name} "
-        f"the route `{destination} {' '.join(node.way_out(family))}`, and let a gateway forward."
+        "traffic that may be someone else's.",
+        f"If no tunnel of yours is meant to carry it, give {node.name} "
+        f"the route `{destination} {' '.join(node.way_out(family))}`, and let a gateway forward.",
     )

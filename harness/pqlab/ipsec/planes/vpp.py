@@ -6,28 +6,26 @@ goes on with IKE, and is only told not to forward the hosts' traffic, which VPP 
 
 import json
 import time
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping, Sequence
 
 from pqlab.config import installations, proposals
 from pqlab.hosts.base import Host
 from pqlab.hosts.changes import Changes
 from pqlab.hosts.service import Service
+from pqlab.ipsec.network import TrialNetwork
 from pqlab.ipsec.outcome import judged
 from pqlab.ipsec.planes import vpp_files, vpp_sas
-from pqlab.ipsec.planes.base import DataPlane, Entrance
-from pqlab.ipsec.planes.vpp_files import FOLDER
+from pqlab.ipsec.planes.base import DataPlane
+from pqlab.ipsec.planes.vpp_files import FOLDER, LIBRARIES
+from pqlab.ipsec.testbeds import wiring
 from pqlab.ipsec.testbeds.base import Node
 from pqlab.model.errors import PqlabError, UnavailableError
 from pqlab.model.records import Check
 
-if TYPE_CHECKING:
-    from pqlab.ipsec.trial.context import TrialContext
-
 _SECONDS = 30
 _BLACKHOLE_PRIORITY = "216"  # before every other rule of ours
 _NEXT_HOP = "198.19.255.254"
-_LIBRARIES = f"LD_LIBRARY_PATH={FOLDER}/lib"
+_VPP = ["env", LIBRARIES, f"{FOLDER}/bin/vpp"]
 _STARTUP = """
 unix { nodaemon nosyslog cli-listen /run/vpp/cli.sock }
 memory { main-heap-size 512M main-heap-page-size default }
@@ -38,9 +36,6 @@ statseg { socket-name /run/vpp/stats.sock page-size default }
 
 class Vpp(DataPlane):
     name = "vpp"
-    plugins = ("kernel-vpp",)
-    # strongSwan looks among the libraries that it has for a plugin, before it looks in its own folder.
-    launcher = ("env", _LIBRARIES, f"LD_PRELOAD={FOLDER}/{vpp_files.PLUGIN}")
 
     def __init__(self, settings: installations.VppTable, gateway: Node) -> None:
         self._settings, self._gateway = settings, gateway
@@ -49,54 +44,46 @@ class Vpp(DataPlane):
     def obstacle(self, tools: Host) -> str | None:
         try:
             vpp_files.bring(self._settings, self._gateway.host, tools)
-            shown = tools.run(["env", _LIBRARIES, f"{FOLDER}/bin/vpp", "-v"], timeout=_SECONDS)
+            shown = tools.run([*_VPP, "-v"], timeout=_SECONDS)
             self.version = shown.text.split()[1]
         except UnavailableError as error:
             return str(error).rstrip(".")
         return None
 
-    def entrance(self, changes: Changes, number: int, *, stacked: bool) -> Entrance:
-        return Entrance()
-
-    def start(self, context: "TrialContext") -> None:
-        gateway, end = self._gateway, context.topology.gateways.index(self._gateway)
-        _refuse_what_it_cannot_do(context)
+    def start(self, network: TrialNetwork) -> None:
+        gateway, end = self._gateway, network.topology.gateways.index(self._gateway)
+        _refuse_what_it_cannot_do(network)
         # VPP keeps to one core. Two on one machine would both take whichever they started on.
-        core = (-1 - end) % int(gateway.tools.run(["nproc"], timeout=_SECONDS).text)
+        core = (-1 - end) % int(gateway.run("nproc"))
         startup = f"{_STARTUP} cpu {{ relative main-core {core} }}".split()
-        vpp = context.undo.enter_context(
-            Service(gateway.tools, ["env", _LIBRARIES, f"{FOLDER}/bin/vpp", *startup])
-        )
-        context.undo.callback(lambda: context.keep(f"{gateway.name}.vpp.log", vpp.stderr))
+        vpp = network.undo.enter_context(Service(gateway.tools, [*_VPP, *startup]))
+        network.undo.callback(lambda: network.keep(f"{gateway.name}.vpp.log", vpp.stderr))
         deadline = time.monotonic() + _SECONDS
         while gateway.tools.run(_control("show version"), timeout=_SECONDS, check=False).status:
             if time.monotonic() > deadline:
                 raise PqlabError(f"VPP did not start on {gateway.name}: {vpp.stderr.decode()[-500:]}")
             time.sleep(0.05)
         self._is_running = True
-        context.undo.callback(setattr, self, "_is_running", False)
+        network.undo.callback(setattr, self, "_is_running", False)
         link, lan = gateway.interface, str(gateway.inward)
         for interface in (link, lan):
             self._attach(interface)
         self._ask(f"set interface reassembly host-{link} ip4")  # or it drops ESP that comes in fragments
-        if (
-            context.topology.trex
-            and context.topology.trex.interfaces
-            and context.topology.trex.interfaces[end] != lan
-        ):
-            self._attach(context.topology.trex.interfaces[end], like=lan)
-        near, far = (context.layout.levels[-1].points[index].address for index in (end, 1 - end))
-        peer = context.topology.gateways[1 - end].addresses["ipv4"]
+        trex = network.topology.trex
+        if trex and trex.interfaces and trex.interfaces[end] != lan:
+            self._attach(trex.interfaces[end], like=lan)
+        near, far = network.layout.levels[-1].addresses(end)
+        peer = network.topology.gateways[1 - end].addresses["ipv4"]
         hop = gateway.next_hops.get("ipv4", peer)
         for address in {far, peer} - {hop}:
             self._ask(f"ip route add {address}/32 via {hop} host-{link}")
-        host = context.topology.hosts[end].addresses["ipv4"]
-        crossing = next(level for level in context.layout.levels if level.points[end].node is not gateway)
+        host = network.topology.hosts[end].addresses["ipv4"]
+        crossing = next(level for level in network.layout.levels if level.points[end].node is not gateway)
         if (own := crossing.points[end].address) != host:
             self._ask(f"ip route add {own}/32 via {host} host-{lan}")
         for source, destination in ((near, far), (far, near)):
             rule = ["priority", _BLACKHOLE_PRIORITY, "from", source, "to", destination, "blackhole"]
-            context.changes(gateway).make(["ip", "rule", "add", *rule], ["ip", "rule", "delete", *rule])
+            wiring.add(network.changes(gateway), "ipv4", "rule", rule)
 
     def divert(self, changes: Changes, address: str, interface: str, mac: str) -> None:
         if self._is_running:
@@ -104,19 +91,16 @@ class Vpp(DataPlane):
             route = f"{address}/32 via {_NEXT_HOP} host-{interface}"
             changes.make(_control(f"ip route add {route}"), _control(f"ip route del {route}"))
 
-    def inspect(self, child: Mapping[str, Any]) -> list[Check]:
+    def inspect(self, spis: Sequence[int], algorithms: Mapping[str, str]) -> list[Check]:
         listed = vpp_sas.indices(self._ask("show ipsec sa", answers=True))
-        wanted = [listed[spi] for key in ("spi-in", "spi-out") if (spi := int(child[key], 16)) in listed]
+        wanted = [listed[spi] for spi in spis if spi in listed]
         found = [vpp_sas.read(self._ask(f"show ipsec sa {index}", answers=True)) for index in wanted]
         said = f"VPP on {self._gateway.name} holds the SAs that IKE made: {', '.join(map(str, found))}"
-        faults = [f"VPP on {self._gateway.name} {fault}" for fault in vpp_sas.faults(child, found)]
+        faults = [f"VPP on {self._gateway.name} {fault}" for fault in vpp_sas.faults(spis, algorithms, found)]
         return [judged("vpp-sas", faults, said)]
 
     def _attach(self, interface: str, like: str | None = None) -> None:
-        shown = self._gateway.tools.run(
-            ["ip", "-json", "address", "show", "dev", interface], timeout=_SECONDS
-        )
-        (port,) = json.loads(shown.text)
+        (port,) = json.loads(self._gateway.run("ip", "-json", "address", "show", "dev", interface))
         # By default it would send past the link's shaper, and past the capture.
         options = f"hw-addr {port['address']} qdisc-bypass-disable cksum-gso-disable"
         self._ask(f"create host-interface v2 name {interface} {options}", answers=True)
@@ -136,11 +120,11 @@ class Vpp(DataPlane):
 
 
 def _control(command: str) -> list[str]:
-    return ["env", _LIBRARIES, f"{FOLDER}/bin/vppctl", "-s", "/run/vpp/cli.sock", *command.split()]
+    return ["env", LIBRARIES, f"{FOLDER}/bin/vppctl", "-s", "/run/vpp/cli.sock", *command.split()]
 
 
-def _refuse_what_it_cannot_do(context: "TrialContext") -> None:
-    layout, gateways = context.layout, context.topology.gateways
+def _refuse_what_it_cannot_do(network: TrialNetwork) -> None:
+    layout, gateways = network.layout, network.topology.gateways
     layers = [span.layer for span in layout.spans if span.nodes == gateways]
     esp = [proposals.parse(layer.esp, "esp") for layer in layers if layer.esp]
     for lacking, what in [

@@ -8,6 +8,7 @@ from pqlab.hosts.base import Host
 from pqlab.model.errors import UnavailableError
 
 FOLDER = "/tmp/vpp"
+LIBRARIES = f"LD_LIBRARY_PATH={FOLDER}/lib"
 PLUGIN = "libstrongswan-kernel-vpp.so"
 _SECONDS = 120
 _FIND = """

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from pqlab.model.errors import PqlabError
 
@@ -27,26 +26,21 @@ class VppSa:
 
 def indices(listing: str) -> dict[int, int]:
     """Each SA's place in VPP's table, by its SPI."""
-    return {
-        int(spi): int(at) for at, spi in re.findall(r"^\[(\d+)\] sa .*? spi (\d+)", listing, re.MULTILINE)
-    }
+    found = re.findall(r"^\[(\d+)\] sa .*? spi (\d+)", listing, re.MULTILINE)
+    return {int(spi): int(at) for at, spi in found}
 
 
 def read(shown: str) -> VppSa:
-    if not (found := _SA.search(shown)):
-        raise PqlabError(
-            "this VPP shows its SAs in a way that pqlab cannot read."
-        )  # Not quoted: it has keys.
+    if not (found := _SA.search(shown)):  # The error does not quote it, since it has keys.
+        raise PqlabError("this VPP shows its SAs in a way that pqlab cannot read.")
     return VppSa(int(found["spi"]), found["cipher"], found["integrity"], int(found["packets"]))
 
 
-def faults(child: Mapping[str, Any], found: Sequence[VppSa]) -> list[str]:
-    """`child` is a CHILD SA as vici lists it."""
-    spis = {int(child[key], 16) for key in ("spi-in", "spi-out")}
-    missing = [f"does not hold the SA {spi:08x}" for spi in sorted(spis - {sa.spi for sa in found})]
-    # strongSwan's AES_GCM_16 with a key of 256 bits is VPP's aes-gcm-256.
-    cipher = "-".join([*child["encr-alg"].lower().split("_")[:2], child.get("encr-keysize", "")])
+def faults(spis: Sequence[int], algorithms: Mapping[str, str], found: Sequence[VppSa]) -> list[str]:
+    missing = [f"does not hold the SA {spi:08x}" for spi in sorted(set(spis) - {sa.spi for sa in found})]
+    name, _, bits = algorithms["cipher"].lower().partition("-")
+    cipher = "-".join([*name.split("_")[:2], bits])  # Our AES_GCM_16-256 is VPP's aes-gcm-256.
     wrong = [f"has {sa.cipher} where IKE agreed on {cipher}" for sa in found if sa.cipher != cipher]
-    if "integ-alg" in child and any(sa.integrity == "none" for sa in found):
-        wrong.append(f"has no integrity check where IKE agreed on {child['integ-alg']}")
+    if "integrity" in algorithms and any(sa.integrity == "none" for sa in found):
+        wrong.append(f"has no integrity check where IKE agreed on {algorithms['integrity']}")
     return missing + wrong

@@ -1,9 +1,8 @@
-"""An ESP proposal in the kernel's words, and the SAs that the kernel lists."""
-
-import re
+"""An ESP proposal in the kernel's words."""
 
 from pqlab.config import proposals
 from pqlab.ipsec.rapid.gateway.kernel import Suite
+from pqlab.ipsec.xfrm import algorithm
 
 # By strongSwan's name: the kernel's, and the bytes of salt (RFC 4106, 8.1 and RFC 4309, 7.1).
 _CIPHERS = {
@@ -12,7 +11,6 @@ _CIPHERS = {
     "AES_CBC": ("cbc(aes)", 0),
     "BLOWFISH_CBC": ("cbc(blowfish)", 0),
 }
-_ALGORITHM = re.compile(r"^\s+(?:aead|enc|auth-trunc) (\S+) .*\((\d+) bits\) ?(\d*)", re.MULTILINE)
 
 
 def suite(esp: str) -> Suite:
@@ -26,11 +24,8 @@ def suite(esp: str) -> Suite:
     return Suite(name, int(bits) // 8, proposal.icv, proposal.icv * 2, f"hmac(sha{proposal.icv * 16})")
 
 
-def algorithm(name: str, key_bytes: int, icv: int = 0) -> str:
-    return f"{name} with a key of {key_bytes * 8} bits" + (f" and a tag of {icv * 8}" if icv else "")
-
-
 def described(asked: Suite) -> str:
+    """As `xfrm.read` describes an SA."""
     if not asked.integrity:
         return algorithm(asked.cipher, asked.key_bytes + asked.extra_bytes, asked.icv)
     parts = [
@@ -38,15 +33,3 @@ def described(asked: Suite) -> str:
         algorithm(asked.integrity, asked.extra_bytes, asked.icv),
     ]
     return ", ".join(sorted(parts))
-
-
-def listed(listing: str, protocol: str) -> list[str]:
-    """Each SA of `ip -s xfrm state list` with this protocol, in the words of `described`."""
-    states = [
-        state for state in re.split(r"^src ", listing, flags=re.MULTILINE) if f"proto {protocol} " in state
-    ]
-    return [
-        ", ".join(sorted(algorithm(name, int(bits) // 8, int(icv or 0) // 8) for name, bits, icv in found))
-        for found in map(_ALGORITHM.findall, states)
-        if found
-    ]

@@ -3,7 +3,7 @@
 import statistics
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pqlab.config.rapid import Rapid
 from pqlab.ipsec.outcome import Reading, judged, not_made
@@ -37,9 +37,8 @@ class Observed:
 
     def grown(self, name: str) -> float:
         """Over the load, at both ends together."""
-        return sum(
-            now[name] - then[name] for then, now in zip(self.history[0], self.history[-1], strict=True)
-        )
+        first, last = self.history[0], self.history[-1]
+        return sum(now[name] - then[name] for then, now in zip(first, last, strict=True))
 
     @property
     def seconds(self) -> float:
@@ -69,10 +68,8 @@ class Observed:
             if period:
                 details = {"keys": period.keys, "keys_seen": period.seen, "longest": period.longest}
                 details |= {"waits_for_keys": self.grown("stalls")}
-                reading = Reading(
-                    OPERATION, "key_period", "s", period.mean, {"flow": flow}, (), expected, None, details
-                )
-                found.append(reading)
+                reading = Reading(OPERATION, "key_period", period.mean, {"flow": flow}, details=details)
+                found.append(replace(reading, expected=expected))
         return found
 
     def _packets(self) -> list[Reading]:
@@ -85,15 +82,12 @@ class Observed:
             "refused": sum(map(self.grown, _REFUSED)),
         }
         counts["link_loss"] = max(sent - sum(counts.values()), 0)
-        expected = {"link_loss": self.link_loss or None}
-        return [
-            Reading(
-                *(OPERATION, name, "ratio", count / sent),
-                expected=expected.get(name),
-                details={"packets": count, "sent": sent},
-            )
-            for name, count in counts.items()
-        ]
+        found = []
+        for name, count in counts.items():
+            expected = self.link_loss if name == "link_loss" and self.link_loss else None
+            details = {"packets": count, "sent": sent}
+            found.append(Reading(OPERATION, name, count / sent, expected=expected, details=details))
+        return found
 
     def _keys(self) -> list[Reading]:
         resets = self.grown("resets")
@@ -101,30 +95,28 @@ class Observed:
         bits = 8 * (self.grown("keys_spent") * self.key_bytes + self.grown("control_changes") / 2 * KEY_BYTES)
         details = {name: self.grown(name) for name in ("changes", "omitted", "made_up", "control_changes")}
         found = [
-            Reading(OPERATION, "resets", "resets", resets, details=details),
-            Reading(OPERATION, "key_rate", "bit/s", bits / self.seconds),
+            Reading(OPERATION, "resets", resets, details=details),
+            Reading(OPERATION, "key_rate", bits / self.seconds),
         ]
         if resets:
-            found.append(Reading(OPERATION, "reset_time", "s", self.grown("reset_seconds") / resets))
+            found.append(Reading(OPERATION, "reset_time", self.grown("reset_seconds") / resets))
         if self.grown("changes"):
             # On a fixed period, keys go on being spent in the idle moments before and after the load.
             target = self.settings.data_per_key_bit
             ratio = 8 * self.grown("sent_bytes") / bits * (1 if target else self.seconds / self.load_seconds)
-            found.append(Reading(OPERATION, "data_per_key_bit", "bit/bit", ratio, expected=target))
+            found.append(Reading(OPERATION, "data_per_key_bit", ratio, expected=target))
         return found
 
     def _footprint(self) -> list[Reading]:
         """Of the end that has more. A leak shows in the series, and as a slope over its second half."""
         times = [counts[0]["at"] - self.history[0][0]["at"] for counts in self.history]
         found = []
-        for name, unit in (("sas", "SAs"), ("memory", "B")):
+        for name in ("sas", "memory"):
             values = [max(end[name] for end in counts) for counts in self.history]
             half = len(values) // 2
             growth = statistics.linear_regression(times[half:], values[half:]).slope if half > 1 else None
             series = list(zip(times, map(float, values), strict=True))
-            found.append(
-                Reading(OPERATION, name, unit, max(values), series=series, details={"per_second": growth})
-            )
+            found.append(Reading(OPERATION, name, max(values), series=series, details={"per_second": growth}))
         return found
 
     def _most(self, name: str) -> int:

@@ -25,14 +25,13 @@ class SeenPeriod:
 
 def start(gateway: Node, end: int, layout: Layout) -> Service:
     """Takes each SA's first two packets, lest the link lose one; and any control message without AH."""
-    own, far = (layout.levels[0].points[each].address for each in (end, 1 - end))
+    own, far = layout.levels[0].addresses(end)
     ip, protocol = ("ip", 9) if layout.family == "ipv4" else ("ip6", 6)
     first = f"{ip}[{protocol}] = 50 and {ip}[{IP_HEADER[layout.family] + 4}:4] <= 2"
     argv = ["tcpdump", "-i", gateway.interface, "-n", "-tt", "-Z", "root", "--immediate-mode", "-B", "8192"]
     argv += ["--no-promiscuous-mode", "-s", "128", "-c", str(_LIMIT)]
-    return Service(
-        gateway.tools, [*argv, f"{ip} and src {own} and dst {far} and (({first}) or udp port {PORT})"]
-    )
+    wanted = f"{ip} and src {own} and dst {far} and (({first}) or udp port {PORT})"
+    return Service(gateway.tools, [*argv, wanted])
 
 
 def unauthenticated(printed: str) -> int:

@@ -1,14 +1,13 @@
 """Carries keys from a source to the two agents, as fast as they want them and the source has them."""
 
-import hashlib
-import hmac
+import contextlib
 import itertools
 import threading
 import time
 from collections import Counter
 from collections.abc import Sequence
-from typing import Self
 
+from pqlab.ipsec.checked_keys import CheckedKeys
 from pqlab.ipsec.outcome import DisprovenError
 from pqlab.ipsec.rapid.agents import Delivery, RemoteAgent
 from pqlab.ipsec.rapid.gateway.peer import FIRSTS
@@ -18,40 +17,25 @@ from pqlab.model.errors import PqlabError
 CHECK = "key-rotated"
 _BATCH_SECONDS, _REST_SECONDS = 0.1, 0.3
 _PATIENCE = 30  # seconds without a new key, after which two ends that are not in step never will be
-_REMEMBERED = 100_000
 
 
 class KeyStream:
     """A source's keys as one stream of bytes, of which each is given out once. It outlives the trials."""
 
     def __init__(self, source: KeySource) -> None:
-        self._source, self._index, self._left = source, 0, b""
-        self._seen: dict[bytes, int] = {}
+        self._keys, self._left = CheckedKeys(source, 1, "key", must_change=True), b""
 
     def draw(self, size: int) -> bytes:
         while len(self._left) < size:
-            self._left += self._next()
+            try:
+                self._left += self._keys.next()
+            except (KeySourceError, DisprovenError) as error:
+                raise DisprovenError(CHECK, str(error)) from None
         key, self._left = self._left[:size], self._left[size:]
         return key
 
-    def _next(self) -> bytes:
-        index, self._index = self._index, self._index + 1
-        try:
-            pair = self._source.key(index)
-        except KeySourceError as error:
-            raise DisprovenError(CHECK, str(error)) from None
-        if not hmac.compare_digest(pair.a, pair.b):
-            raise DisprovenError(CHECK, f"the two ends were given different keys as key {index}")
-        if (first := self._seen.setdefault(hashlib.sha256(pair.a).digest(), index)) != index:
-            raise DisprovenError(
-                CHECK, f"the key source gave the same key again: key {index} repeats key {first}"
-            )
-        if len(self._seen) > 2 * _REMEMBERED:
-            self._seen = dict(itertools.islice(self._seen.items(), _REMEMBERED, None))
-        return pair.a
 
-
-class Supply:
+class Supply(contextlib.AbstractContextManager["Supply"]):
     """Use it in a `with`, which starts the agents and stops them. They are reached through it alone."""
 
     def __init__(self, stream: KeyStream, key_bytes: int, agents: Sequence[RemoteAgent]) -> None:
@@ -63,9 +47,6 @@ class Supply:
         self._lock, self._stop = threading.Lock(), threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._error: Exception | None = None
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
         self._stop.set()

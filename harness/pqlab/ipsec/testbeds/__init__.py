@@ -25,7 +25,7 @@ def find(name: str, lab: Lab) -> Testbed:
         if known.casefold() != folded:
             continue
         if folded in BUILT_IN and (table.places or folded != DEFAULT):
-            raise InputError(f"{lab.path}, testbed {known}: that name is built in. Choose another.")
+            raise InputError(f"{lab.path}, testbed {known}: that name is built in.", "Choose another.")
         if table.places:
             return Machines(known, lab)
         if table.trex and table.trex.machine:

@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from pqlab.config.installations import TrexTable, VppTable
 from pqlab.hosts.base import Host
 from pqlab.hosts.diagnosis import Diagnosis
+from pqlab.model.errors import UnavailableError
 from pqlab.model.records import Facts, Origin
 
 
@@ -21,18 +22,22 @@ class Node:
     """One of the hosts. Where a host is its own gateway, one node is both."""
 
     host: Host  # runs the machine's own programs as root: users' key agents and tunnel commands
-    tools: Host  # runs those of `builds.strongswan.PACKAGES` as root, with a /run and a /tmp of our own
+    tools: Host  # runs those of `roots.strongswan.PACKAGES` as root, with a /run and a /tmp of our own
     interface: str  # the one that faces the far side: a gateway's is on the link
     addresses: Mapping[str, str]  # on that interface, by family ("ipv4", "ipv6")
     next_hops: Mapping[str, str] = field(default_factory=dict)  # towards the far side, by family
     inward: str | None = None  # a gateway's interface towards its host
-    ike_obstacle: str | None = None  # why our strongSwan must not start here, with the remedy
+    ike_obstacle: UnavailableError | None = None  # why our IKE daemon must not start here
     shared: bool = False  # whether it is someone's machine, whose addresses other traffic may use
     lent: frozenset[str] = frozenset()  # those of its addresses that it has only while the testbed is open
 
     @property
     def name(self) -> str:
         return self.host.name
+
+    def run(self, *argv: str) -> str:
+        """The output of one of the tools, which answers at once."""
+        return self.tools.run(argv, timeout=30).text
 
     def way_out(self, family: str) -> list[str]:
         """The words of an `ip route` that leads to the far side."""
@@ -68,9 +73,8 @@ class Topology:
     def has_router(self, family: str) -> bool:
         """Between the gateways. It knows no way to an address that we make up."""
         a, b = self.gateways
-        return any(
-            one.next_hops.get(family) != other.addresses.get(family) for one, other in [(a, b), (b, a)]
-        )
+        is_direct = a.next_hops.get(family) == b.addresses.get(family)
+        return not is_direct or b.next_hops.get(family) != a.addresses.get(family)
 
 
 class Testbed(ABC):

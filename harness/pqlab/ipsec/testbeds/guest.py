@@ -34,7 +34,7 @@ class Guest(Testbed):
     @contextlib.contextmanager
     def open(self) -> Iterator[Topology]:
         if obstacle := _obstacle():
-            raise UnavailableError(f"a guest kernel {obstacle.state}. {obstacle.remedy}")
+            raise UnavailableError(f"a guest kernel {obstacle.state}.", obstacle.remedy)
         packages.require(_NEEDS)
         root = strongswan.root()
         with contextlib.ExitStack() as undo:

@@ -78,13 +78,12 @@ class Machines(Testbed):
             seats = {key: self._seat(key, hosts[names[key]]) for key in self._table.places}
             for key, seat in seats.items():
                 if obstacle := next(self._obstacles(key, seat), None):
-                    raise UnavailableError(self._explain(key, obstacle))
+                    raise self._explain(key, obstacle)
             tools, changes, roots = {}, {}, {}
             for key, seat in seats.items():
                 path = _bring_root(seat.host, seat.survey.machine, key)
-                tools[key] = undo.enter_context(
-                    open_namespace(names[key], seat.host, path, network=False)
-                ).rooted
+                namespace = undo.enter_context(open_namespace(names[key], seat.host, path, network=False))
+                tools[key] = namespace.rooted
                 changes[key] = undo.enter_context(Changes(tools[key]))
                 roots[seat.survey.machine] = strongswan.facts(strongswan.root(seat.survey.machine))
                 for port in filter(None, [seat.outward, seat.inward]):
@@ -106,8 +105,8 @@ class Machines(Testbed):
     def _title(self, key: str) -> str:
         return f"{self.name}, {key} ({self._table.machines[key]})"
 
-    def _explain(self, key: str, obstacle: Diagnosis) -> str:
-        return f"{self._title(key)}: {obstacle.state}. {obstacle.remedy}"
+    def _explain(self, key: str, obstacle: Diagnosis) -> UnavailableError:
+        return UnavailableError(f"{self._title(key)}: {obstacle.state}.", obstacle.remedy)
 
     def _seat(self, key: str, host: Host) -> _Seat:
         place, survey = self._table.places[key], MachineSurvey.of(host)
@@ -195,14 +194,12 @@ def _join(topology: Topology, nodes: Mapping[str, Node], changes: Mapping[str, C
         a, b = Endpoint(one.tools, one.addresses[family]), Endpoint(other.tools, address)
         if not ping.answers(a, b, _LINK_SECONDS):
             raise PqlabError(
-                f"{one.name} gets no answer from {other.name} at {b.address}, on {one.interface}. "
-                "Check the cables, the lab file's interfaces and addresses, and any firewall."
+                f"{one.name} gets no answer from {other.name} at {b.address}, on {one.interface}.",
+                "Check the cables, the lab file's interfaces and addresses, and any firewall.",
             )
 
 
 def _speed(gateways: tuple[Node, Node]) -> float | None:
-    asked = (
-        node.host.run(["sh", "-c", _SPEED, node.interface], timeout=30, check=False) for node in gateways
-    )
+    asked = (n.host.run(["sh", "-c", _SPEED, n.interface], timeout=30, check=False) for n in gateways)
     megabits = [int(done.text) if not done.status else 0 for done in asked]
     return min(megabits) * 1e6 if min(megabits) > 0 else None

@@ -36,7 +36,7 @@ class Namespaces(Testbed):
     @contextlib.contextmanager
     def open(self) -> Iterator[Topology]:
         if obstacle := _obstacle():
-            raise UnavailableError(f"tunnels {obstacle.state}. {obstacle.remedy}")
+            raise UnavailableError(f"tunnels {obstacle.state}.", obstacle.remedy)
         packages.require(NEEDS)
         root = strongswan.root()
         with open_topology(LocalHost(), str(root), {"root": strongswan.facts(root)}) as topology:
@@ -61,9 +61,8 @@ def _obstacle() -> Diagnosis | None:
     probe = ["unshare", "--net", "--mount", "--pid", "--fork", "--mount-proc", "true"]
     if shutil.which("unshare") and LocalHost().run(probe, timeout=30, check=False).status:
         remedy = "Give root CAP_SYS_ADMIN and CAP_NET_ADMIN; for a container, start it with --privileged."
-        return Diagnosis(
-            "Network namespaces", "need network namespaces, which root may not make here", remedy
-        )
+        state = "need network namespaces, which root may not make here"
+        return Diagnosis("Network namespaces", state, remedy)
     return None
 
 

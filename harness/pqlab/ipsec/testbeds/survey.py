@@ -93,9 +93,8 @@ class MachineSurvey:
         for rule in self.told("rule"):
             if re.search(rf"lookup ({'|'.join(OUR_TABLES)})\b", rule):
                 state = f"the rule `{' '.join(rule.split())}` uses a routing table that pqlab needs"
-                yield Diagnosis(
-                    "Routing", state, "Wait for the pqlab that runs there, or else move the rule."
-                )
+                remedy = "Wait for the pqlab that runs there, or else move the rule."
+                yield Diagnosis("Routing", state, remedy)
                 break
 
     def ike_obstacle(self, ours: Collection[str]) -> Diagnosis | None:

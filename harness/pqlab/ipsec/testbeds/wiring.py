@@ -10,7 +10,7 @@ from pqlab.ipsec.testbeds.survey import OUR_TABLES, Address, MachineSurvey
 from pqlab.model.errors import suggest
 
 FAMILIES = {"ipv4": "-4", "ipv6": "-6"}
-FIRST, OURS, FENCE = OUR_TABLES  # tables, and the priorities of rules: `tunnels.routes` has the plan
+FIRST, OURS, FENCE = OUR_TABLES  # tables, and the priorities of rules: `network.routes` has the plan
 PAST_FENCE = str(int(FENCE) + 1)
 
 
@@ -67,9 +67,8 @@ class MachinePort:
             link = ["ip", "link", "set", "dev", self.interface]
             changes.make([*link, "up"], [*link, "down"])
         for family, address in self.lacking.items():
-            words = [str(address), "dev", self.interface]
             flags = ["nodad"] if family == "ipv6" else []
-            changes.make(["ip", "address", "add", *words, *flags], ["ip", "address", "delete", *words])
+            add(changes, family, "address", [str(address), "dev", self.interface, *flags])
 
 
 def keep_setting(changes: Changes, name: str, value: str | None = None) -> None:

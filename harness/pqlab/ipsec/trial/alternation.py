@@ -22,8 +22,9 @@ from pqlab.ipsec.trial.options import TrialOptions
 from pqlab.ipsec.trial.prepared import OpenTestbed, PreparedScenario
 from pqlab.ipsec.trial.tally import TrialTally
 from pqlab.ipsec.trial.turns import Turns
-from pqlab.model import units
+from pqlab.model import metrics, units
 from pqlab.model.errors import InputError, PqlabError, UnavailableError
+from pqlab.model.groups import grouped
 from pqlab.model.records import Interim, Notice, Provenance, RawOutput, Record, Result
 from pqlab.model.verdicts import Status
 
@@ -81,7 +82,12 @@ def measure(job: Alternation, seed: int) -> Generator[Record, None, None]:
     # Not from the seed: a suite may alternate twice in a run, and samples pair only within one alternation.
     alternation = secrets.token_hex(4)
     entries: list[_Entry] = []
-    yield Provenance("job", f"tunnels {alternation}", _facts(job))
+    facts = {
+        "options": job.options.model_dump(mode="json", exclude_none=True),
+        "testbeds": [testbed.name for testbed in job.testbeds],
+        "scenarios": {scenario.name: scenario.resolved() for scenario in job.scenarios},
+    }
+    yield Provenance("job", f"tunnels {alternation}", facts)
     with contextlib.ExitStack() as lasting:
         for testbed in job.testbeds:
             yield from _open(job, testbed, entries, lasting)
@@ -97,14 +103,6 @@ def measure(job: Alternation, seed: int) -> Generator[Record, None, None]:
         yield (last := _interim(entry, alternation))
         yield from last.results
         yield from entry.tally.notices()
-
-
-def _facts(job: Alternation) -> dict[str, object]:
-    return {
-        "options": job.options.model_dump(mode="json", exclude_none=True),
-        "testbeds": [testbed.name for testbed in job.testbeds],
-        "scenarios": {scenario.name: scenario.resolved() for scenario in job.scenarios},
-    }
 
 
 def _open(
@@ -134,11 +132,10 @@ def _open(
         yield from (facts for keying in prepared.keyings for facts in keying.provenance)
         caveats = [text for text in (scenario.file.caveat, *(k.caveat for k in prepared.keyings)) if text]
         yield from (Notice(f"{scenario.name}: {caveat}") for caveat in dict.fromkeys(caveats))
+        data_plane, details = opened.data_plane(scenario), {"caveats": caveats} if caveats else {}
         for entry in own[scenario.name]:
-            details = {**entry.tally.blank.details, **({"caveats": caveats} if caveats else {})}
-            entry.tally.blank = replace(
-                entry.tally.blank, data_plane=opened.data_plane(scenario), details=details
-            )
+            blank = entry.tally.blank
+            entry.tally.blank = replace(blank, data_plane=data_plane, details={**blank.details, **details})
             entry.prepared = prepared
             entry.turns_on = testbed.name if takes_turns and entry.measure.can_take_turns else None
 
@@ -152,7 +149,7 @@ def _entry(job: Alternation, testbed: Testbed, scenario: Scenario, measure: Meas
         subject=scenario.name,
         operation=measure.operation,
         metric=measure.metric,
-        unit=measure.unit,
+        unit=metrics.TABLE[measure.metric].unit,
         generator=measure.generator_on(testbed),
         # A scenario's own settings are a part of it. What overrides them tells results apart.
         params={**job.options.overrides, **measure.params},
@@ -180,11 +177,8 @@ def _interim(entry: _Entry, alternation: str) -> Interim:
 
 def _together(order: Sequence[_Entry]) -> list[list[_Entry]]:
     """Those that can still be tried. Each is alone, or with those that it takes turns with."""
-    groups: dict[object, list[_Entry]] = {}
-    for entry in order:
-        if entry.prepared and entry.tally.status == "ok":
-            groups.setdefault(entry.turns_on or id(entry), []).append(entry)
-    return list(groups.values())
+    alive = [entry for entry in order if entry.prepared and entry.tally.status == "ok"]
+    return list(grouped(alive, lambda entry: entry.turns_on or id(entry)).values())
 
 
 def _try(together: Sequence[_Entry], chance: random.Random) -> list[tuple[_Entry, Outcome]]:
@@ -212,13 +206,11 @@ def _record(entry: _Entry, outcome: Outcome, alternation: str, number: int, tria
     prefix = f"{entry.name}/{alternation}/trial-{number}."
     if tally.status == "ok":
         first = outcome.readings[0]
-        said = units.format_value(first.value, first.unit, digits=4)
+        said = units.format_value(first.value, metrics.TABLE[first.metric].unit, digits=4)
     else:
         said = tally.status
         if outcome.raw and tally.status != "skipped":
-            tally.reason = (
-                f"{(tally.reason or '').rstrip('.')}. For the logs: pqlab show --raw '{prefix}*.log'"
-            )
+            tally.reason = f"{str(tally.reason).rstrip('.')}. For the logs: pqlab show --raw '{prefix}*.log'"
     yield _interim(entry, alternation)
     log.info("%s, trial %d of %d: %s", entry.name, number, trials, said)
     while outcome.raw:

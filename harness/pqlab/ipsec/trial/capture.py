@@ -56,7 +56,7 @@ def start(place: Tap | Node, end: int | None, layout: Layout, *, one_in: int, li
     """
     # By address, and not by `outbound`: with that, libpcap loses the first packet.
     ways = {None: "host {0} and host {1}", 0: "src {0} and dst {1}", 1: "src {1} and dst {0}"}
-    pairs = [f"({ways[end].format(*(point.address for point in level.points))})" for level in layout.levels]
+    pairs = [f"({ways[end].format(*level.addresses(0))})" for level in layout.levels]
     ip = "ip" if layout.family == "ipv4" else "ip6"  # or else ARP would match too
     if layout.spans and not layout.levels[0].is_ours and not layout.spans[0].layer.commands:
         pairs[0] = f"({pairs[0]} and ({_of_a_tunnel(layout.family)}))"
@@ -64,9 +64,8 @@ def start(place: Tap | Node, end: int | None, layout: Layout, *, one_in: int, li
         pairs[0] = f"({pairs[0]} and not ({_unsampled(layout.family, one_in)}))"
     argv = ["tcpdump", "-i", place.interface, "-n", "-Z", "root", "--immediate-mode", "-B", "8192", "-w", "-"]
     argv += [] if end is None else ["--no-promiscuous-mode"]
-    return Service(
-        place.tools, [*argv, "-s", str(_SNAP_BYTES), "-c", str(limit), f"{ip} and ({' or '.join(pairs)})"]
-    )
+    argv += ["-s", str(_SNAP_BYTES), "-c", str(limit)]
+    return Service(place.tools, [*argv, f"{ip} and ({' or '.join(pairs)})"])
 
 
 def _of_a_tunnel(family: str) -> str:
@@ -76,9 +75,8 @@ def _of_a_tunnel(family: str) -> str:
     ports = [f"port {port}" for port in (_IKE_PORT, _NAT_PORT, _TLS_PORT, rapid.PORT)]
     # Last, since a packet that is too short for it ends the filter.
     ping = f"{ip}[{IP_HEADER[family] + _PING_PATTERN_AT}:4] = 0x{PATTERN[:4].hex()}"
-    return " or ".join(
-        f"({term})" for term in [f"{protocol} = {_ESP}", f"{protocol} = {_AH}", fragment, *ports, ping]
-    )
+    terms = [f"{protocol} = {_ESP}", f"{protocol} = {_AH}", fragment, *ports, ping]
+    return " or ".join(f"({term})" for term in terms)
 
 
 def _unsampled(family: str, one_in: int) -> str:

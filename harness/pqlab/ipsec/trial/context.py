@@ -1,89 +1,40 @@
-"""What one trial has changed and started on a testbed. Its end undoes it all, the latest first."""
+"""One trial: its network, the programs that do IPsec in it, and what it has found so far."""
 
-import contextlib
 import functools
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
 
-from pqlab.hosts.changes import Changes
-from pqlab.ipsec.daemons.strongswan import Charon
-from pqlab.ipsec.network import link, routes
-from pqlab.ipsec.network.layout import Layout, Level, Span
+from pqlab.ipsec import daemons
+from pqlab.ipsec.daemons.base import IkeDaemon
+from pqlab.ipsec.keying.base import TunnelEnd
+from pqlab.ipsec.network import TrialNetwork
+from pqlab.ipsec.network.layout import Layout, Span
 from pqlab.ipsec.outcome import Outcome
-from pqlab.ipsec.planes.base import DataPlane, Entrance
+from pqlab.ipsec.planes.base import DataPlane
 from pqlab.ipsec.testbeds.base import Node, Topology
 from pqlab.ipsec.trial.turns import Turns
-from pqlab.model.errors import UnavailableError
-from pqlab.traffic import ping
-
-_PING_SECONDS = 5
-_PING_SECONDS_ON_A_POOR_LINK = 40  # A tunnel that is mostly out of sync returns one ping in fifty.
-_IKE_FRAGMENT = 1280  # strongSwan's default
 
 
-@dataclass
-class TrialContext:
-    topology: Topology
-    layout: Layout
-    planes: Mapping[Node, DataPlane]
-    outcome: Outcome
-    undo: contextlib.ExitStack
+class TrialContext(TrialNetwork):
+    """Measures get all of it. Data planes and keyings get only the network."""
+
     turns: Turns | None = None  # if its load takes turns with those of other tunnels
-    daemons: dict[Node, Charon] = field(default_factory=dict)
-    _changes: dict[Node, Changes] = field(default_factory=dict)
 
-    def prepare(self, seconds: int) -> None:
-        """The link, the addresses, and the routes that no layer has a part in."""
-        for node in self.topology.nodes:
-            self._changes[node] = self.undo.enter_context(Changes(node.tools))
-        link.shape(self.topology, self.layout.link, self.layout.levels[0].mtu, seconds, self.changes)
-        routes.lay(self.topology, self.layout, self.changes)
-        for gateway in self.topology.gateways:
-            self.planes[gateway].start(self)
+    def __init__(
+        self, topology: Topology, layout: Layout, planes: Mapping[Node, DataPlane], outcome: Outcome
+    ) -> None:
+        super().__init__(topology, layout, outcome.raw)
+        self.planes, self.outcome = planes, outcome
+        self.daemons: dict[Node, IkeDaemon] = {}  # those that have been started
 
-    @contextlib.contextmanager
-    def plain_path(self) -> Iterator[None]:
-        """Before `prepare`: the load's own addresses reach each other with no layer and no shaper."""
-        plain = replace(self.layout, levels=(replace(self.layout.levels[-1], fitted=False),), spans=())
-        with contextlib.ExitStack() as undo:
-            changes = functools.cache(lambda node: undo.enter_context(Changes(node.tools)))
-            routes.lay(self.topology, plain, changes)
-            yield
+    def ends(self, span: Span) -> list[TunnelEnd]:
+        return [TunnelEnd(n, self.planes[n], functools.partial(self._daemon, n)) for n in span.nodes]
 
-    def changes(self, node: Node) -> Changes:
-        return self._changes[node]
-
-    def daemon(self, node: Node) -> Charon:
-        """The node's strongSwan, which starts at its first use."""
+    def _daemon(self, node: Node) -> IkeDaemon:
         if node.ike_obstacle:
-            raise UnavailableError(node.ike_obstacle)
+            raise node.ike_obstacle
         if node not in self.daemons:
-            levels = [span.outer for span in self.layout.spans if node in span.nodes and span.outer.fitted]
-            fragment_size = min([_IKE_FRAGMENT, *(level.mtu for level in levels)])
-            daemon = self.undo.enter_context(Charon(node.tools, self.planes[node], fragment_size))
-            self.daemons[node] = daemon
-            self.undo.callback(lambda: self.keep(f"{node.name}.log", daemon.service.stderr))
+            mtus = [span.outer.mtu for span in self.layout.spans if node in span.nodes and span.outer.fitted]
+            start = daemons.DAEMONS[daemons.DEFAULT]
+            self.daemons[node] = start(node.tools, self.planes[node], min(mtus, default=None), self.undo)
+            self.undo.callback(lambda: self.keep(f"{node.name}.log", self.daemons[node].service.stderr))
         return self.daemons[node]
-
-    def entrance(self, span: Span, end: int, plane: DataPlane) -> Entrance:
-        """Route what the layer protects into it, at one end."""
-        node = span.nodes[end]
-        entrance = plane.entrance(self.changes(node), span.number, stacked=span.is_stacked(end))
-        routes.lead(self.changes(node), node, self.layout.family, span.inner, end, entrance.device)
-        return entrance
-
-    def admit(self, span: Span) -> None:
-        """Bring the load to a user's tunnel that is now up. This is undone before the tunnel goes down."""
-        if span.nodes == self.topology.gateways:
-            changes = functools.cache(lambda node: self.undo.enter_context(Changes(node.tools)))
-            routes.admit(self.topology, self.layout.family, span.inner, changes)
-
-    def answers(self, level: Level) -> bool:
-        """Whether a ping gets from one of its addresses to the other, and back."""
-        a, b = (point.endpoint for point in level.points)
-        given = self.layout.link
-        seconds = _PING_SECONDS_ON_A_POOR_LINK if given.delay or given.loss else _PING_SECONDS
-        return ping.answers(a, b, seconds + round(4 * given.delay))
-
-    def keep(self, name: str, content: bytes) -> None:
-        self.outcome.raw[name.lower().replace(" ", "-")] = content

@@ -1,11 +1,12 @@
 """A machine's CPU time, as /proc/stat counts it. Pure."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from pqlab.traffic.base import TICK
 
 _IDLE, _IOWAIT, _IRQ, _SOFTIRQ, _STEAL = 4, 5, 6, 7, 8  # columns, after the core's name
+_SATURATED = 0.85  # of the time between two readings, which has the generator's start and end in it too
 
 
 @dataclass(frozen=True)
@@ -52,3 +53,9 @@ class CpuTime:
     @property
     def stolen_share(self) -> float:
         return self.stolen / self.seconds
+
+
+def is_cpu_bound(spent: Iterable[CpuTime], *, has_link_limit: bool) -> bool:
+    """A core was saturated. Or, with no link to wait for, a core's worth of work moved between several."""
+    measure = max if has_link_limit else sum
+    return any(measure(machine.busy_shares) >= _SATURATED for machine in spent)

@@ -4,11 +4,12 @@ import ipaddress
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from pqlab.ipsec.keying.base import Counters
+from pqlab.ipsec.keying.base import Counters, Keying
 from pqlab.ipsec.network.layout import Layout
-from pqlab.ipsec.outcome import judged
+from pqlab.ipsec.outcome import judged, not_made
 from pqlab.ipsec.trial.capture import Packet
 from pqlab.model.records import Check
+from pqlab.traffic import frames
 from pqlab.traffic.base import Direction
 
 # A few fragments are other traffic's, or come before the path's MTU is learned.
@@ -38,9 +39,8 @@ def on_link(layout: Layout, packets: Sequence[Packet], spis: set[int] | None, *,
         if level == len(layout.spans):
             faults.append(f"traffic went around the tunnel: {count} packets crossed the link in the clear")
         elif level:
-            faults.append(
-                f"layer {level + 1} bypasses layer {level}: {count} of its packets were on the link"
-            )
+            seen = f"{count} of its packets were on the link"
+            faults.append(f"layer {level + 1} bypasses layer {level}: {seen}")
     outermost = [packet for packet in packets if level_of[packet.source] == 0]
     if readable := sum(packet.shows_payload for packet in outermost):
         faults.append(f"the payload can be read in {readable} of the tunnel's packets")
@@ -56,23 +56,24 @@ def on_link(layout: Layout, packets: Sequence[Packet], spis: set[int] | None, *,
 
 
 def counted(
-    name: str,
-    what: str,
-    before: Sequence[Counters],
-    after: Sequence[Counters],
+    keying: Keying | None,
+    before: Sequence[Counters] | None,
+    after: Sequence[Counters] | None,
     delivered: Mapping[Direction, int],
-    *,
-    rotating: bool = False,
 ) -> Check:
     """Each byte that a receiver got must have been counted at both ends, where headers only add to it.
 
-    While keys are `rotating`, only the receiver's count is whole: a sender's SA goes before it is read.
+    While keys rotate, only the receiver's count is whole: a sender's SA goes before it is read.
     """
+    name, what = ("sa-counters", f"layer {keying.span.number}") if keying else ("link-counters", "the link")
+    if not (before and after):
+        return not_made(name, f"{what} has no counters command")
     faults, shares = [], []
     for direction, payload in delivered.items():
-        sender, receiver = (0, 1) if direction == "forward" else (1, 0)
+        sender, receiver = frames.ends(direction)
         seen = after[receiver].received - before[receiver].received
-        seen = seen if rotating else min(seen, after[sender].sent - before[sender].sent)
+        if not (keying and keying.rotates):
+            seen = min(seen, after[sender].sent - before[sender].sent)
         shares.append(f"{seen:,} B for {payload:,} B of payload")
         if seen < payload:
             faults.append(f"traffic went around {what}, which counted {shares[-1]}")

@@ -10,21 +10,23 @@ from pqlab.model.records import Facts
 
 
 class Measure(ABC):
-    """One kind of trial."""
+    """One kind of trial. A measurement's folder lists its own as `TRIALS`, in its `trials.py`."""
 
     operation: str
     metric: str  # of its main result, which stands for all its results when a trial yields none
-    unit: str
     generator: str | None = None
     needs_layers = False
+    words: tuple[str, ...] = ()  # of `--measure`, that it answers to
+    is_in_all = True  # whether `--measure all` asks for it
 
     def __init__(self, options: TrialOptions) -> None:
         self.options = options
 
     @classmethod
-    def variants(cls, options: TrialOptions) -> list["Measure"]:
-        """Each takes its own turn in the alternation."""
-        return [cls(options)]
+    def asked(cls, options: TrialOptions) -> list["Measure"]:
+        """Those that the options ask for, if any. Each takes its own turn in the alternation."""
+        is_asked = options.asks_for(*cls.words) if cls.is_in_all else cls.operation in options.measure
+        return [cls(options)] if is_asked else []
 
     @property
     def title(self) -> str:
@@ -49,4 +51,4 @@ class Measure(ABC):
 
     @abstractmethod
     def trial(self, stack: TunnelStack) -> None:
-        """Bring the prepared stack up, and add what is found to its context's outcome."""
+        """Bring the prepared stack up, and add what is found to its outcome."""

@@ -6,23 +6,20 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from pqlab.config.keys import SOURCE_KEYS, Lower, Ppk
+from pqlab.config.keys import SOURCE_KEYS, Lower, LowerWord, Ppk
 from pqlab.config.options import Flag, split
 from pqlab.config.rapid import KeyPeriod, Window
-from pqlab.config.scenario import MAX_RATE, MIN_RATE, InnerMtu, IpFamily, Layer, Link, Scenario
-from pqlab.config.validation import BitRate, Model, Seconds, Share
+from pqlab.config.scenario import MAX_RATE, Delay, InnerMtu, IpFamily, Layer, Link, Loss, Mtu, Rate, Scenario
+from pqlab.config.validation import BitRate, Model
 from pqlab.model.errors import suggest
 from pqlab.traffic import FRAME_GENERATORS, GENERATORS
 from pqlab.traffic.base import Direction
 
-LOADS = ("tcp", "udp")
-MEASURES = (*LOADS, "latency", "resources", "handshake", "rekey")
-_BY_NAME_ONLY = ("ping", "recovery")  # which `all` leaves out
 _SELF_CONTAINED_SOURCES = tuple(name for name, (required, _) in SOURCE_KEYS.items() if not required)
 _SEARCHES = 2  # the fewest that give an interval
 
 
-def _listed(value: Any) -> Any:
+def listed(value: Any) -> tuple[str, ...]:
     text = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
     return tuple(dict.fromkeys(split(text.lower())))
 
@@ -32,7 +29,7 @@ def _any_base(value: Any) -> Any:
 
 
 def _frames(value: Any) -> tuple[int | str, ...]:
-    words = [word.removesuffix("b").strip() for word in _listed(value)]
+    words = [word.removesuffix("b").strip() for word in listed(value)]
     for word in words:
         if word != "imix" and not (word.isdecimal() and len(word) < 5 and 64 <= int(word) <= 9234):
             raise ValueError(f'"{word:.20}" is no frame size. Give bytes, from 64 to 9234, or imix')
@@ -46,7 +43,7 @@ def _sends_frames(given: Mapping[str, Any]) -> bool:
     return generator in FRAME_GENERATORS or (bool(searches) and not generator)
 
 
-Rate = Annotated[BitRate, Field(ge=MIN_RATE, le=MAX_RATE)]
+Octet = Annotated[int, BeforeValidator(_any_base), Field(ge=0, le=255)]
 
 
 class TrialOptions(Model):
@@ -56,16 +53,8 @@ class TrialOptions(Model):
     trials: Annotated[
         int, Field(ge=1, le=10_000), Flag("N", "How many of each scenario. [default: 5, or 2 searches]")
     ] = 5
-    measure: Annotated[
-        list[str],
-        BeforeValidator(_listed),
-        Flag(
-            "M,...", "tcp, udp, latency, resources, handshake, rekey, or all; ping, recovery. [default: tcp]"
-        ),
-    ] = []
-    generator: Annotated[
-        Annotated[str, Lower] | None, Flag("G", "iperf3, tcpreplay or trex. [default: iperf3]")
-    ] = None
+    measure: list[str] = []  # The command knows the words, from the measurements' trials.
+    generator: Annotated[LowerWord | None, Flag("G", "iperf3, tcpreplay or trex. [default: iperf3]")] = None
     load: Annotated[
         Annotated[BitRate, Field(ge=1000.0, le=MAX_RATE)] | None,
         Flag("50Mbit/s", "Offer this much payload, by default as UDP."),
@@ -87,37 +76,23 @@ class TrialOptions(Model):
     ] = "forward"
     streams: Annotated[int, Field(ge=1, le=128), Flag("N", "Parallel flows. [default: 1]")] = 1
     omit: Annotated[int, Field(ge=0, le=600), Flag("N", "Seconds of TCP to run first, and not count.")] = 0
-    mss: Annotated[
-        Annotated[int, Field(ge=88, le=9216)] | None, Flag("BYTES", "TCP's maximum segment size.")
-    ] = None
-    tos: Annotated[
-        Annotated[int, BeforeValidator(_any_base), Field(ge=0, le=255)] | None,
-        Flag("0x08", "The load's type of service."),
-    ] = None
+    mss: Annotated[int | None, Field(ge=88, le=9216), Flag("BYTES", "TCP's maximum segment size.")] = None
+    tos: Annotated[Octet | None, Flag("0x08", "The load's type of service.")] = None
     congestion: Annotated[
-        Annotated[str, Field(pattern="^\\w{1,15}$")] | None,
-        Flag("NAME", "TCP's congestion control, such as cubic."),
+        str | None, Field(pattern=r"^\w{1,15}$"), Flag("NAME", "TCP's congestion control, such as cubic.")
     ] = None
     # These take the place of a scenario's own [link].
     rate: Annotated[Rate | None, Flag("100Mbit/s", "Shape the link to this rate.")] = None
-    mtu: Annotated[Annotated[int, Field(ge=576, le=9216)] | None, Flag("BYTES", "The link's MTU.")] = None
-    delay: Annotated[Annotated[Seconds, Field(le=2)] | None, Flag("10ms", "The link's delay, each way.")] = (
-        None
-    )
-    jitter: Annotated[Annotated[Seconds, Field(le=2)] | None, Flag("1ms", "How much that delay varies.")] = (
-        None
-    )
-    loss: Annotated[
-        Annotated[Share, Field(lt=1)] | None, Flag("1%", "The share of packets that the link loses.")
-    ] = None
+    mtu: Annotated[Mtu | None, Flag("BYTES", "The link's MTU.")] = None
+    delay: Annotated[Delay | None, Flag("10ms", "The link's delay, each way.")] = None
+    jitter: Annotated[Delay | None, Flag("1ms", "How much that delay varies.")] = None
+    loss: Annotated[Loss | None, Flag("1%", "The share of packets that the link loses.")] = None
     # And these, of its other settings.
     family: Annotated[IpFamily | None, Flag("F", "ipv4 or ipv6.")] = None
     inner_mtu: Annotated[InnerMtu | None, Flag("HOW", "fitted to each layer, or left at its default.")] = None
     rotate: Annotated[KeyPeriod | None, Flag("200ms", "Renew each PPK, TLS or rapid key this often.")] = None
     window: Annotated[Window | None, Flag("50", "The SAs at a rapidly rekeyed receiver.")] = None
-    key_source: Annotated[
-        Annotated[str, Lower] | None, Flag("S", "Take keys from random, broker or etsi014.")
-    ] = None
+    key_source: Annotated[LowerWord | None, Flag("S", "Take keys from random, broker or etsi014.")] = None
 
     @model_validator(mode="before")
     @classmethod
@@ -126,19 +101,15 @@ class TrialOptions(Model):
 
     @model_validator(mode="after")
     def _names_are_known(self) -> Self:
-        for what, names, known in [
-            ("measure", self.measure, (*MEASURES, *_BY_NAME_ONLY, "all")),
-            ("key source", filter(None, [self.key_source]), _SELF_CONTAINED_SOURCES),
-            ("generator", filter(None, [self.generator]), (*GENERATORS, *FRAME_GENERATORS)),
+        for what, name, known in [
+            ("key source", self.key_source, _SELF_CONTAINED_SOURCES),
+            ("generator", self.generator, (*GENERATORS, *FRAME_GENERATORS)),
         ]:
-            for name in names:
-                if name not in known:
-                    raise ValueError(f'unknown {what} "{name}". {suggest(name, known)}')
-        if self.sends_frames:
-            if unused := self.model_fields_set & {"measure", "omit", "mss", "tos", "congestion"}:
-                raise ValueError(f"a run with tcpreplay or TRex takes no {min(unused)}")
-        elif "imix" in self.frames or (self.frames and not (self.load and "udp" in self.measures)):
-            raise ValueError("iperf3 needs a UDP load for frames, and has no imix. Use tcpreplay or trex")
+            if name and name not in known:
+                raise ValueError(f'unknown {what} "{name}". {suggest(name, known)}')
+        unused = self.model_fields_set & {"measure", "omit", "mss", "tos", "congestion"}
+        if self.sends_frames and unused:
+            raise ValueError(f"a run with tcpreplay or TRex takes no {min(unused)}")
         if "search" in self.model_fields_set and (self.load or not self.sends_frames):
             raise ValueError("a search needs tcpreplay or trex, and finds its own load")
         return self
@@ -147,17 +118,8 @@ class TrialOptions(Model):
     def sends_frames(self) -> bool:
         return _sends_frames({name: getattr(self, name) for name in self.model_fields_set})
 
-    @property
-    def measures(self) -> tuple[str, ...]:
-        """A load that is offered is UDP unless TCP is asked for."""
-        if self.sends_frames:
-            return ("offer" if self.load else "sweep",)
-        if "all" in self.measure:
-            return (*MEASURES, *(name for name in _BY_NAME_ONLY if name in self.measure))
-        needs_load = not self.measure or {"latency", "resources"} & set(self.measure)
-        if needs_load and not set(LOADS) & set(self.measure):
-            return ("udp" if self.load else "tcp", *self.measure)
-        return tuple(self.measure)
+    def asks_for(self, *words: str) -> bool:
+        return any(word in self.measure for word in ("all", *words))
 
     @property
     def directions(self) -> tuple[Direction, ...]:

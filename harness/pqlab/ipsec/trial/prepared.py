@@ -4,23 +4,27 @@ import contextlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from pqlab.config.scenario import Link, Scenario
+from pqlab.config import proposals
+from pqlab.config.scenario import Layer, Link, Scenario, ScenarioFile
 from pqlab.ipsec import planes
 from pqlab.ipsec.keying import KEYINGS
 from pqlab.ipsec.keying.base import Keying
-from pqlab.ipsec.network import layout, link, routes
-from pqlab.ipsec.network.layout import Layout
+from pqlab.ipsec.network import routes
+from pqlab.ipsec.network.layout import Layout, Level, LevelEnd, Span
+from pqlab.ipsec.network.link import mtu_of
 from pqlab.ipsec.outcome import Outcome
 from pqlab.ipsec.planes.base import DataPlane
-from pqlab.ipsec.planes.kernel import KernelPlane
 from pqlab.ipsec.testbeds.base import Node, Topology
 from pqlab.ipsec.trial.context import TrialContext
 from pqlab.ipsec.trial.measure import Measure
 from pqlab.ipsec.trial.stack import TunnelStack
 from pqlab.ipsec.trial.turns import Turns
-from pqlab.model.errors import UnavailableError
+from pqlab.ipsec.wire import WireModel, Wrap
+from pqlab.model.errors import InputError, UnavailableError
 from pqlab.model.records import Facts
 
+_SMALLEST_MTU = {"ipv4": 256, "ipv6": 1280}  # IPv6's is its standard's; IKE needs some room in IPv4
+_OUTERMOST_NETWORK = 200  # past the most layers; 198.19.0.0/24 is likely to be a lab's own
 _DESCRIBE = """
 uname -r; uname -m; nproc
 cat /proc/sys/net/ipv4/tcp_congestion_control 2>/dev/null || echo
@@ -39,48 +43,68 @@ class OpenTestbed:
 
     @classmethod
     def on(cls, topology: Topology) -> "OpenTestbed":
-        mtu = min(link.mtu_of(gateway, gateway.interface) for gateway in topology.gateways)
+        mtu = min(mtu_of(gateway, gateway.interface) for gateway in topology.gateways)
         return cls(topology, {node: planes.choose(topology, node) for node in topology.nodes}, mtu)
 
     def data_plane(self, scenario: Scenario) -> str:
         """Plain traffic is given the testbed's, so that it differs from a tunnel in its subject alone."""
         names = []
         for layer in scenario.file.layers:
-            nodes = self.topology.gateways if layer.between == "gateways" else self.topology.hosts
-            names += ["external"] if layer.commands else [self.planes[node].name for node in nodes]
+            ours = [self.planes[node].name for node in self._ends(layer)]
+            names += ["external"] if layer.commands else ours
         return "+".join(dict.fromkeys(names or [self.planes[node].name for node in self.topology.gateways]))
 
     def facts(self) -> Facts:
         hosts = {}
-        for node in self.topology.nodes:
-            lines = node.tools.run(
-                ["sh", "-c", _DESCRIBE, "sh", node.interface], timeout=30
-            ).text.splitlines()
+        for node, plane in self.planes.items():
+            lines = node.run("sh", "-c", _DESCRIBE, "sh", node.interface).splitlines()
             found = {name: line for name, line in zip(_DESCRIBED, lines, strict=False) if line}
-            hosts[node.name] = found | {"data_plane": self.planes[node].name, "interface": node.interface}
-            hosts[node.name] |= (
-                {"data_plane_version": version} if (version := self.planes[node].version) else {}
-            )
+            hosts[node.name] = found | {"data_plane": plane.name, "interface": node.interface}
+            if plane.version:
+                hosts[node.name]["data_plane_version"] = plane.version
         return {**self.topology.facts, "link_mtu": self.mtu, "tap": bool(self.topology.tap), "hosts": hosts}
 
-    def prepare(
-        self, scenario: Scenario, properties: Link, lasting: contextlib.ExitStack
-    ) -> "PreparedScenario":
-        native = self._is_native(scenario)
-        laid = layout.lay_out(scenario, properties, self.topology, self.planes, self.mtu, native=native)
-        for span in laid.spans:
-            lacking = [node.name for node in span.nodes if not isinstance(self.planes[node], KernelPlane)]
+    def prepare(self, scenario: Scenario, link: Link, lasting: contextlib.ExitStack) -> "PreparedScenario":
+        layout = self.lay_out(scenario, link)
+        for span in layout.spans:
+            lacking = [node.name for node in span.nodes if not self.planes[node].in_kernel]
             if lacking and KEYINGS[span.layer.keying].needs_kernel_esp:
-                raise UnavailableError(
-                    f"manual keys need the kernel's ESP, which {lacking[0]} lacks. Try --testbed guest."
-                )
-        return PreparedScenario(
-            self, laid, [KEYINGS[span.layer.keying](span, lasting) for span in laid.spans]
-        )
+                problem = f"manual keys need the kernel's ESP, which {lacking[0]} lacks."
+                raise UnavailableError(problem, "Try --testbed guest.")
+        keyings = [KEYINGS[span.layer.keying](span, lasting) for span in layout.spans]
+        return PreparedScenario(self, layout, keyings)
 
-    def _is_native(self, scenario: Scenario) -> bool:
+    def lay_out(self, scenario: Scenario, link: Link) -> Layout:
+        file = scenario.file
+        fitted, family = file.inner_mtu == "fitted", file.family
+        pairs = [*map(self._ends, file.layers), self.topology.hosts]  # of each level
+        native = [self._is_native(file, pairs[0]), *(bool(layer.commands) for layer in file.layers)]
+        points = _points(pairs, native, family)
+        levels = [Level(points[0], link.mtu or self.mtu, fitted)]
+        spans, wraps = [], []
+        for number, layer in enumerate(file.layers, start=1):
+            ours = [] if layer.commands else [self.planes[node] for node in self._ends(layer)]
+            udp = layer.udp or any(plane.always_udp for plane in ours)
+            outer = levels[-1]
+            sizes = [plane.device_mtu for plane in ours if plane.device_mtu]
+            if layer.esp:
+                wraps.append(Wrap.of(proposals.parse(layer.esp, "esp"), family, udp=udp))
+                sizes += [wraps[-1].largest_in(outer.mtu)] if fitted or not sizes else []
+            inner = Level(points[number], min(sizes, default=outer.mtu), fitted and bool(layer.esp))
+            if inner.mtu < _SMALLEST_MTU[family]:
+                problem = f"it leaves an MTU of {inner.mtu}, and {family} needs {_SMALLEST_MTU[family]}."
+                remedy = "Use fewer layers or a larger link MTU."
+                raise InputError(f"{scenario.path}, layer {number}: {problem}", remedy)
+            levels.append(inner)
+            spans.append(Span(number, layer, outer, inner, udp, innermost=number == len(file.layers)))
+        model = WireModel(family, tuple(wraps), tuple(level.mtu for level in levels))
+        return Layout(family, link, tuple(levels), tuple(spans), model if len(wraps) == len(spans) else None)
+
+    def _ends(self, layer: Layer) -> tuple[Node, Node]:
+        return self.topology.gateways if layer.between == "gateways" else self.topology.hosts
+
+    def _is_native(self, file: ScenarioFile, ends: tuple[Node, Node]) -> bool:
         """Whether the link carries the machines' own addresses, and so follows their own routes."""
-        file, ends = scenario.file, layout.ends(scenario, self.topology)[0]
         is_users = bool(file.layers and file.layers[0].commands)
         at_gateways = bool(file.layers) and ends == self.topology.gateways
         if is_users and at_gateways:
@@ -88,7 +112,7 @@ class OpenTestbed:
         detour = next(routes.detours(self.topology, ends, file.family), None)
         must_be = at_gateways or self.topology.has_router(file.family)
         if must_be and detour:
-            raise UnavailableError(detour)
+            raise detour
         return must_be or (is_users and not detour)
 
 
@@ -100,11 +124,30 @@ class PreparedScenario:
 
     def trial(self, measure: Measure, outcome: Outcome, turns: Turns | None = None) -> None:
         """From nothing, and back to nothing: so trials are independent, and scenarios can take turns."""
-        with contextlib.ExitStack() as undo:
-            context = TrialContext(
-                self.opened.topology, self.layout, self.opened.planes, outcome, undo, turns
-            )
+        context = TrialContext(self.opened.topology, self.layout, self.opened.planes, outcome)
+        context.turns = turns
+        with context.undo:
             stack = TunnelStack(context, self.keyings)
-            measure.begin(stack.context)
+            measure.begin(context)
             stack.prepare(measure.options.seconds)
             measure.trial(stack)
+
+
+def _points(
+    pairs: list[tuple[Node, Node]], native: list[bool], family: str
+) -> list[tuple[LevelEnd, LevelEnd]]:
+    """A level that is `native` has the machines' own addresses."""
+
+    def point(level: int, end: int) -> LevelEnd:
+        node = pairs[level][end]
+        if family not in node.addresses:
+            raise UnavailableError(f"{node.name} has no {family} address on this testbed.")
+        is_taken = level > 0 and pairs[level - 1][end] is node
+        if not is_taken and (native[level] or not node.shared):
+            return LevelEnd(node, node.addresses[family], added=False)
+        # From the ranges that are set aside for benchmarks (RFC 2544 and RFC 5180).
+        net = level or _OUTERMOST_NETWORK
+        address = f"198.19.{net}.{end + 1}" if family == "ipv4" else f"2001:2:0:19:{net}::{end + 1}"
+        return LevelEnd(node, address, added=True)
+
+    return [(point(level, 0), point(level, 1)) for level in range(len(pairs))]

@@ -1,10 +1,11 @@
 """Rotates a layer's keys while it is loaded."""
 
 import math
+import statistics
 import threading
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Self
 
 from pqlab.ipsec.keying.base import Keying
@@ -16,12 +17,6 @@ _SHORTEST_POLL = 0.02
 _MARGIN_SECONDS = 0.02  # how far round a rotation its pings are taken from
 
 
-@dataclass(frozen=True)
-class Rotation:
-    began: float
-    ended: float
-
-
 class Rotator:
     """Use it in a `with`, round the load."""
 
@@ -29,7 +24,7 @@ class Rotator:
         self._keying = keying
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)
-        self._rotations: list[Rotation] = []
+        self._rotations: list[tuple[float, float]] = []  # when each began, and when it ended
         self._error: Exception | None = None
 
     def __enter__(self) -> Self:
@@ -48,7 +43,7 @@ class Rotator:
             while self._wait_for_turn(due):
                 began = time.monotonic()
                 self._keying.rotate()
-                self._rotations.append(Rotation(began, time.monotonic()))
+                self._rotations.append((began, time.monotonic()))
                 # On a fixed grid, so that the period does not drift; but never in a rush.
                 due = max(min(due, began) + period, time.monotonic())
         except Exception as error:  # The load's thread reports it, or raises it if it is a bug.
@@ -93,26 +88,22 @@ class Rotator:
     def readings(self, echoes: Sequence[Echo]) -> list[Reading]:
         """Each has a point for each rotation, at its time in the trial."""
         took, lost, slowest = [], [], []
-        for rotation in self._rotations:
-            at = rotation.began - self._started
-            took.append((at, rotation.ended - rotation.began))
-            near = [e for e in echoes if rotation.began - _MARGIN_SECONDS <= e.sent <= rotation.ended]
+        for began, ended in self._rotations:
+            at = began - self._started
+            took.append((at, ended - began))
+            near = [e for e in echoes if began - _MARGIN_SECONDS <= e.sent <= ended]
             if near:
                 lost.append((at, sum(echo.round_trip is None for echo in near) / len(near)))
             if answered := [echo.round_trip for echo in near if echo.round_trip is not None]:
                 slowest.append((at, max(answered)))
         params = {"layer": self._keying.span.number}
         readings = [
-            Reading("rotation", metric, unit, sum(v for _, v in series) / len(series), params, series)
-            for metric, unit, series in (
-                ("time", "s", took),
-                ("loss", "ratio", lost),
-                ("latency", "s", slowest),
-            )
+            Reading("rotation", metric, statistics.fmean(value for _, value in series), params, series)
+            for metric, series in (("time", took), ("loss", lost), ("latency", slowest))
             if series
         ]
         if took:
             expected = None if self._keying.volume else self._keying.period
             period = took[-1][0] / len(took)
-            readings.append(Reading("rotation", "key_period", "s", period, params, expected=expected))
+            readings.append(Reading("rotation", "key_period", period, params, expected=expected))
         return readings

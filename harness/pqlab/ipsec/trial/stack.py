@@ -1,32 +1,32 @@
 """A scenario's layers, up for one trial, and the watch that is kept on them."""
 
 import contextlib
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
 from pqlab.hosts.service import Service
 from pqlab.ipsec.keying.base import Counters, Keying
-from pqlab.ipsec.outcome import Reading, not_made
+from pqlab.ipsec.outcome import EVIDENCE, Reading, not_made
 from pqlab.ipsec.trial import capture, evidence, usage
 from pqlab.ipsec.trial.capture import Packet
 from pqlab.ipsec.trial.context import TrialContext
+from pqlab.ipsec.trial.rotation import Rotator
 from pqlab.model.errors import PqlabError
 from pqlab.traffic.base import Direction
 
 
-class StoppedError(PqlabError):
-    """A check that is already in the outcome has failed, so there is no point in loading the tunnel."""
-
-
-@dataclass(frozen=True)
 class TunnelStack:
-    context: TrialContext
-    keyings: Sequence[Keying]  # outermost first
+    def __init__(self, context: TrialContext, keyings: Sequence[Keying]) -> None:
+        """The outermost layer comes first."""
+        self.context, self.keyings, self.outcome = context, keyings, context.outcome
+        self.rotators = [Rotator(keying) for keying in keyings if keying.rotates]
 
     def prepare(self, seconds: int) -> None:
         self.context.prepare(seconds)
+        for gateway in self.context.topology.gateways:
+            self.context.planes[gateway].start(self.context)
         for keying in self.keyings:
-            keying.prepare(self.context)
+            keying.prepare(self.context, self.context.ends(keying.span))
 
     def up(self) -> float:
         """Returns the seconds that the exchanges took, in all."""
@@ -35,46 +35,45 @@ class TunnelStack:
     def verify(self) -> None:
         """The SAs are as asked, and a packet gets through them and back."""
         checks = [check for keying in self.keyings for check in keying.inspect()]
-        self.context.outcome.checks += checks
+        self.outcome.checks += checks
         if failed := [check.detail for check in checks if check.verdict == "fail"]:
-            raise StoppedError(failed[0])
+            raise PqlabError(failed[0])  # There is no point in loading the tunnel.
         if not self.context.answers(self.context.layout.levels[-1]):
             a, b = self.context.layout.endpoints
             raise PqlabError(f"{a.host.name} gets no answer from {b.host.name} at {b.address}.")
 
     def observed(self, seconds: float) -> contextlib.AbstractContextManager[list[Reading]]:
         """By the outermost layer's keying, round a load."""
-        return self.keyings[0].observed(seconds) if self.keyings else contextlib.nullcontext([])
+        if not self.keyings:
+            return contextlib.nullcontext([])
+        return self.keyings[0].observed(seconds, self.outcome.checks)
 
-    def counters(self) -> list[Sequence[Counters] | None]:
+    @contextlib.contextmanager
+    def carrying(self, *, one_in: int) -> Iterator[Counter[Direction]]:
+        """Bring the layers up, and prove that they carry the payload bytes which the block adds up."""
+        self.up()
+        with self.watched(one_in=one_in):
+            before, delivered = self._counters(), Counter[Direction]()
+            yield delivered
+            after = self._counters()
+            for number, keying in enumerate(self.keyings or [None]):
+                self.outcome.checks.append(evidence.counted(keying, before[number], after[number], delivered))
+            for rotator in self.rotators:
+                rotator.judge(self.outcome)
+
+    @contextlib.contextmanager
+    def rotating(self) -> Iterator[None]:
+        with contextlib.ExitStack() as running:
+            for rotator in self.rotators:
+                running.enter_context(rotator)
+            yield
+
+    def _counters(self) -> list[Sequence[Counters] | None]:
         """Of each layer at both ends; with no layer, of the link."""
         if self.keyings:
             return [keying.counters() for keying in self.keyings]
         found = usage.read(self.context)
         return [[found[node].interface for node in self.context.topology.gateways]]
-
-    def account_for(
-        self, delivered: Mapping[Direction, int], since: Sequence[Sequence[Counters] | None]
-    ) -> None:
-        """The counters have grown by at least the payload that arrived."""
-        checks = self.context.outcome.checks
-        layers: Sequence[Keying | None] = self.keyings
-        for keying, then, now in zip(layers or [None], since, self.counters(), strict=True):
-            name, what = (
-                ("sa-counters", f"layer {keying.span.number}") if keying else ("link-counters", "the link")
-            )
-            if then and now:
-                checks.append(
-                    evidence.counted(
-                        name, what, then, now, delivered, rotating=bool(keying and keying.rotates)
-                    )
-                )
-            else:
-                checks.append(not_made(name, f"{what} has no counters command"))
-
-    @property
-    def _is_blind(self) -> bool:
-        return bool(self.keyings) and self.keyings[0].clear_at_gateway and not self.context.topology.tap
 
     @contextlib.contextmanager
     def capturing(self, name: str, *, one_in: int = 1) -> Iterator[list[Packet]]:
@@ -90,7 +89,7 @@ class TunnelStack:
             packets.extend(found := capture.read(pcap))
             if self.keyings and len(found) >= limit:
                 why = f"{file} was full at {limit:,} packets, so only the counters speak for what came after"
-                self.context.outcome.checks.append(not_made("capture-whole", why))
+                self.outcome.checks.append(not_made("capture-whole", why))
 
         with contextlib.ExitStack() as running:
             for (place, end), part in zip(places, ["", "-back"], strict=False):
@@ -102,13 +101,13 @@ class TunnelStack:
     @contextlib.contextmanager
     def watched(self, *, one_in: int = 1) -> Iterator[None]:
         """Capture the link, and verify the layers before and after. Sets the level of evidence."""
-        outcome = self.context.outcome
+        outcome, has_tap = self.outcome, bool(self.context.topology.tap)
         with self.capturing("link", one_in=one_in) as packets:
             self.verify()
             yield
             self.verify()
         counted = all(keying.counters() for keying in self.keyings)
-        seen = not self._is_blind
+        seen = has_tap or not (self.keyings and self.keyings[0].clear_at_gateway)
         if not self.keyings:
             outcome.checks.append(evidence.on_plain_link(packets))
         elif seen:
@@ -118,4 +117,4 @@ class TunnelStack:
         else:
             why = "the gateway's capture comes before the encryption, and the testbed has no tap"
             outcome.checks.append(not_made("esp-on-link", why))
-        outcome.evidence = "full" if seen and counted else "partial" if seen or counted else "none"
+        outcome.evidence = EVIDENCE[sum([seen, counted])]

@@ -6,13 +6,14 @@ import statistics
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from pqlab.ipsec.outcome import Outcome, Reading
-from pqlab.model.records import Check, Evidence, Notice, Point, Result, Sample
+from pqlab.ipsec.outcome import EVIDENCE, Outcome, Reading
+from pqlab.model import metrics
+from pqlab.model.groups import grouped
+from pqlab.model.records import Check, Notice, Point, Result, Sample
 from pqlab.model.verdicts import Status
 from pqlab.stats.intervals import with_samples
 
 _SHORT, _STOLEN, _OTHER_WORK = 0.98, 0.02, 0.05
-_WEAKEST_FIRST: tuple[Evidence, ...] = ("none", "partial", "full")
 
 
 @dataclass
@@ -37,17 +38,14 @@ class TrialTally:
     def results(self) -> Iterator[Result]:
         if self.status == "ok" and not self.trials:
             return
-        groups: dict[str, list[tuple[str, Reading]]] = {}
-        for pair_id, outcome in self.trials:
-            for reading in outcome.readings:
-                key = json.dumps([reading.operation, reading.metric, reading.params])
-                groups.setdefault(key, []).append((pair_id, reading))
+        every = [(pair_id, reading) for pair_id, outcome in self.trials for reading in outcome.readings]
+        groups = grouped(every, lambda each: json.dumps([each[1].operation, each[1].metric, each[1].params]))
         levels = (outcome.evidence for _, outcome in self.trials)
         common = replace(
             self.blank,
             reason=self.reason or self.blank.reason,
             checks=tuple(self._merged_checks()),
-            evidence=min(levels, key=_WEAKEST_FIRST.index, default="none"),
+            evidence=min(levels, key=EVIDENCE.index, default="none"),
         )
         results = [_result(common, readings) for readings in groups.values()] or [common]
         if self._other_work(results[0]):
@@ -84,8 +82,7 @@ class TrialTally:
         return share if share > _OTHER_WORK and main.bound == "cpu" else 0.0
 
     def _merged_checks(self) -> Iterator[Check]:
-        for name in dict.fromkeys(check.name for check in self.checks):
-            cases = [check for check in self.checks if check.name == name]
+        for name, cases in grouped(self.checks, lambda check: check.name).items():
             failed = [check for check in cases if check.verdict == "fail"]
             made = [check for check in cases if check.verdict == "pass"]
             telling = (failed or made or cases)[-1]
@@ -114,7 +111,7 @@ def _result(common: Result, readings: Sequence[tuple[str, Reading]]) -> Result:
         common,
         operation=last.operation,
         metric=last.metric,
-        unit=last.unit,
+        unit=metrics.TABLE[last.metric].unit,
         params={**common.params, **last.params},
         expected=last.expected,
         bound=statistics.mode(reading.bound for _, reading in readings),
@@ -128,6 +125,5 @@ def _result(common: Result, readings: Sequence[tuple[str, Reading]]) -> Result:
         return result
     # A quantity that was 0 in some trial has no log scale. None can be negative, nor a share more than all.
     is_share = result.unit == "ratio" and all(reading.value <= 1 for _, reading in readings)
-    return replace(
-        result, ci_low=max(result.ci_low, 0.0), ci_high=min(result.ci_high, 1 if is_share else math.inf)
-    )
+    most = 1 if is_share else math.inf
+    return replace(result, ci_low=max(result.ci_low, 0.0), ci_high=min(result.ci_high, most))

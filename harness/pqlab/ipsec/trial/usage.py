@@ -54,6 +54,9 @@ def _parse(text: str, interface: str, daemon: str) -> Usage:
     def row(file: str, first: str) -> list[str]:
         return next((words[1:] for words in files[file] if words[:1] == [first]), ["0"])
 
+    def size(file: str, name: str) -> int:
+        return int(row(file, name)[0]) * 1024
+
     def snmp(group: str, name: str) -> int:
         names, values = (words for words in files["/proc/net/snmp"] if words[0] == group)
         return int(values[names.index(name)]) + int(row("/proc/net/snmp6", f"{group}6{name}")[0])
@@ -63,11 +66,10 @@ def _parse(text: str, interface: str, daemon: str) -> Usage:
         machine=files[_BOOT_ID][0][0],
         cpu=CpuTime.read(files["/proc/stat"], float(files["/proc/uptime"][0][0])),
         own_busy=sum(busy.values()),
-        memory=(int(row("/proc/meminfo", "MemTotal")[0]) - int(row("/proc/meminfo", "MemAvailable")[0]))
-        << 10,
+        memory=size("/proc/meminfo", "MemTotal") - size("/proc/meminfo", "MemAvailable"),
         fragments=snmp("Ip", "FragCreates"),
         overflows=snmp("Udp", "RcvbufErrors"),
         interface=Counters(sent=int(device[8]), received=int(device[0])),
         daemon_busy=busy.get(daemon),
-        daemon_memory=int(row(f"{daemon}/status", "VmHWM")[0]) << 10 if daemon in busy else None,
+        daemon_memory=size(f"{daemon}/status", "VmHWM") if daemon in busy else None,
     )

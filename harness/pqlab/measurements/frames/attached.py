@@ -37,21 +37,21 @@ def _tcpreplay(context: TrialContext, record: Recorder) -> AttachedGenerator:
         host = point.node
         macs = {"mac": _mac(host, host.interface), "gateway_mac": _mac(gateway, gateway.inward)}
         ends.append(tcpreplay.ReplayEnd(host.tools, host.interface, Port(address=point.address, **macs)))
-    version = ends[0].tools.run(["tcpreplay", "--version"], timeout=30)
-    return AttachedGenerator(
-        tcpreplay.Tcpreplay(ends, record), (version.stdout + version.stderr).decode().split()[2]
-    )
+    shown = ends[0].tools.run(["tcpreplay", "--version"], timeout=30)
+    version = (shown.stdout + shown.stderr).decode().split()[2]
+    return AttachedGenerator(tcpreplay.Tcpreplay(ends, record), version)
 
 
 def _trex(context: TrialContext, record: Recorder) -> AttachedGenerator:
     """Beside the hosts, whose place it takes during the load."""
     settings, gateways = context.topology.trex, context.topology.gateways
     if not settings:
-        raise UnavailableError("this testbed has no TRex. Give it one in the lab file, or use tcpreplay.")
+        raise UnavailableError("this testbed has no TRex.", "Give it one in the lab file, or use tcpreplay.")
     if not context.layout.levels[-1].is_ours:
         raise UnavailableError(
             "this scenario runs between the hosts' own addresses, so TRex would be handed their other "
-            "traffic too. Use tcpreplay, or a testbed with no host_a and host_b."
+            "traffic too.",
+            "Use tcpreplay, or a testbed with no host_a and host_b.",
         )
     rpc = trex_server.reach(context, settings, record)
     handlers = context.undo.enter_context(acquired(rpc, settings.ports, force=settings.force))
@@ -84,12 +84,8 @@ def _divert(changes: Changes, family: str, interface: str, port: Port, far_host:
 
 
 def _mac(node: Node, interface: str | None) -> str:
-    shown = node.tools.run(["ip", "-brief", "link", "show", "dev", str(interface)], timeout=30)
-    return shown.text.split()[2]
+    return node.run("ip", "-brief", "link", "show", "dev", str(interface)).split()[2]
 
 
 # A new generator of frames is a file in `traffic`, a row here, and its name in `traffic.FRAME_GENERATORS`.
-ATTACHERS: dict[str, Callable[[TrialContext, Recorder], AttachedGenerator]] = {
-    "tcpreplay": _tcpreplay,
-    "trex": _trex,
-}
+ATTACHERS = {"tcpreplay": _tcpreplay, "trex": _trex}

@@ -40,11 +40,6 @@ class FramePath:
         return not wire or len(wire.packets(self._largest)) > 1
 
     @property
-    def line_rate(self) -> float | None:
-        """In packet/s, with no tunnel."""
-        return self.rate and self.rate / wire_bits(self.frame)
-
-    @property
     def capacity(self) -> float | None:
         """In packet/s, after encapsulation."""
         wire = self.layout.model

@@ -3,59 +3,43 @@
 import contextlib
 import csv
 import io
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
 from pqlab.config.scenario import Link
-from pqlab.hosts.changes import Changes
-from pqlab.ipsec.network import link
-from pqlab.ipsec.trial import evidence, usage
+from pqlab.ipsec.network import changes_until, link
+from pqlab.ipsec.trial import cpu, evidence, usage
 from pqlab.ipsec.trial.context import TrialContext
-from pqlab.ipsec.trial.rotation import Rotator
 from pqlab.ipsec.trial.stack import TunnelStack
 from pqlab.measurements.frames import search
 from pqlab.measurements.frames.attached import ATTACHERS
 from pqlab.measurements.frames.path import FramePath
-from pqlab.measurements.goodput import resources
 from pqlab.model.errors import UnavailableError
 from pqlab.traffic import frames
-from pqlab.traffic.base import Direction, LoadError
+from pqlab.traffic.base import LoadError
 from pqlab.traffic.frames import Count, Trial
 
 _SAMPLED_PACKETS = 100  # of a trial at the highest load
+_COLUMNS = "phase,frame,packet/s,seconds,took,tail,sent,received,late,missed,fault\r\n"
 
 
 class GeneratorSession:
-    """Make it while the testbed is still plain. The context's end undoes it."""
+    """Make it while the testbed is still plain. The trial's end undoes it."""
 
     def __init__(self, context: TrialContext, generator: str, path: FramePath) -> None:
         self._context, self._path = context, path
         self._table, self._output = io.StringIO(), io.BytesIO()
-        self._delivered: Counter[Direction] = Counter()
         self._sent = 0
         self._busy: list[Count] = []
         self._phase = "calibration"
         if any(set(span.nodes) - set(context.topology.gateways) for span in context.layout.spans):
             raise UnavailableError(
-                f"{generator} cannot encrypt, so it cannot load a layer between the hosts. "
-                "Put the layer between the gateways, or give a --load for iperf3."
+                f"{generator} cannot encrypt, so it cannot load a layer between the hosts.",
+                "Put the layer between the gateways, or give a --load for iperf3.",
             )
         self._widen()
         path.check(min(link.mtu_of(node, node.interface) for node in context.topology.hosts))
-        self._note(
-            "phase",
-            "frame",
-            "packet/s",
-            "seconds",
-            "took",
-            "tail",
-            "sent",
-            "received",
-            "late",
-            "missed",
-            "fault",
-        )
+        self._table.write(_COLUMNS)
         context.undo.callback(lambda: context.keep("trials.csv", self._table.getvalue().encode()))
         context.undo.callback(lambda: context.keep(f"{generator}.log", self._output.getvalue()))
         self.attached = ATTACHERS[generator](context, self._output.write)
@@ -68,26 +52,19 @@ class GeneratorSession:
     @contextlib.contextmanager
     def loading(self, stack: TunnelStack, highest: Trial) -> Iterator[None]:
         """Bring the stack up for `run`, and judge afterwards whether it carried what arrived."""
-        context, checks = self._context, self._context.outcome.checks
         self._phase = "load"
-        rotators = [Rotator(keying) for keying in stack.keyings if keying.rotates]
-        stack.up()
         one_in = 1 << max(int(highest.rate * highest.seconds / _SAMPLED_PACKETS).bit_length(), 1)
-        with stack.watched(one_in=one_in):
-            counters, before = stack.counters(), usage.read(context)
-            with contextlib.ExitStack() as during:
-                for each in (self.attached.receiving(), *rotators):
-                    during.enter_context(each)
+        with stack.carrying(one_in=one_in) as self._delivered:
+            before = usage.read(self._context)
+            with self.attached.receiving(), stack.rotating():
                 if not self._warm_up(highest).received:
                     raise LoadError("the hosts reach each other, but none of the generator's frames arrived.")
                 yield
-            after = usage.read(context)
-            stack.account_for(self._delivered, counters)
-            for rotator in rotators:
-                rotator.judge(context.outcome)
+            after = usage.read(self._context)
         pieces = sum(after[node].fragments - before[node].fragments for node in after)
-        checks.append(evidence.fragmented(pieces, self._sent, predicted=self._path.may_fragment))
-        context.outcome.stolen = max((after[node].cpu - before[node].cpu).stolen_share for node in after)
+        check = evidence.fragmented(pieces, self._sent, predicted=self._path.may_fragment)
+        stack.outcome.checks.append(check)
+        stack.outcome.stolen = max((after[node].cpu - before[node].cpu).stolen_share for node in after)
 
     def run(self, trial: Trial) -> Count:
         before = usage.read(self._context)
@@ -95,10 +72,9 @@ class GeneratorSession:
         after = usage.read(self._context)
         # The drain is idle, and must not thin the share of the time that a core was busy.
         spent = [replace(after[node].cpu - before[node].cpu, seconds=count.seconds) for node in after]
-        overflowed = any(
-            after[node].overflows > before[node].overflows for node in self._context.topology.gateways
-        )
-        if overflowed or resources.is_cpu_bound(spent, has_link_limit=bool(self._path.rate)):
+        gateways = self._context.topology.gateways
+        overflowed = any(after[node].overflows > before[node].overflows for node in gateways)
+        if overflowed or cpu.is_cpu_bound(spent, has_link_limit=bool(self._path.rate)):
             self._busy.append(count)
         payload = min(frames.sizes(trial.frame)) - frames.headers(self._context.layout.family)
         self._delivered.update({way: arrived * payload for way, arrived in count.arrived.items()})
@@ -111,25 +87,19 @@ class GeneratorSession:
 
     def _warm_up(self, like: Trial) -> Count:
         """It fills the neighbour tables, and its payload is long enough for a capture to tell clear text."""
-        return self._run(
-            Trial(frame=256, rate=100, seconds=0.2, directions=like.directions, delay=like.delay)
-        )
+        trial = Trial(frame=256, rate=100, seconds=0.2, directions=like.directions, delay=like.delay)
+        return self._run(trial)
 
     def _run(self, trial: Trial) -> Count:
         count = self.attached.generator.run(trial)
         took = f"{count.seconds:.4f}", f"{count.tail:.3f}"
         asked = (self._phase, trial.frame, f"{trial.rate:.1f}", trial.seconds, *took)
-        self._note(*asked, count.sent, count.received, count.late, count.missed, search.fault(count))
+        counted = (count.sent, count.received, count.late, count.missed, search.fault(count))
+        csv.writer(self._table).writerow([*asked, *counted])
         return count
-
-    def _note(self, *row: object) -> None:
-        csv.writer(self._table).writerow(row)
 
     def _widen(self) -> None:
         """Jumbo frames must cross the plain path too."""
-        context, mtu = self._context, self._context.layout.link.mtu
-        if mtu and mtu > min(link.mtu_of(node, node.interface) for node in context.topology.nodes):
-            changes = {
-                node: context.undo.enter_context(Changes(node.tools)) for node in context.topology.nodes
-            }
-            link.shape(context.topology, Link(mtu=mtu), mtu, 1, changes.__getitem__)
+        topology, mtu = self._context.topology, self._context.layout.link.mtu
+        if mtu and mtu > min(link.mtu_of(node, node.interface) for node in topology.nodes):
+            link.shape(topology, Link(mtu=mtu), mtu, 1, changes_until(self._context.undo))

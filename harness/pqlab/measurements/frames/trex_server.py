@@ -14,8 +14,7 @@ from pqlab.config.installations import TrexTable
 from pqlab.hosts.base import Host
 from pqlab.hosts.namespace import PATH, NamespaceHost, open_namespace
 from pqlab.hosts.process import Process
-from pqlab.ipsec.network import link
-from pqlab.ipsec.trial.context import TrialContext
+from pqlab.ipsec.network import TrialNetwork, link
 from pqlab.model.errors import UnavailableError
 from pqlab.traffic.trex.rpc import Rpc, SilentError
 
@@ -33,19 +32,19 @@ _RING = 4096  # frames. TRex's own 256 overflow whenever another program has its
 _CLONE_NEWNET = 0x40000000
 
 
-def reach(context: TrialContext, settings: TrexTable, record: Callable[[bytes], object]) -> Rpc:
-    machine, server = context.topology.trex_host, None
+def reach(network: TrialNetwork, settings: TrexTable, record: Callable[[bytes], object]) -> Rpc:
+    machine, server = network.topology.trex_host, None
     if settings.server:
-        rpc = context.undo.enter_context(Rpc(settings.server, record))
+        rpc = network.undo.enter_context(Rpc(settings.server, record))
         if machine and settings.installation:
-            server = _start(context, machine, settings.installation, ["./t-rex-64", "--cfg", settings.config])
+            server = _start(network, machine, settings.installation, ["./t-rex-64", "--cfg", settings.config])
     else:
-        host = _beside_the_hosts(context)
+        host = _beside_the_hosts(network)
         # Not through its script, which is for real ports, and stops other servers' helpers as well.
         argv = ["./_t-rex-64", "--cfg", _CONFIG, "--software", "--no-watchdog"]
-        server = _start(context, host, str(settings.installation), argv)
+        server = _start(network, host, str(settings.installation), argv)
         with ThreadPoolExecutor(1) as thread:
-            rpc = context.undo.enter_context(thread.submit(_connect_inside, host, record).result())
+            rpc = network.undo.enter_context(thread.submit(_connect_inside, host, record).result())
     deadline = time.monotonic() + _START_SECONDS
     while server:
         try:
@@ -58,24 +57,24 @@ def reach(context: TrialContext, settings: TrexTable, record: Callable[[bytes], 
     return rpc
 
 
-def _start(context: TrialContext, host: Host, folder: str, argv: Sequence[str]) -> Process:
+def _start(network: TrialNetwork, host: Host, folder: str, argv: Sequence[str]) -> Process:
     if host.run(["test", "-x", f"{folder}/{argv[0]}"], timeout=30, check=False).status:
         raise UnavailableError(f"{host.name} has no {argv[0][2:]} in {folder}, the installation of TRex.")
-    server = context.undo.enter_context(host.start(["sh", "-c", _IN_FOLDER, "sh", folder, *argv, *_OPTIONS]))
-    context.undo.callback(lambda: context.keep("trex-server.log", server.stderr))
+    server = network.undo.enter_context(host.start(["sh", "-c", _IN_FOLDER, "sh", folder, *argv, *_OPTIONS]))
+    network.undo.callback(lambda: network.keep("trex-server.log", server.stderr))
     return server.shown_as(host.name, argv)
 
 
-def _beside_the_hosts(context: TrialContext) -> NamespaceHost:
+def _beside_the_hosts(network: TrialNetwork) -> NamespaceHost:
     """A namespace with a port on each host's network. Only we reach the server, which obeys anyone."""
-    machine = context.topology.trex_host
-    hosts = [node.host for node in context.topology.hosts if isinstance(node.host, NamespaceHost)]
+    machine = network.topology.trex_host
+    hosts = [node.host for node in network.topology.hosts if isinstance(node.host, NamespaceHost)]
     if not machine or len(hosts) < 2:
         raise UnavailableError('on this testbed, TRex needs its "server" in the lab file.')
-    trex = context.undo.enter_context(open_namespace("TRex", machine, str(strongswan.root())))
-    mtu = link.mtu_of(context.topology.hosts[0], context.topology.hosts[0].interface)
+    trex = network.undo.enter_context(open_namespace("TRex", machine, str(strongswan.root())))
+    mtu = link.mtu_of(network.topology.hosts[0], network.topology.hosts[0].interface)
     trex.run(["sh", "-c", _FURNISH, "sh", _config(mtu)], timeout=30)
-    for number, (node, host) in enumerate(zip(context.topology.hosts, hosts, strict=True)):
+    for number, (node, host) in enumerate(zip(network.topology.hosts, hosts, strict=True)):
         port = ["name", f"port{number}", "address", _MACS[number], "netns", str(trex.pid), "type", "macvlan"]
         enter = ["nsenter", f"--target={host.pid}", "--net"]
         machine.run(

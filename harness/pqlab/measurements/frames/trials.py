@@ -31,7 +31,8 @@ _GOLDEN = (5**0.5 - 1) / 2
 
 
 class _Frames(Measure):
-    metric, unit = "packet_rate", "packet/s"
+    metric = "packet_rate"
+    needs_load: bool
 
     def __init__(self, options: TrialOptions, frame: Frame) -> None:
         super().__init__(options)
@@ -39,8 +40,9 @@ class _Frames(Measure):
         self._lower_bounds: set[str] = set()  # the operations of which any sample was one
 
     @classmethod
-    def variants(cls, options: TrialOptions) -> list[Measure]:
-        return [cls(options, frame) for frame in options.frames or _FRAMES]
+    def asked(cls, options: TrialOptions) -> list[Measure]:
+        is_asked = options.sends_frames and bool(options.load) == cls.needs_load
+        return [cls(options, frame) for frame in options.frames or _FRAMES] if is_asked else []
 
     def generator_on(self, testbed: Testbed) -> str:
         self.generator = self.options.generator or ("trex" if testbed.trex else "tcpreplay")
@@ -52,14 +54,12 @@ class _Frames(Measure):
 
     @property
     def params(self) -> Facts:
-        told = self.options.model_dump(
-            include={"load", "streams", "direction", "search"}, exclude_defaults=True
-        )
-        return {"frame": self.frame, **told}
+        names = {"load", "streams", "direction", "search"}
+        return {"frame": self.frame, **self.options.model_dump(include=names, exclude_defaults=True)}
 
     def begin(self, context: TrialContext) -> None:
         layout = context.layout
-        self._path = FramePath(layout, self.frame, layout.link.rate or context.topology.line_rate)
+        self._path = FramePath(layout, self.frame, context.rate)
         self._session = GeneratorSession(context, str(self.generator), self._path)
         trial = Trial(
             frame=self.frame,
@@ -83,23 +83,26 @@ class _Frames(Measure):
         return self._session.attached.generator.has_latency and room >= 16
 
     def _rates(self, operation: str, rate: float, limiting: Sequence[Count], details: Facts) -> list[Reading]:
-        """`limiting` are the trials that showed that the device does no more."""
+        """In packets, and in the bits of the frames sent. `limiting` showed that the device does no more."""
         capacity, bound = self._path.capacity, self._bound(rate, limiting)
-        if bound == "generator" and not self.options.load:
-            self._lower_bounds.add(operation)
         details = {
             **details,
             "seconds": self._trial.seconds,
             "link_rate": self._path.rate,
             "mtus": [level.mtu for level in self._path.layout.levels],
             "generator_version": self._session.attached.version,
-            **({"lower_bound": True} if operation in self._lower_bounds else {}),
         }
+        if bound == "generator" and not self.options.load:
+            self._lower_bounds.add(operation)
+        if operation in self._lower_bounds:
+            details["lower_bound"] = True
+        packets = Reading(operation, "packet_rate", rate, bound=bound, details=details)
         lossy = operation not in search.LOSS and any(count.loss > search.LOSS["pdr"] for count in limiting)
+        if lossy and len(frames.sizes(self.frame)) > 1:
+            # An overload drops more of a mix's large frames than of its small ones, so a count gives no bits.
+            return [packets]
         expected = min(capacity, self._trial.rate) if capacity and self.options.load else capacity
-        return readings.rates(
-            operation, self.frame, rate, expected=expected, bound=bound, details=details, lossy=lossy
-        )
+        return readings.with_bit_rates(replace(packets, expected=expected), self.frame)
 
     def _bound(self, rate: float, limiting: Sequence[Count]) -> Bound | None:
         if self._path.capacity and rate >= _NEAR * self._path.capacity:
@@ -111,7 +114,7 @@ class _Frames(Measure):
 
 
 class Sweep(_Frames):
-    operation = "pdr"
+    operation, needs_load = "pdr", False
     _searches = 0
 
     def _plan(self, context: TrialContext, trial: Trial) -> Trial:
@@ -119,11 +122,8 @@ class Sweep(_Frames):
         seconds = self.options.seconds if "seconds" in self.options.model_fields_set else criteria.seconds
         shaped = context.layout.link.rate
         self._criteria = criteria.lasting(max(seconds, _SHAPED_SECONDS) if shaped else seconds)
-        limits = [
-            shaped and shaped * _BEYOND,
-            context.topology.line_rate,
-            self._session.attached.generator.port_rate,
-        ]
+        port_rate = self._session.attached.generator.port_rate
+        limits = [shaped and shaped * _BEYOND, context.topology.line_rate, port_rate]
         full = min(filter(None, limits), default=_FASTEST_GUESS) / wire_bits(self.frame)
         # Each search has its own grid of loads. On one grid they would agree more closely than they know.
         full *= 1 - search.WIDTH * (self._searches * _GOLDEN % 1)
@@ -139,18 +139,15 @@ class Sweep(_Frames):
             found = hunt.find()
             pdr = found["pdr"]
             if pdr.passed and self._can_time:
-                timed = search.attempt(
-                    session.run, replace(highest, rate=pdr.rate * _LATENCY_SHARE, latency=True)
-                )
+                timing = replace(highest, rate=pdr.rate * _LATENCY_SHARE, latency=True)
+                timed = search.attempt(session.run, timing)
         if not pdr.passed:
             count = pdr.failed[-1]
-            why = search.fault(count)
-            raise LoadError(
-                f"the generator failed at the lowest load: {why}."
-                if why
-                else f"there is no PDR: {count.loss:.1%} were lost even at {count.sent_rate:,.0f} packet/s."
-            )
-        results = stack.context.outcome.readings
+            if why := search.fault(count):
+                raise LoadError(f"the generator failed at the lowest load: {why}.")
+            lost = f"{count.loss:.1%} were lost even at {count.sent_rate:,.0f} packet/s"
+            raise LoadError(f"there is no PDR: {lost}.")
+        results = stack.outcome.readings
         for operation, one in found.items():
             upper = one.failed[0].trial.rate if one.failed else None
             details = {"passed": one.passed, "failed": upper, "highest": highest.rate}
@@ -165,7 +162,7 @@ class Sweep(_Frames):
 
 
 class Offer(_Frames):
-    operation = "udp"
+    operation, needs_load = "udp", True
 
     def _plan(self, context: TrialContext, trial: Trial) -> Trial:
         """The load is payload, as it is for iperf3."""
@@ -182,11 +179,14 @@ class Offer(_Frames):
         with self._session.loading(stack, self._trial):
             count = search.attempt(self._session.run, self._trial)
         if why := search.fault(count):
-            raise LoadError(f"{self.generator} could not make this trial: {why}. Offer a lower load.")
+            raise LoadError(f"{self.generator} could not make this trial: {why}.", "Offer a lower load.")
         lost = [count] if count.loss > search.LOSS["pdr"] else []
         details = {"sent": count.sent, "received": count.received, "took": count.seconds}
-        stack.context.outcome.readings += [
+        stack.outcome.readings += [
             *self._rates("udp", count.received_rate, lost, details),
             readings.loss_curve("udp", count.loss, [count]),
             *readings.latencies("udp", count),
         ]
+
+
+TRIALS = (Sweep, Offer)

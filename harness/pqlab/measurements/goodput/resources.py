@@ -1,22 +1,17 @@
 """What a load cost the hosts."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from pqlab.hosts.base import Host
-from pqlab.ipsec.outcome import Outcome, Reading, not_made
+from pqlab.ipsec.outcome import Reading, not_made
 from pqlab.ipsec.testbeds.base import Node
+from pqlab.ipsec.trial.context import TrialContext
 from pqlab.ipsec.trial.cpu import CpuTime
 from pqlab.ipsec.trial.usage import Usage
+from pqlab.model.groups import grouped
 
-_SATURATED = 0.85  # of the time between two readings, which has the generator's start and end in it too
 _NOTABLE_CORES = 0.15  # Less other work than this is pqlab's own, and the error of counting in ticks.
-
-
-def is_cpu_bound(spent: Iterable[CpuTime], *, has_link_limit: bool) -> bool:
-    """A core was saturated. Or, with no link to wait for, a core's worth of work moved between several."""
-    measure = max if has_link_limit else sum
-    return any(measure(machine.busy_shares) >= _SATURATED for machine in spent)
 
 
 @dataclass(frozen=True)
@@ -27,12 +22,25 @@ class MachineLoad:
     nodes: list[Node]
     spent: CpuTime
     own: float  # the CPU seconds of the generator and the daemons
+    memory: int
 
     @property
     def other_work(self) -> float:
         """The least share of its CPU time that other programs took. Interrupts are taken to be ours."""
         cores = sum(self.spent.busy_shares) - (self.own + self.spent.interrupts) / self.spent.seconds
         return cores / len(self.spent.busy) if cores > _NOTABLE_CORES else 0.0
+
+    def tunnel_seconds(self, *, esp_in_processes: bool) -> float | None:
+        """The kernel's ESP runs in interrupts, whose time is charged to whatever they interrupt, or to none.
+
+        So its cost is all that the machine did, which is known only if the machine did nothing else.
+        """
+        if esp_in_processes:
+            return self.own
+        if self.other_work:
+            return None
+        seconds = min(sum(self.spent.busy_shares) * self.spent.seconds, self.own + self.spent.interrupts)
+        return max(seconds, self.own)
 
 
 def machines(
@@ -42,14 +50,13 @@ def machines(
     in_turns: CpuTime | None,
 ) -> list[MachineLoad]:
     """`generator` has its CPU seconds on each host. `in_turns` is the time that was this load's alone."""
-    sharing: dict[str, list[Node]] = {}
-    for node, usage in after.items():
-        sharing.setdefault(usage.machine, []).append(node)
+    sharing = grouped(after, lambda node: after[node].machine)
     found = []
     for nodes in sharing.values():
         name = "all" if len(sharing) == 1 else " and ".join(node.name for node in nodes)
         own = sum(after[n].own_busy - before[n].own_busy + generator.get(n.tools, 0) for n in nodes)
-        found.append(MachineLoad(name, nodes, in_turns or after[nodes[0]].cpu - before[nodes[0]].cpu, own))
+        spent = in_turns or after[nodes[0]].cpu - before[nodes[0]].cpu
+        found.append(MachineLoad(name, nodes, spent, own, after[nodes[0]].memory))
     return found
 
 
@@ -57,34 +64,27 @@ def machines(
 class Costs:
     """Of one load, which carried `payload` bytes."""
 
+    context: TrialContext
     operation: str
     payload: float
-    outcome: Outcome
 
-    def of_machine(self, machine: MachineLoad, memory: int, *, esp_in_processes: bool) -> None:
-        """The kernel's ESP runs in interrupts, whose time is charged to whatever they interrupt, or to none.
-
-        So its cost is all that the machine did, which is known only if the machine did nothing else.
-        """
-        params, cores = {"host": machine.name}, sum(machine.spent.busy_shares)
-        self._add("cpu", "cores", cores, params)
-        if esp_in_processes:
-            self._add("cpu_per_byte", "s/B", machine.own / self.payload, params)
-        elif machine.other_work:
+    def of_machine(self, machine: MachineLoad) -> None:
+        is_ours = not any(span.layer.commands for span in self.context.layout.spans)
+        in_kernel = any(self.context.planes[node].in_kernel for node in machine.nodes)
+        seconds = machine.tunnel_seconds(esp_in_processes=is_ours and not in_kernel)
+        if seconds is None:
             why = "other programs ran, and their CPU time cannot be told from that of the tunnel"
-            self.outcome.checks.append(not_made("cpu-per-byte", why))
-        else:
-            seconds = min(cores * machine.spent.seconds, machine.own + machine.spent.interrupts)
-            self._add("cpu_per_byte", "s/B", max(seconds, machine.own) / self.payload, params)
-        self._add("memory", "B", memory, params)
+            self.context.outcome.checks.append(not_made("cpu-per-byte", why))
+        self._add({"host": machine.name}, sum(machine.spent.busy_shares), seconds, machine.memory)
 
     def of_daemon(self, node: Node, before: Usage, after: Usage, seconds: float) -> None:
-        if after.daemon_busy is None or before.daemon_busy is None or not after.daemon_memory:
-            return
-        params, busy = {"host": node.name, "process": "charon"}, after.daemon_busy - before.daemon_busy
-        self._add("cpu", "cores", busy / seconds, params)
-        self._add("cpu_per_byte", "s/B", busy / self.payload, params)
-        self._add("memory", "B", after.daemon_memory, params)
+        if after.daemon_busy is not None and before.daemon_busy is not None and after.daemon_memory:
+            params = {"host": node.name, "process": self.context.daemons[node].process}
+            busy = after.daemon_busy - before.daemon_busy
+            self._add(params, busy / seconds, busy, after.daemon_memory)
 
-    def _add(self, metric: str, unit: str, value: float, params: dict[str, str]) -> None:
-        self.outcome.readings.append(Reading(self.operation, metric, unit, value, params))
+    def _add(self, params: dict[str, str], cores: float, seconds: float | None, memory: int) -> None:
+        per_byte = None if seconds is None else seconds / self.payload
+        for metric, value in (("cpu", cores), ("cpu_per_byte", per_byte), ("memory", memory)):
+            if value is not None:
+                self.context.outcome.readings.append(Reading(self.operation, metric, value, params))

@@ -3,29 +3,25 @@
 import contextlib
 import math
 import statistics
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 
-from pqlab.ipsec import wire as model
-from pqlab.ipsec.network.layout import Layout
 from pqlab.ipsec.outcome import Reading
-from pqlab.ipsec.testbeds.base import Node
-from pqlab.ipsec.trial import evidence, usage
+from pqlab.ipsec.trial import cpu, evidence, usage
 from pqlab.ipsec.trial.context import TrialContext
 from pqlab.ipsec.trial.cpu import CpuTime
 from pqlab.ipsec.trial.measure import Measure
 from pqlab.ipsec.trial.options import TrialOptions
-from pqlab.ipsec.trial.rotation import Rotator
 from pqlab.ipsec.trial.stack import TunnelStack
 from pqlab.ipsec.trial.turns import Player
-from pqlab.ipsec.trial.usage import Usage
 from pqlab.measurements.goodput import resources
 from pqlab.model.errors import InputError
+from pqlab.model.groups import grouped
 from pqlab.model.records import Bound, Facts
-from pqlab.traffic import GENERATORS
+from pqlab.traffic import GENERATORS, frames
 from pqlab.traffic.base import Flow, Load
 from pqlab.traffic.ping import Echo, Pinger
 
@@ -41,47 +37,44 @@ _UNSHAPED_LOAD = 50e6
 
 class _Loaded(Measure):
     operation: Literal["tcp", "udp"]
-    metric, unit = "goodput", "bit/s"
-    frame: int | None = None
+    metric, words = "goodput", ("tcp", "udp", "latency", "resources")
+    own: tuple[str, ...] = ()  # the options that only this protocol has
 
-    def __init__(self, options: TrialOptions) -> None:
+    def __init__(self, options: TrialOptions, frame: int | None = None) -> None:
         super().__init__(options)
-        self.generator = options.generator or "iperf3"
+        self.frame, self.generator = frame, options.generator or "iperf3"
+
+    @classmethod
+    def asked(cls, options: TrialOptions) -> list[Measure]:
+        """Latency and resources are read during a load, which is TCP unless a rate to offer is given."""
+        is_asked = options.asks_for(cls.operation)
+        if not options.asks_for("tcp", "udp"):
+            needs_load = not options.measure or options.asks_for("latency", "resources")
+            is_asked = needs_load and cls.operation == ("udp" if options.load else "tcp")
+        return [cls(options)] if is_asked and not options.sends_frames else []
 
     @property
     def params(self) -> Facts:
-        names = {"load", "streams", "tos"} | (
-            {"mss", "omit", "congestion"} if self.operation == "tcp" else set()
-        )
-        params = self.options.model_dump(include=names, exclude_defaults=True)
+        params = self.options.model_dump(include={"load", "streams", "tos", *self.own}, exclude_defaults=True)
         if self.options.direction != "forward":
             params["direction"] = self.options.direction
         return params | ({"frame": self.frame} if self.frame else {})
 
     def trial(self, stack: TunnelStack) -> None:
-        context, outcome = stack.context, stack.context.outcome
-        rate = context.layout.link.rate or context.topology.line_rate
-        load = self._load(context.layout, rate)
-        rotators = [Rotator(keying) for keying in stack.keyings if keying.rotates]
-        stack.up()
-        with stack.watched(one_in=_one_in(load, rate)):
-            counters = stack.counters()
+        context, outcome = stack.context, stack.outcome
+        load = self._load(context)
+        with stack.carrying(one_in=_one_in(load)) as delivered:
             with stack.observed(load.seconds + load.omit) as of_keys:
                 before = usage.read(context)
                 if context.turns:
                     (flows, in_turns), echoes = _in_turns(context, load, str(self.generator)), list[Echo]()
                 else:
-                    (flows, echoes), in_turns = self._offer(context, load, rotators, rate), None
+                    (flows, echoes), in_turns = self._offer(stack, load), None
                 after = usage.read(context)
-            delivered = {flow.direction: flow.received for flow in flows}
-            stack.account_for(delivered, counters)
-            for rotator in rotators:
-                rotator.judge(outcome)
-        generator = {
-            end.host: busy for end, busy in zip(context.layout.endpoints, flows[0].busy, strict=True)
-        }
+            delivered.update({flow.direction: flow.received for flow in flows})
+        generator = dict(zip((end.host for end in context.layout.endpoints), flows[0].busy, strict=True))
         machines = resources.machines(before, after, generator, in_turns)
-        is_cpu_bound = resources.is_cpu_bound((m.spent for m in machines), has_link_limit=bool(rate))
+        is_cpu_bound = cpu.is_cpu_bound((m.spent for m in machines), has_link_limit=bool(load.line_rate))
         overflows = sum(after[node].overflows - before[node].overflows for node in after)
         for flow in flows:
             outcome.readings += self._readings(context, load, flow, overflows, is_cpu_bound=is_cpu_bound)
@@ -90,43 +83,37 @@ class _Loaded(Measure):
         if not any(span.layer.commands and span.nodes[0].shared for span in context.layout.spans):
             outcome.other_work = max(machine.other_work for machine in machines)
         self._fragments(context, load, flows, sum(after[n].fragments - before[n].fragments for n in after))
-        if "latency" in self.options.measures:
+        if self.options.asks_for("latency"):
             outcome.readings += self._latency(echoes)
-        if "resources" in self.options.measures:
+        if self.options.asks_for("resources"):
             # The CPU time is also that of the seconds which the receiver's count omits.
-            payload = sum(delivered.values()) * (1 + load.omit / load.seconds)
-            self._resources(context, machines, before, after, payload)
-        of_keys += [reading for rotator in rotators for reading in rotator.readings(echoes)]
+            payload = delivered.total() * (1 + load.omit / load.seconds)
+            costs = resources.Costs(context, self.operation, payload)
+            for machine in machines:
+                costs.of_machine(machine)
+            for machine in machines:
+                for node in machine.nodes:
+                    costs.of_daemon(node, before[node], after[node], machine.spent.seconds)
+        of_keys += [reading for rotator in stack.rotators for reading in rotator.readings(echoes)]
         outcome.readings += [replace(r, params={**r.params, "under": self.operation}) for r in of_keys]
 
-    def _load(self, layout: Layout, rate: float | None) -> Load:
-        options = self.options
+    def _load(self, context: TrialContext) -> Load:
         return Load(
             protocol=self.operation,
-            seconds=options.seconds,
-            directions=options.directions,
-            streams=options.streams,
-            offered=options.load,
-            tos=options.tos,
-            line_rate=rate,
+            directions=self.options.directions,
+            offered=self.options.load,
+            line_rate=context.rate,
+            **self.options.model_dump(include={"seconds", "streams", "tos", *self.own}),
         )
 
-    def _offer(
-        self, context: TrialContext, load: Load, rotators: Sequence[Rotator], rate: float | None
-    ) -> tuple[list[Flow], list[Echo]]:
-        a, b = context.layout.endpoints
-        with contextlib.ExitStack() as pinging:
-            pinger, echoes = None, list[Echo]()
-            if rotators or "latency" in self.options.measures:
-                interval = max(0.01, load.seconds / 30_000, _PING_BITS / _PING_SHARE / (rate or math.inf))
-                pinger = pinging.enter_context(Pinger(a, b, min(interval, 0.2)))
-            with contextlib.ExitStack() as rotating:
-                for rotator in rotators:
-                    rotating.enter_context(rotator)
-                flows = GENERATORS[str(self.generator)]().run(a, b, load, context.keep)
-            if pinger:
-                echoes, context.outcome.raw["ping.txt"] = pinger.stop()
-        return flows, echoes
+    def _offer(self, stack: TunnelStack, load: Load) -> tuple[list[Flow], list[Echo]]:
+        (a, b), keep = stack.context.layout.endpoints, stack.context.keep
+        is_pinged = stack.rotators or self.options.asks_for("latency")
+        interval = max(0.01, load.seconds / 30_000, _PING_BITS / _PING_SHARE / (load.line_rate or math.inf))
+        with Pinger(a, b, min(interval, 0.2)) if is_pinged else contextlib.nullcontext() as pinger:
+            with stack.rotating():
+                flows = GENERATORS[str(self.generator)]().run(a, b, load, keep)
+            return flows, pinger.echoes(keep) if pinger else []
 
     def _readings(
         self, context: TrialContext, load: Load, flow: Flow, overflows: int, *, is_cpu_bound: bool
@@ -159,42 +146,12 @@ class _Loaded(Measure):
             "in_turns": context.turns and context.turns.count,
         }
         details = {name: value for name, value in details.items() if value is not None}
-        others = [("loss", "ratio", flow.loss), ("jitter", "s", flow.jitter)]
-        return [
-            Reading(
-                self.operation,
-                "goodput",
-                "bit/s",
-                flow.goodput,
-                params,
-                flow.series,
-                expected,
-                bound,
-                details,
-            ),
-            *(
-                Reading(self.operation, m, unit, value, params)
-                for m, unit, value in others
-                if value is not None
-            ),
-        ]
-
-    def _resources(
-        self,
-        context: TrialContext,
-        machines: Sequence[resources.MachineLoad],
-        before: Mapping[Node, Usage],
-        after: Mapping[Node, Usage],
-        payload: float,
-    ) -> None:
-        costs = resources.Costs(self.operation, payload, context.outcome)
-        is_ours = not any(span.layer.commands for span in context.layout.spans)
-        for machine in machines:
-            in_processes = is_ours and not any(context.planes[node].in_kernel for node in machine.nodes)
-            costs.of_machine(machine, after[machine.nodes[0]].memory, esp_in_processes=in_processes)
-        for machine in machines:
-            for node in machine.nodes:
-                costs.of_daemon(node, before[node], after[node], machine.spent.seconds)
+        goodput = Reading(self.operation, "goodput", flow.goodput, params, flow.series, expected, bound)
+        found = [replace(goodput, details=details)]
+        for metric, value in (("loss", flow.loss), ("jitter", flow.jitter)):
+            if value is not None:
+                found.append(Reading(self.operation, metric, value, params))
+        return found
 
     def _fragments(self, context: TrialContext, load: Load, flows: Sequence[Flow], fragments: int) -> None:
         wire = context.layout.model
@@ -206,64 +163,57 @@ class _Loaded(Measure):
         context.outcome.checks.append(evidence.fragmented(fragments, packets, predicted=predicted))
         if (wire and predicted) or not context.layout.levels[0].fitted:
             rate = fragments / (load.seconds + load.omit)
-            context.outcome.readings.append(Reading(self.operation, "fragment_rate", "packet/s", rate))
+            context.outcome.readings.append(Reading(self.operation, "fragment_rate", rate))
 
     def _latency(self, echoes: Sequence[Echo]) -> list[Reading]:
         """Round trips beside the load. The series has each second's median."""
         answered = [(echo.sent - echoes[0].sent, echo.round_trip) for echo in echoes if echo.round_trip]
         if len(answered) < 2:
             return []
-        seconds: dict[int, list[float]] = {}
-        for at, round_trip in answered:
-            seconds.setdefault(int(at) + 1, []).append(round_trip)
-        series = [(float(second), statistics.median(times)) for second, times in seconds.items()]
+        seconds = grouped(answered, lambda each: int(each[0]) + 1.0)
+        series = [(second, statistics.median(time for _, time in its)) for second, its in seconds.items()]
         percentiles = statistics.quantiles([time for _, time in answered], n=100, method="inclusive")
         return [
-            Reading(self.operation, "latency", "s", percentiles[49], series=series),
-            Reading(self.operation, "latency_p99", "s", percentiles[98], details={"pings": len(echoes)}),
+            Reading(self.operation, "latency", percentiles[49], series=series),
+            Reading(self.operation, "latency_p99", percentiles[98], details={"pings": len(echoes)}),
         ]
 
 
 class Tcp(_Loaded):
-    operation = "tcp"
+    operation, own = "tcp", ("mss", "omit", "congestion")
 
     @property
     def can_take_turns(self) -> bool:
-        return not self.options.load and "latency" not in self.options.measures
-
-    def _load(self, layout: Layout, rate: float | None) -> Load:
-        options = self.options
-        load = super()._load(layout, rate)
-        return replace(load, omit=options.omit, mss=options.mss, congestion=options.congestion)
+        return not self.options.load and not self.options.asks_for("latency")
 
 
 class Udp(_Loaded):
     operation = "udp"
 
-    def __init__(self, options: TrialOptions, frame: int | None = None) -> None:
-        super().__init__(options)
-        self.frame = frame
-
     @classmethod
-    def variants(cls, options: TrialOptions) -> list[Measure]:
-        return [cls(options, int(frame)) for frame in options.frames] or [cls(options)]
+    def asked(cls, options: TrialOptions) -> list[Measure]:
+        plain = super().asked(options)
+        if options.sends_frames or not options.frames:
+            return plain
+        if "imix" in options.frames or not (options.load and plain):
+            raise InputError("iperf3 needs a UDP load for frames, and has no imix.", "Use tcpreplay or trex.")
+        return [cls(options, int(frame)) for frame in options.frames]
 
     @property
     def title(self) -> str:
         return f"udp-{self.frame}" if self.frame else "udp"
 
-    def _load(self, layout: Layout, rate: float | None) -> Load:
+    def _load(self, context: TrialContext) -> Load:
         """With no load given, it offers half of the link's rate."""
+        layout = context.layout
         datagram = layout.model.largest_datagram if layout.model else _SAFE_DATAGRAM
         if self.frame:
-            headers = model.ETHERNET_HEADER + model.FCS + model.IP_HEADER[layout.family] + model.UDP_HEADER
-            datagram = self.frame - headers
+            datagram = self.frame - frames.headers(layout.family)
             if datagram < _SMALLEST_DATAGRAM:
-                raise InputError(
-                    f"a frame needs {headers + _SMALLEST_DATAGRAM} B or more in {layout.family}."
-                )
-        offered = self.options.load or (rate / 2 if rate else _UNSHAPED_LOAD)
-        return replace(super()._load(layout, rate), datagram=datagram, offered=offered)
+                smallest = frames.headers(layout.family) + _SMALLEST_DATAGRAM
+                raise InputError(f"a frame needs {smallest} B or more in {layout.family}.")
+        offered = self.options.load or (context.rate / 2 if context.rate else _UNSHAPED_LOAD)
+        return replace(super()._load(context), datagram=datagram, offered=offered)
 
 
 def _in_turns(context: TrialContext, load: Load, generator: str) -> tuple[list[Flow], CpuTime | None]:
@@ -272,14 +222,13 @@ def _in_turns(context: TrialContext, load: Load, generator: str) -> tuple[list[F
     turns, count = context.turns, context.turns.count
     stretched = replace(load, seconds=load.seconds * count, omit=load.omit * count)
     in_kernel = not context.daemons or any(context.planes[node].in_kernel for node in context.daemons)
+    draining = context.topology.gateways[0] if in_kernel else None
     players = []
 
     def pace(client: int, server: int) -> None:
         a, b = context.topology.hosts
         daemons = [(node, daemon.service.pid) for node, daemon in context.daemons.items()]
-        players.append(
-            Player((a, client), [(b, server), *daemons], context.topology.gateways[0] if in_kernel else None)
-        )
+        players.append(Player((a, client), [(b, server), *daemons], draining))
         turns.play(players[0], stretched.seconds + stretched.omit)
         context.keep("turns.csv", players[0].table())
 
@@ -296,7 +245,10 @@ def _by_own_time(flow: Flow, share: float, seconds: int) -> Flow:
     return replace(flow, seconds=flow.seconds * share, series=series)
 
 
-def _one_in(load: Load, rate: float | None) -> int:
-    bits = min(filter(None, [rate, load.offered, _FASTEST_GUESS * (not rate)])) * (load.seconds + load.omit)
-    packets = bits / 8 / (load.datagram or load.mss or 1400)
+def _one_in(load: Load) -> int:
+    rate = min(load.line_rate or _FASTEST_GUESS, load.offered or math.inf)
+    packets = rate * (load.seconds + load.omit) / 8 / (load.datagram or load.mss or 1400)
     return 1 << max(int(packets / _SAMPLED_PACKETS).bit_length(), 1)
+
+
+TRIALS = (Tcp, Udp)

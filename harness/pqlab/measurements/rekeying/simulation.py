@@ -152,9 +152,8 @@ def simulate(settings: ProtocolSettings, link: Link, load: float, seconds: float
     while world.now < ended + link.delay + link.jitter + _QUEUE_SECONDS:  # The last packets land.
         world.step()
     draws = np.random.default_rng(seed)
-    sent, came, deciphered = map(
-        sum, zip(*(way.judge(began, ended, draws) for way in world.directions), strict=True)
-    )
+    counts = [way.judge(began, ended, draws) for way in world.directions]
+    sent, came, deciphered = map(sum, zip(*counts, strict=True))
     changes = [[at for at in way.used_at if at >= began] for way in world.directions]
     period = statistics.fmean((at[-1] - at[0]) / (len(at) - 1) if len(at) > 1 else seconds for at in changes)
     return SimulatedRun(deciphered / sent, (came - deciphered) / sent, 1 - came / sent, period, resets, sent)

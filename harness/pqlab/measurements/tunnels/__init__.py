@@ -1,4 +1,4 @@
-"""The command that alternates scenarios through the trials of goodput, ike, frames and rekeying."""
+"""The command that alternates scenarios through the trials that other measurements declare."""
 
 from pqlab.measurements.base import Measurement
 

@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
+from pqlab import measurements
 from pqlab.config import scenario as scenarios
 from pqlab.config.keys import SHORTEST_PERIOD
 from pqlab.config.lab import Lab
@@ -14,14 +15,29 @@ from pqlab.hosts import locks
 from pqlab.ipsec import testbeds
 from pqlab.ipsec.trial import alternation
 from pqlab.ipsec.trial.alternation import Alternation
-from pqlab.ipsec.trial.options import TrialOptions
+from pqlab.ipsec.trial.measure import Measure
+from pqlab.ipsec.trial.options import TrialOptions, listed
 from pqlab.measurements.base import Job, RunContext
-from pqlab.measurements.tunnels import trials
-from pqlab.model.errors import InputError
+from pqlab.model.errors import InputError, suggest
+from pqlab.model.groups import distinct
 from pqlab.model.records import Check, Record, Result
+
+_TRIALS: list[type[Measure]] = [trial for part in measurements.parts("trials") for trial in part.TRIALS]
+_IN_ALL = distinct(word for trial in _TRIALS if trial.is_in_all for word in trial.words)
+_BY_NAME_ONLY = distinct(word for trial in _TRIALS if not trial.is_in_all for word in trial.words)
+_MEASURE_HELP = f"{', '.join(_IN_ALL)}, or all; {', '.join(_BY_NAME_ONLY)}. [default: {_IN_ALL[0]}]"
+
+
+def _known_words(given: object) -> tuple[str, ...]:
+    words, known = listed(given), [*_IN_ALL, *_BY_NAME_ONLY, "all"]
+    for word in words:
+        if word not in known:
+            raise ValueError(f'unknown measure "{word}". {suggest(word, known)}')
+    return words
 
 
 class Options(TrialOptions):
+    measure: Annotated[list[str], BeforeValidator(_known_words), Flag("M,...", _MEASURE_HELP)] = []
     scenarios: Annotated[
         list[str],
         Commas,
@@ -60,10 +76,10 @@ def plan(asked: Options, lab: Lab) -> TunnelJob:
     loaded = {scenario.path.resolve(): scenario for scenario in map(scenarios.load, asked.scenarios)}
     for name, count in Counter(scenario.name for scenario in loaded.values()).items():
         if count > 1:
-            raise InputError(f'{count} scenarios are named "{name}", after their files. Rename one.')
+            raise InputError(f'{count} scenarios are named "{name}", after their files.', "Rename one.")
     named = (testbeds.find(name, lab) for name in asked.testbeds or [testbeds.DEFAULT])
     found = list({testbed.name: testbed for testbed in named}.values())
-    job = TunnelJob(list(map(asked.applied_to, loaded.values())), found, asked, trials.chosen(asked))
+    job = TunnelJob(list(map(asked.applied_to, loaded.values())), found, asked, _measures(asked))
     layers = [layer for scenario in job.scenarios for layer in scenario.file.layers]
     if asked.key_source and not any(layer.ppk or layer.rapid for layer in layers):
         raise InputError('a key source needs a scenario with a PPK, such as "ppk".')
@@ -80,5 +96,13 @@ def plan(asked: Options, lab: Lab) -> TunnelJob:
         if scenario.file.family == "ipv6" and (link.mtu or 1280) < 1280:
             raise InputError(f"{scenario.name}: IPv6 needs a link MTU of 1280 or more.")
     if not any(job.measures_of(scenario) for scenario in job.scenarios):
-        raise InputError("plain traffic has no handshake and no rekey. Name a scenario that has a layer.")
+        lacking = " and no ".join(measure.operation for measure in job.measures)
+        raise InputError(f"plain traffic has no {lacking}.", "Name a scenario that has a layer.")
     return job
+
+
+def _measures(asked: Options) -> list[Measure]:
+    """In the order in which they were named, after any that those imply."""
+    chosen = [measure for trial in _TRIALS for measure in trial.asked(asked)]
+    places = {word: place for place, word in enumerate(asked.measure) if "all" not in asked.measure}
+    return sorted(chosen, key=lambda measure: places.get(measure.operation, -1))

@@ -18,6 +18,10 @@ from pqlab.model.records import Facts, Result, RunRecords
 _OWN_LAYER_KEYS = {"between", "ike", "esp", "auth", "udp", "ppk", "tls", "rapid"}
 _OWN_PPK_KEYS = {"source", "rotate", "timeout", "kems", "key_rate"}
 _OWN_KEY_SOURCES = ("random", "broker", "etsi014")
+_NOT_TRUSTED = (
+    "Its scenario names a program, a server or a device, and none is used on a bundle's word. "
+    "If you trust its file in scenarios/, give that to `pqlab tunnel`."
+)
 _PLAIN_NAME = re.compile(r"\w[\w.+-]{0,99}")
 
 
@@ -35,10 +39,7 @@ def repeats(published: RunRecords, results: Sequence[Result], own: Sequence[Spec
             if path := _scenario(Path(str(number)).absolute(), subject, job["scenarios"][subject]):
                 paths[subject] = str(path)
             else:
-                why = (
-                    "Its scenario names a program, a server or a device, and none is used on a bundle's word."
-                )
-                yield Repeat(its, f"{why} If you trust its file in scenarios/, give that to `pqlab tunnel`.")
+                yield Repeat(its, _NOT_TRUSTED)
         if paths:
             where = testbed if testbed in testbeds.BUILT_IN else testbeds.DEFAULT
             options = settings.tunnel_options(job) | {"scenarios": list(paths.values()), "testbeds": [where]}

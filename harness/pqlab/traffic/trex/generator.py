@@ -40,9 +40,8 @@ def acquired(rpc: Rpc, ports: Sequence[int], *, force: bool) -> Iterator[dict[in
             try:
                 handlers[port] = rpc.call("acquire", port_id=port, user=user, session_id=session, force=force)
             except TrexError as error:
-                raise TrexError(
-                    f"{error} To take port {port} anyway, set force = true in the lab file."
-                ) from None
+                remedy = f"To take port {port} anyway, set force = true in the lab file."
+                raise TrexError(str(error), remedy) from None
             _empty(rpc, port, handlers[port])
         yield handlers
     finally:
@@ -163,9 +162,9 @@ def _streams(trial: Trial, source: Port, destination: Port, group: int) -> list[
         rates[size] -= timed
         watch = {"enabled": True, "stream_id": group, "rule_type": "latency"}
         streams.append(_stream(frames.build(size, source, destination), timed, 1) | {"flow_stats": watch})
-    return streams + [
-        _stream(frames.build(size, source, destination), rate, trial.flows) for size, rate in rates.items()
-    ]
+    for size, rate in rates.items():
+        streams.append(_stream(frames.build(size, source, destination), rate, trial.flows))
+    return streams
 
 
 def _stream(frame: bytes, rate: float, flows: int) -> dict[str, Any]:
@@ -179,7 +178,11 @@ def _stream(frame: bytes, rate: float, flows: int) -> dict[str, Any]:
         {"type": "write_flow_var", "name": "port", **write},
     ]
     return {
-        **{"flags": _OWN_MACS, "action_count": 0, "enabled": True, "self_start": True, "isg": 0.0},
+        "flags": _OWN_MACS,
+        "action_count": 0,
+        "enabled": True,
+        "self_start": True,
+        "isg": 0.0,
         "next_stream_id": -1,
         "mode": {"type": "continuous", "rate": {"type": "pps", "value": rate}},
         "packet": {"binary": base64.b64encode(frame).decode(), "meta": ""},

@@ -1,10 +1,11 @@
 """TRex's JSON-RPC 2.0, on a ZeroMQ socket."""
 
+import contextlib
 import itertools
 import json
 import time
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any
 
 import zmq
 
@@ -24,7 +25,7 @@ class SilentError(LoadError):
     """The server did not answer."""
 
 
-class Rpc:
+class Rpc(contextlib.AbstractContextManager["Rpc"]):
     """Use it in a `with`. It connects from the network namespace of the thread that makes it."""
 
     def __init__(self, server: str, record: Callable[[bytes], object]) -> None:
@@ -38,9 +39,6 @@ class Rpc:
         self._socket.req_relaxed = self._socket.req_correlate = 1
         self._socket.immediate = 1  # Nothing is queued, to reach a server that comes back later.
         self._socket.connect(f"tcp://{self.server}")
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self._context.destroy(linger=0)
@@ -78,10 +76,8 @@ class Rpc:
             self._socket.send_json(request)
             reply = self._socket.recv_json()
         except zmq.Again:
-            raise SilentError(
-                f"TRex at {self.server} gave no answer to {method} in {timeout:g} s. "
-                "Is it running there, as `t-rex-64 -i`?"
-            ) from None
+            problem = f"TRex at {self.server} gave no answer to {method} in {timeout:g} s."
+            raise SilentError(problem, "Is it running there, as `t-rex-64 -i`?") from None
         except ValueError:
             reply = None
         if not isinstance(reply, dict) or not reply.keys() & {"result", "error"}:

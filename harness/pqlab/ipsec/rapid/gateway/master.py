@@ -91,9 +91,8 @@ class Master:
             return
         if not self._keys.shared:
             self.stalls += 1
-            self._say(
-                MessageKind.CHANGE, self._chain.index, self._spi
-            )  # Its answer says which keys have come.
+            # Its answer says which keys have come.
+            self._say(MessageKind.CHANGE, self._chain.index, self._spi)
             return
         if volume:  # What one key carried too much comes off the next, so that the mean is the target.
             self._paid = min(max(self._paid + volume, self.carried - volume), self.carried)

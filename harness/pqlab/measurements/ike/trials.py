@@ -1,0 +1,72 @@
+"""The trials of a scenario's handshakes, and of its rekeys."""
+
+import time
+
+from pqlab.ipsec.outcome import Reading, judged, not_made
+from pqlab.ipsec.trial.measure import Measure
+from pqlab.ipsec.trial.stack import TunnelStack
+from pqlab.model.errors import UnavailableError
+from pqlab.traffic.ping import Pinger
+
+_MOST_SECONDS = 3  # The tunnels stay up to be counted, and thousands of them slow the daemon.
+_PING_INTERVAL = 0.002
+_MARGIN_SECONDS = 0.1
+
+
+class Handshake(Measure):
+    """What it takes to bring the layers up: time, bytes and fragments, and tunnels a second."""
+
+    operation, metric, words = "handshake", "time", ("handshake",)
+    needs_layers = True
+
+    def trial(self, stack: TunnelStack) -> None:
+        outcome = stack.outcome
+        with stack.capturing("handshake") as captured:
+            took = stack.up()
+            # A capture is in order, so one that has this ping has all that came before it.
+            stack.context.answers(stack.context.layout.levels[0])
+        pings = [packet for packet in captured if packet.shows_payload]
+        packets = [packet for packet in captured if not packet.shows_payload]
+        with stack.watched():
+            pass
+        outcome.readings.append(Reading("handshake", "time", took))
+        if len({ping.source for ping in pings}) < 2:
+            outcome.checks.append(not_made("handshake-captured", "the capture may lack its last packets"))
+        elif packets:
+            outcome.readings += [
+                Reading("handshake", "bytes", sum(packet.length for packet in packets)),
+                Reading("handshake", "frames", len(packets)),
+                Reading("handshake", "fragments", sum(packet.is_fragment for packet in packets)),
+            ]
+        innermost = stack.keyings[-1]
+        if rate := innermost.set_up_rate(min(self.options.seconds, _MOST_SECONDS)):
+            outcome.checks.append(judged("set-ups", [], "the responder holds each tunnel that was counted"))
+            details = {"layer": innermost.span.number}
+            outcome.readings.append(Reading("handshake", "set_up_rate", rate, details=details))
+
+
+class Rekey(Measure):
+    """Whether the layers survive a forced rekey. Some tunnels come up, and then fail at their first."""
+
+    operation, metric, words = "rekey", "time", ("rekey",)
+    needs_layers = True
+
+    def trial(self, stack: TunnelStack) -> None:
+        context, outcome = stack.context, stack.outcome
+        margin = _MARGIN_SECONDS + 2 * context.layout.link.delay
+        stack.up()
+        with stack.watched(), Pinger(*context.layout.endpoints, _PING_INTERVAL) as pinger:
+            time.sleep(margin)
+            times = [took for keying in stack.keyings if (took := keying.rekey()) is not None]
+            time.sleep(margin)
+            echoes = pinger.echoes(context.keep)
+        if not times:
+            raise UnavailableError("pqlab cannot force a rekey of a tunnel that it does not configure.")
+        outcome.checks.append(judged("rekey", [], "both ends have new SAs, as asked, and they carry traffic"))
+        outcome.readings.append(Reading("rekey", "time", sum(times)))
+        if echoes:
+            loss = sum(echo.round_trip is None for echo in echoes) / len(echoes)
+            outcome.readings.append(Reading("rekey", "loss", loss, details={"pings": len(echoes)}))
+
+
+TRIALS = (Handshake, Rekey)
