@@ -69,7 +69,8 @@ class Path:
 
 def selector(family: int, source: str, destination: str, udp_port: int = 0) -> bytes:
     ports = struct.pack("!HH", udp_port, 0xFFFF if udp_port else 0) * 2
-    prefix, protocol = 32 if family == socket.AF_INET else 128, socket.IPPROTO_UDP if udp_port else 0
+    prefix = 32 if family == socket.AF_INET else 128
+    protocol = socket.IPPROTO_UDP if udp_port else 0
     rest = struct.pack("=HBBB11x", family, prefix, prefix, protocol)
     return packed(destination) + packed(source) + ports + rest
 
