@@ -42,6 +42,16 @@ def all_three(rng):
     return lognormal(rng) * drift(rng) * autoregressive(rng)
 
 
+def sometimes_shared(rng):
+    """Half of the launches are on a core that is alone."""
+    scatter = rng.choice([0.002, 0.1], (LAUNCHES, 1, 1, 1, 1))
+    return np.exp(scatter * rng.normal(size=SHAPE))
+
+
+def weighted(base, new):
+    return list(paired.launch_log_ratio(base, new)), list(map(paired.launch_weight, base, new))
+
+
 def launches(rng, noise):
     """Each side's timings, by launch, pass and input. A coin says which side goes first in each slice."""
     slowness, costs = noise(rng), rng.geometric(0.2, (LAUNCHES, 1, SLICES * INPUTS))  # as signing's retries
@@ -56,11 +66,28 @@ def launches(rng, noise):
 def test_a_comparisons_interval_covers_the_truth(noise):
     rng, covered = np.random.default_rng(1), 0
     for _ in range(SIMULATIONS):
-        samples = list(paired.launch_log_ratio(*launches(rng, noise)))
-        ratio = paired.judge(samples, 0.01, rows=1, final=True).ratio
+        ratio = paired.judge(*weighted(*launches(rng, noise)), 0.01, rows=1, final=True).ratio
         covered += ratio.low <= TRUTH <= ratio.high
     print(f"covered: {covered / SIMULATIONS:.1%}")
     assert 0.93 <= covered / SIMULATIONS <= 0.99
+
+
+def test_launches_on_a_shared_core_count_for_less_and_the_interval_still_covers():
+    rng, errors, covered = np.random.default_rng(1), [], 0
+    for _ in range(SIMULATIONS):
+        base, new = launches(rng, sometimes_shared)
+        samples, weights = weighted(base, new * rng.lognormal(0, 0.004, (LAUNCHES, 1, 1)))  # Layouts differ.
+        ratio, plain = paired.ratio_of(samples, weights), paired.ratio_of(samples, [1] * LAUNCHES)
+        errors.append([ratio.value - TRUTH, plain.value - TRUTH])
+        covered += ratio.low <= TRUTH <= ratio.high
+    with_weights, without = np.sqrt(np.mean(np.square(errors), axis=0))
+    assert with_weights < 0.5 * without
+    assert 0.93 <= covered / SIMULATIONS <= 0.99
+
+
+def test_with_equal_weights_the_interval_is_students():
+    samples = [0.01, 0.03, -0.02, 0.05]
+    assert math.log(paired.ratio_of(samples, [0.3] * 4).high) == pytest.approx(student_interval(samples).high)
 
 
 def test_the_intervals_of_a_mean_and_of_a_ratio_cover_the_truth():
@@ -127,7 +154,7 @@ def test_a_ratio_is_of_the_figures_shown_when_one_side_ran_in_more_rounds():
 def retried(samples, again):
     """As a paired comparison does it. `again(n)` is another launch of the inputs of sample n."""
     samples = list(samples)
-    for outlier in paired.outliers(samples, 0):
+    for outlier in paired.outliers(samples, [1] * len(samples), 0):
         samples[outlier] = statistics.median([samples[outlier], again(outlier), again(outlier)])
     return samples
 
@@ -155,7 +182,7 @@ def test_retries_strip_unlucky_layouts_and_keep_slow_inputs(unlucky, slow_inputs
 def sequential(samples, rows):
     for count in (*paired.EARLY_LOOKS, paired.MOST_LAUNCHES):
         final = count == paired.MOST_LAUNCHES
-        verdict = paired.judge(list(samples[:count]), 1e-9, rows=rows, final=final).verdict
+        verdict = paired.judge(list(samples[:count]), [1] * count, 1e-9, rows=rows, final=final).verdict
         if final or verdict != "inconclusive":
             return verdict
     raise AssertionError
@@ -192,6 +219,7 @@ def test_an_interruption_does_not_move_a_launch_and_a_rare_slow_input_does():
     interrupted[2, 3] = 1e6
     slow_input[:, 3] = 200
     assert paired.launch_log_ratio(base, interrupted) == 0
+    assert paired.launch_weight(base, slow_input) == 1
     assert paired.launch_log_ratio(base, slow_input) == pytest.approx(math.log(1.1))
 
 

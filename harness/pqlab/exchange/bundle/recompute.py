@@ -85,7 +85,8 @@ def _estimates(result: Result, beside: Sequence[Result], launches: Launches, see
                 if len(rounds) == len(values) and np.allclose(rounds, values, rtol=_ROUNDING):
                     yield ratios.of_results(top, bottom)
     elif result.metric == "ratio" and result.counter != COUNTED:
-        yield paired.ratio_of([math.log(value) for value in values])
+        weights = [point.value for point in result.series] or [1.0] * result.n  # Format 1 has none.
+        yield paired.ratio_of([math.log(value) for value in values], weights)
     else:
         # A sample is one round's cost over another's, and the figure is the ratio of the two means.
         for cost in (each for each in beside if each.metric in COST_METRICS):

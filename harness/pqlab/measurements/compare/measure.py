@@ -20,7 +20,7 @@ from pqlab.microbench.sampling import Effort, Sampler
 from pqlab.microbench.tasks import Task, basic_tasks, derive_seed
 from pqlab.model import comparable
 from pqlab.model.errors import PqlabError
-from pqlab.model.records import Facts, RawOutput, Record, Result, Sample
+from pqlab.model.records import Facts, Point, RawOutput, Record, Result, Sample
 from pqlab.model.verdicts import Comparison
 from pqlab.stats import paired
 from pqlab.stats.intervals import Interval, ratio_interval, with_interval
@@ -164,7 +164,8 @@ def _timed(row: _Row, comparison: PairedComparison) -> Iterator[Record]:
     yield _raw_output(row, comparison)
     costs = yield from _costs(row, comparison, judgement.ratio)
     more = {"seconds": comparison.seconds, "launches": len(comparison.launches), **costs}
-    yield row.judged(judgement, comparison.terms, _ratios(comparison), more)
+    weights = tuple(Point(seq, 0, launch.weight) for seq, launch in enumerate(comparison.samples))
+    yield replace(row.judged(judgement, comparison.terms, _ratios(comparison), more), series=weights)
 
 
 def _ratios(comparison: PairedComparison) -> tuple[Sample, ...]:

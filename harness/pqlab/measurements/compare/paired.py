@@ -65,6 +65,10 @@ class PairedLaunch:
     def log_ratio(self) -> float:
         return float(paired.launch_log_ratio(self.base, self.new))
 
+    @cached_property
+    def weight(self) -> float:
+        return paired.launch_weight(self.base, self.new)
+
 
 @dataclass(eq=False)
 class PairedComparison:
@@ -102,10 +106,14 @@ class PairedComparison:
                 late = count >= _FEWEST_LAUNCHES and self.seconds + _MARGIN * _BATCH * each > limit
                 final = late or len(self.launches) + _BATCH > paired.MOST_LAUNCHES
                 if final or count in paired.EARLY_LOOKS:
-                    ratios = [launch.log_ratio for launch in self.samples]
-                    judgement = paired.judge(ratios, self.terms.threshold, rows=self.terms.rows, final=final)
+                    judgement = paired.judge(
+                        *self._weighted(), self.terms.threshold, rows=self.terms.rows, final=final
+                    )
                     if final or judgement.verdict != "inconclusive":
                         return judgement
+
+    def _weighted(self) -> tuple[list[float], list[float]]:
+        return [launch.log_ratio for launch in self.samples], [launch.weight for launch in self.samples]
 
     def _elapsed(self) -> float:
         return time.monotonic() - self._started
@@ -113,7 +121,7 @@ class PairedComparison:
     def _retry_outliers(self, conductor: Driver, room: int) -> None:
         """An outlier's inputs get two more launches, and the middle one counts. There is time for `room`."""
         tries = Counter(launch.inputs for launch in self.launches)
-        outliers = paired.outliers([launch.log_ratio for launch in self.samples], self.terms.threshold)
+        outliers = paired.outliers(*self._weighted(), self.terms.threshold)
         untried = [index for index in outliers if tries[self.samples[index].inputs] == 1]
         if chosen := untried[: max(room, 0) // 2]:
             again = self._launch(
