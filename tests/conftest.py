@@ -22,9 +22,23 @@ from pqlab.model.errors import UnavailableError
 pytest_plugins = ["skips"]
 
 ROOT = Path(__file__).resolve().parents[1]
+# For `-m fast`. Together they take under a minute.
+FAST = (
+    *("test_algorithm_names.py", "test_files.py", "test_metrics.py", "test_model.py", "test_public_names.py"),
+    *("test_spreadsheet.py", "test_units.py", "boards/test_lab_file.py", "gate/test_baselines.py"),
+    *("gate/test_claims.py", "gate/test_lower_bounds.py", "gate/test_regression.py", "gate/test_studies.py"),
+    *("imports/test_samples.py", "rekeying/test_protocol.py", "report/test_html.py", "report/test_night.py"),
+    *("report/test_terminal.py", "store/test_database.py", "store/test_failures.py", "store/test_runs.py"),
+    *("testbeds/test_table.py", "traffic/test_iperf3_json.py", "tunnels/test_model.py"),
+)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+
+
+def pytest_itemcollected(item):
+    if item.path.relative_to(ROOT / "tests").as_posix() in FAST:
+        item.add_marker("fast")
 
 
 @pytest.fixture(scope="session", autouse=True)
