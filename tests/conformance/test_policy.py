@@ -1,7 +1,7 @@
 import pytest
 
-from pqlab.analysis import policy
 from pqlab.config import algorithms, proposals, scenario
+from pqlab.measurements.conformance import policy
 
 
 def statuses(marked):

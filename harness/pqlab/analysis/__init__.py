@@ -1,1 +1,1 @@
-"""Judges stored results: claims, baselines, drift, studies and policy. It measures nothing."""
+"""Judges stored results: claims, baselines, drift and studies. It measures nothing."""

@@ -11,7 +11,7 @@ _PAST_TELLING = 100_000  # times
 
 
 def ratio_text(interval: Interval) -> str:
-    near_one = all(0.5 < ratio < 2 for ratio in (interval.value, interval.low or 1, interval.high or 1))
+    near_one = all(0.5 < ratio < 2 for ratio in (interval.value, interval.low, interval.high) if ratio)
 
     def number(ratio: float) -> str:
         return units.format_percent(ratio - 1, signed=True) if near_one else f"{ratio:.3g}×"

@@ -9,9 +9,9 @@ from typing import Annotated
 
 import typer
 
-from pqlab.analysis import policy
 from pqlab.cli import options
 from pqlab.measurements.base import Job
+from pqlab.measurements.conformance import policy
 from pqlab.measurements.report import print_run
 from pqlab.model.errors import ExitStatus
 from pqlab.model.records import RunRecords

@@ -87,8 +87,8 @@ class Ppk(Model):
         required, optional = SOURCE_KEYS[self.source]
         if missing := required - self.model_fields_set:
             raise ValueError(f'the source "{self.source}" needs the key "{min(missing)}"')
-        if stray := self.model_fields_set - required - optional - {"source", "rotate"}:
-            raise ValueError(f'the source "{self.source}" takes no "{min(stray)}"')
+        if misplaced := self.model_fields_set - required - optional - {"source", "rotate"}:
+            raise ValueError(f'the source "{self.source}" takes no "{min(misplaced)}"')
         if bool(self.a) != bool(self.b):
             raise ValueError('give both key managers, "a" and "b", or neither for the simulator')
         if self.a and "key_rate" in self.model_fields_set:

@@ -107,5 +107,5 @@ def _require_whole(found: dict[str, Transform], protocol: str) -> None:
         raise ValueError('it names no key exchange, such as "x25519"')
     if protocol == "ike" and not found.keys() & {"prf", "integrity"}:
         raise ValueError('it names no PRF, such as "prfsha384"')
-    if (stray := "esn" if protocol == "ike" else "prf") in found:
-        raise ValueError(f"{stray.upper()} has no place in an {protocol.upper()} proposal")
+    if (misplaced := "esn" if protocol == "ike" else "prf") in found:
+        raise ValueError(f"{misplaced.upper()} has no place in an {protocol.upper()} proposal")

@@ -59,8 +59,8 @@ class Layer(Model):
     @model_validator(mode="after")
     def _is_keyed_one_way(self) -> Self:
         if self.rapid:
-            if stray := self.model_fields_set - {"between", "esp", "rapid"}:
-                raise ValueError(f'a layer with "rapid" takes no "{min(stray)}"')
+            if misplaced := self.model_fields_set - {"between", "esp", "rapid"}:
+                raise ValueError(f'a layer with "rapid" takes no "{min(misplaced)}"')
             if not CIPHERS.fullmatch(self.esp or ""):
                 raise ValueError(
                     'a layer with "rapid" needs an "esp" of AES-GCM, AES-CCM, AES-CBC or Blowfish, '
@@ -69,11 +69,11 @@ class Layer(Model):
         elif "blowfish" in f"{self.ike} {self.esp}":
             raise ValueError('Blowfish is obsolete, and only a layer with "rapid" takes it')
         elif self.commands:
-            if stray := self.model_fields_set & {"ike", "auth", "ppk", "offload", "tls"}:
-                raise ValueError(f'a layer with "commands" takes no "{min(stray)}": they configure it')
+            if misplaced := self.model_fields_set & {"ike", "auth", "ppk", "offload", "tls"}:
+                raise ValueError(f'a layer with "commands" takes no "{min(misplaced)}": they configure it')
         elif self.tls:
-            if stray := self.model_fields_set & {"ike", "auth", "ppk", "udp"}:
-                raise ValueError(f'a layer with "tls" takes no "{min(stray)}": it has no IKE')
+            if misplaced := self.model_fields_set & {"ike", "auth", "ppk", "udp"}:
+                raise ValueError(f'a layer with "tls" takes no "{min(misplaced)}": it has no IKE')
             if not re.fullmatch(r"aes\d+gcm\d*", self.esp or ""):
                 raise ValueError('a layer with "tls" needs AES-GCM alone, such as esp = "aes256gcm16"')
         elif not (self.ike and self.esp):

@@ -2,9 +2,9 @@
 
 from robot.libraries.BuiltIn import BuiltIn
 
-from pqlab.analysis import policy
 from pqlab.config.options import parse
 from pqlab.keywords import current
+from pqlab.measurements.conformance import policy
 from pqlab.measurements.conformance.plan import Options, plan
 from pqlab.model.records import Check
 

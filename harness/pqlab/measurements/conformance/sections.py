@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from pqlab.analysis import policy
-from pqlab.measurements.conformance import matrix
+from pqlab.measurements.conformance import matrix, policy
 from pqlab.measurements.conformance.matrix import BuildChecks
 from pqlab.model.groups import distinct, grouped
 from pqlab.model.words import counted, few
