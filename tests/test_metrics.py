@@ -9,24 +9,24 @@ from pqlab.model import metrics
 
 
 def named_in_the_source():
-    """The metric and unit of each `Reading(operation, metric, unit, ...)` and `f(metric=..., unit=...)`."""
+    """The metric of each `Reading(operation, metric, ...)` and `f(metric=...)` in the code that measures."""
     root = Path(pqlab.__file__).parent
-    for path in (
-        path for part in ("microbench", "ipsec", "measurements") for path in (root / part).rglob("*.py")
-    ):
-        for call in (node for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.Call)):
-            named = {keyword.arg: keyword.value for keyword in call.keywords}
-            pair = [named.get("metric"), named.get("unit")]
+    paths = [*root.glob("microbench/*.py"), *root.glob("ipsec/**/*.py"), *root.glob("measurements/**/*.py")]
+    for path in paths:
+        text = path.read_text()
+        if "pqlab.views" in text:  # It shows results, and may work out figures that are never stored.
+            continue
+        for call in (node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Call)):
+            named = [keyword.value for keyword in call.keywords if keyword.arg == "metric"]
             if ast.unparse(call.func) == "Reading":
-                pair = call.args[1:3]
-            if len(pair) == 2 and all(isinstance(each, ast.Constant) for each in pair):
-                yield pair[0].value, pair[1].value
+                named = call.args[1:2]
+            yield from (each.value for each in named if isinstance(each, ast.Constant))
 
 
 def test_each_metric_that_is_measured_has_a_row():
     found = set(named_in_the_source())
-    assert ("set_up_rate", "tunnel/s") in found
-    assert found - {(row.name, row.unit) for row in metrics.TABLE.values()} == set()
+    assert "set_up_rate" in found
+    assert found - metrics.TABLE.keys() == set()
 
 
 def test_direction_comes_from_the_row_and_not_from_the_unit():

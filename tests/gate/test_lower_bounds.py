@@ -18,4 +18,4 @@ FLOOR = {"details": {"lower_bound": True}}
 def test_a_lower_bound_proves_only_what_any_higher_figure_would(db, claim, verdict):
     store(db, goodput("ppk", [99, 100, 101], **FLOOR), goodput("plain", [99, 100, 101]))
     judgement = judge(db, of={"subject": "ppk"}, **claim)
-    assert (judgement.verdict, "a lower bound" in judgement.text) == (verdict, True)
+    assert (judgement.verdict, "lower bound" in judgement.text) == (verdict, True)

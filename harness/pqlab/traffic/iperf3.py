@@ -23,7 +23,7 @@ class Iperf3(LoadGenerator):
         common = ["iperf3", "--json", "--port", _PORT]
         with Service(b.host, [*common, "--server", "--one-off", "--bind", b.address]) as server:
             try:
-                b.host.run(["sh", "-c", _LISTENING, "sh", str(server.pid)], timeout=10)
+                b.host.run(["sh", "-c", _LISTENING, "sh", str(server.pid)], timeout=_SPARE_SECONDS)
             except CommandTimeoutError:
                 raise LoadError(f"iperf3 did not start on {b.host.name}: {server.stop().text}") from None
             client = [*common, "--client", b.address, "--bind", a.address, *_options(load)]
