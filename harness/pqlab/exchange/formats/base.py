@@ -2,21 +2,28 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+import statistics
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
+from pqlab.model import units
 from pqlab.model.errors import InputError
 from pqlab.model.records import Facts, Result, Sample
-from pqlab.model.words import joined
+from pqlab.model.words import joined, printable
 from pqlab.stats.intervals import with_samples
 
 UNKNOWN = "unknown"  # stands where a result must have a name, and the file gives none
 MAX_NAME_CHARACTERS = 500
 MAX_RESULTS = 200_000  # of one file
 SMALLEST, LARGEST = 1e-24, 1e24  # in base units; a value may also be 0
+SLOWEST_CLOCK, FASTEST_CLOCK = 1e6, 1e10  # in Hz: from a microcontroller to beyond any CPU
 Decimal = Literal[".", ","]
+
+_CLOCK_MAY_MOVE = 2.0  # by this factor, between the rows of one file
+_FEWEST_FOR_A_CLOCK = 3
+_MAX_MACHINE_CHARACTERS = 100
 
 
 @dataclass(frozen=True)
@@ -33,6 +40,21 @@ class ImportFile:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Machine:
+    """Where a file says that it was measured. Neither part may have what varies, such as a moving clock."""
+
+    host: str | None = None
+    cpu: str | None = None  # its model, or what the file has instead: the architecture, the number of cores
+
+    @property
+    def name(self) -> str:
+        """The platform of its results, unless they have their own or the user gives one."""
+        host, cpu = (" ".join(printable(part or "").split()) for part in (self.host, self.cpu))
+        host, cpu = host[:_MAX_MACHINE_CHARACTERS], cpu[:_MAX_MACHINE_CHARACTERS]
+        return f"{host} ({cpu})" if host and cpu else host or cpu or UNKNOWN
+
+
+@dataclass(frozen=True, kw_only=True)
 class Batch:
     """One run of a tool, or one table. It is imported once."""
 
@@ -42,6 +64,8 @@ class Batch:
     facts: Facts = field(default_factory=dict)
     warnings: Sequence[str] = ()
     content: object = None  # stands for the results, where two unlike files can tell of one run
+    machine: Machine = Machine()
+    operation_is: str | None = None  # a sentence that names the tool, and says what it counts as an operation
 
     def fingerprint(self, *given: object) -> str:
         """The same for the same data, however saved and sorted. `given` is what the user said of it."""
@@ -74,8 +98,42 @@ def sampled(result: Result, values: Sequence[float]) -> Result:
     return replace(whole, ci_low=whole.ci_low and max(whole.ci_low, 0.0))
 
 
-def without_figure(result: Result, status: Literal["failed", "skipped"], reason: str) -> Result:
+def without_figure(result: Result, status: Literal["failed", "skipped", "invalid"], reason: str) -> Result:
     return replace(result, status=status, reason=reason[:MAX_NAME_CHARACTERS], value=None)
+
+
+def against_time(cycles: Result, seconds: float, *, clock: float | None = None, slack: float = 0.0) -> Result:
+    """The result in cycles as it is, or invalid if no CPU counts that many in these seconds.
+
+    `clock` is that of the file's other rows, from `usual_clock`. `slack` is how many seconds the time may be
+    off, by rounding or by the cost of reading it.
+    """
+    if cycles.status != "ok":
+        return cycles
+    count, low, high, others = cycles.number, SLOWEST_CLOCK, FASTEST_CLOCK, "which no CPU has"
+    shortest, longest = max(seconds - slack, 0.0), seconds + slack
+    if clock and low * shortest <= count <= high * longest:
+        low, high = clock / _CLOCK_MAY_MOVE, clock * _CLOCK_MAY_MOVE
+        others = f"and the other rows have {units.format_value(clock, 'Hz')}"
+    if low * shortest <= count <= high * longest:
+        return cycles
+    both = f"{units.format_value(count, 'cycles')} in {units.format_value(seconds, 's')}"
+    implied = f"a clock of {units.format_value(count / seconds, 'Hz')}" if seconds else "an endless clock"
+    reason = f"the file contradicts itself: {both} would be {implied}, {others}."
+    return contradicted(cycles, reason)
+
+
+def usual_clock(rows: Iterable[tuple[float, float]]) -> float | None:
+    """The median clock of one machine's rows, each its cycles and its seconds. None if they are too few."""
+    clocks = [count / seconds for count, seconds in rows if seconds > 0]
+    clocks = [clock for clock in clocks if SLOWEST_CLOCK <= clock <= FASTEST_CLOCK]
+    return statistics.median(clocks) if len(clocks) >= _FEWEST_FOR_A_CLOCK else None
+
+
+def contradicted(result: Result, reason: str) -> Result:
+    """Invalid, and with nothing left in it that could be taken for its figure."""
+    bare = replace(result, samples=(), series=(), ci_low=None, ci_high=None)
+    return without_figure(bare, "invalid", reason)
 
 
 def is_figure(value: object, *, signed: bool = False) -> bool:

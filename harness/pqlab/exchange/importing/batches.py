@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from pqlab.exchange.formats import iperf3
-from pqlab.exchange.formats.base import Batch, ImportFile, sampled
+from pqlab.exchange.formats.base import UNKNOWN, Batch, ImportFile, sampled
 from pqlab.exchange.importing.marking import ImportOptions, mark, renamer
 from pqlab.model.records import Notice, Provenance, RawOutput, Record, Result
 from pqlab.model.words import printable
@@ -45,7 +45,10 @@ def records(
                 new.append([])
                 for r in batch.results:
                     named = replace(r, subject=subject or r.subject, details={**r.details, "file": name})
-                    new[-1].append(mark(named, renamed(r.platform)))
+                    is_unnamed = r.platform == UNKNOWN and not options.platform
+                    new[-1].append(mark(named, batch.machine.name if is_unnamed else renamed(r.platform)))
+                if batch.operation_is:
+                    yield Notice(batch.operation_is)
                 yield from (Notice(f"{name}: {printable(warning)}") for warning in batch.warnings)
         if fresh:
             first = next(iter(fresh.values()))
