@@ -10,7 +10,7 @@ from pqlab.config.claims import Selector
 from pqlab.model import comparable
 from pqlab.model.errors import InputError
 from pqlab.model.records import Facts, Result, RunRecords
-from pqlab.store import queries, series
+from pqlab.store import foreign, queries, series
 from pqlab.store.database import Database
 from pqlab.store.series import SeriesPoint
 
@@ -27,6 +27,7 @@ class History:
         self.records = functools.cache(self._records)
         self.figures = functools.cache(functools.partial(series.figures, db))
         self._cpus = functools.cache(self._read_cpus)
+        self._machines = functools.cache(functools.partial(foreign.machines, db))
         self.provenance = functools.cache(self._read_provenance)
 
     @functools.cached_property
@@ -70,13 +71,18 @@ class History:
         # A tunnel's hosts are its testbed's; a run may or may not also describe the controller.
         place = ("testbed", result.testbed) if result.testbed else ("platform", result.platform)
         own = {"counter": result.counter, "data plane": result.data_plane, "origin": result.origin}
+        if result.origin == "imported":
+            own["machine"] = self._machines(result.run).get(result.id)
         return {"CPU": self._cpus(result.run, place), **own}
 
     def unlike(self, old: Result, new: Result) -> str | None:
         """Why the two stored figures say nothing of the code, as a sentence."""
         if obstacle := comparable.obstacle(old, new):
             return obstacle
-        changed = changes.describe(changes.between(self.setting(old), self.setting(new)))
+        settings = changes.between(self.setting(old), self.setting(new))
+        if None in settings.get("machine", ()):  # Not every file says.
+            del settings["machine"]
+        changed = changes.describe(settings)
         return f"They were not measured alike: {'; '.join(changed)}." if changed else None
 
     def facts(self, result: Result) -> dict[str, object]:

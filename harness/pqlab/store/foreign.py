@@ -62,14 +62,22 @@ def raw_outputs(path: Path, db: Database, run: Run) -> list[RawOutput]:
     return outputs
 
 
-def fingerprints(db: Database) -> dict[str, int]:
-    """Those of all that was imported, each with its run. They are in the provenance of each file."""
+def fingerprints(db: Database, fact: str = "fingerprints") -> Iterator[tuple[str, int]]:
+    """Those of all that was imported, each with its run. They are a fact in the provenance of each file."""
     query = "SELECT run_id, facts FROM provenance WHERE scope = 'job' AND name GLOB 'import of *'"
-    return {
-        fingerprint: run_id
-        for run_id, facts in db.connection.execute(query)
-        for fingerprint in str(json.loads(facts).get("fingerprints", "")).split()
-    }
+    for run_id, facts in db.connection.execute(query):
+        for fingerprint in str(json.loads(facts).get(fact, "")).split():
+            yield fingerprint, run_id
+
+
+def machines(db: Database, run_id: int) -> dict[int, str | None]:
+    """What each imported result's file said of its machine, by the result's id."""
+    query = "SELECT result_id, json_extract(details, '$.machine') FROM result WHERE run_id = ?"
+    return dict(db.connection.execute(query, (run_id,)).fetchall())
+
+
+def remove_notice(db: Database, run_id: int, text: str) -> None:
+    db.connection.execute("DELETE FROM notice WHERE run_id = ? AND text = ?", (run_id, text))
 
 
 def runs_begun_like(db: Database, run: Run) -> list[Run]:

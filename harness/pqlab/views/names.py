@@ -46,7 +46,10 @@ def part(result: Result, *said: str) -> str:
     own = {name: value for name, value in result.params.items() if name not in said}
     if own.get("host") == "all":
         own["host"] = "the machine"
-    return joined(*(words.format(own[name]) for name, words in parts().items() if name in own))
+    wording = parts()
+    if isinstance(own.get("frame"), str):  # a mix of sizes
+        wording["frame"] = "IMIX" if own["frame"] == "imix" else "frames {}"
+    return joined(*(words.format(own[name]) for name, words in wording.items() if name in own))
 
 
 def settings(result: Result, *said: str) -> str:

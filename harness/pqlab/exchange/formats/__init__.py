@@ -1,24 +1,21 @@
 """Reads what other tools wrote, and tells their formats apart by content. Each format is a file here."""
 
 import json
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from pqlab.config import reading
-from pqlab.exchange.formats import google_benchmark, iperf3, liboqs_speed, openssl_speed, runs, table
+from pqlab.exchange.formats import google_benchmark, iperf3, liboqs_speed, logs, openssl_speed, runs, table
 from pqlab.exchange.formats.base import MAX_NAME_CHARACTERS, MAX_RESULTS, Batch, Decimal, ImportFile
 from pqlab.exchange.formats.runs import WholeRun
 from pqlab.files.outputs import SQLITE_HEADER
 from pqlab.model.errors import InputError
 from pqlab.model.records import Result
-from pqlab.traffic import iperf3_json
 
 _JSON_FORMATS: tuple[Any, ...] = (iperf3, google_benchmark, runs)
 _TEXT_FORMATS: tuple[Any, ...] = (liboqs_speed, openssl_speed)
-_COLOUR = re.compile(r"\x1b\[[0-9;]{0,20}m")
 _BINARY = {
     b"PK\3\4": "this is a workbook or a zip archive. Save the sheet as CSV, or unpack the archive",
     b"\xd0\xcf\x11\xe0": "this is an Excel workbook. Save the sheet as CSV",
@@ -47,36 +44,42 @@ def is_database(path: Path) -> bool:
 def read(path: Path, decimal: Decimal | None = None) -> tuple[ImportFile, list[Batch | WholeRun]]:
     """All that a text file has, or an error."""
     source = ImportFile(path, reading.read_data(path), decimal)
+    return source, parse(source)
+
+
+def parse(source: ImportFile) -> list[Batch | WholeRun]:
     found: list[Batch | WholeRun] = []
     count = 0
     for part in _parts(source):
         results = part.results if isinstance(part, Batch) else part.records.results
         if (count := count + len(results)) > MAX_RESULTS:
             raise source.error("", f"the file is over the limit of {MAX_RESULTS:,} results")
-        check_names(path, results)
+        check_names(source.path, results)
         if results or isinstance(part, WholeRun):
             found.append(part)
     if not found:
         raise source.error("", "it has no results")
-    return source, found
+    return found
 
 
 def _parts(source: ImportFile) -> Iterator[Batch | WholeRun]:
-    plain = _COLOUR.sub("", source.text).replace("\N{NO-BREAK SPACE}", " ")  # from a CI log, or a mail
-    if reading.holds_json(source.text):
-        documents = list(reading.json_documents(source.path, source.text, iperf3_json.keep_both_ways))
-        for json_format in _JSON_FORMATS:
-            if all(isinstance(each, dict) and json_format.recognises(each) for each in documents):
-                yield from json_format.read(source, documents)
-                return
-    elif text_formats := [each for each in _TEXT_FORMATS if each.recognises(plain)]:
-        for text_format in text_formats:  # One log may have both.
-            yield from text_format.read(replace(source, text=plain))
+    """One log may have the output of several tools."""
+    log = logs.split(source.path, source.text)
+    is_known = False
+    for json_format in _JSON_FORMATS:
+        if documents := list(filter(json_format.recognises, log.documents)):
+            is_known = True
+            yield from json_format.read(source, documents)
+    for text_format in _TEXT_FORMATS:
+        if text_format.recognises(log.text):
+            is_known = True
+            yield from text_format.read(replace(source, text=log.text))
+    if is_known:
         return
-    elif batch := table.read(source):
+    if batch := table.read(source):
         yield batch
-        return
-    raise source.error("", f"pqlab does not know its format. It imports {_FORMATS}")
+    else:
+        raise log.fault or source.error("", f"pqlab does not know its format. It imports {_FORMATS}")
 
 
 def check_names(place: object, results: Sequence[Result]) -> None:

@@ -11,6 +11,9 @@ from pqlab.traffic.base import Flow, LoadError
 from pqlab.traffic.iperf3_json import MalformedError, UntoldError
 
 TOOL = "iperf3"
+_EVENTS = ("start", "interval", "end", "server_output_json")
+_OF_A_START = {"connected", "test_start", "system_info", "cookie"}
+_OF_AN_EVENT = {*_OF_A_START, "streams", "sum", "sum_sent", "sum_received", "intervals"}
 _INFERRED = (
     "before 3.11, iperf3's UDP sender does not say what arrived. The goodput is inferred from the gaps that "
     "the receiver saw, and is too high if the path died before the end. The receiver's file says more."
@@ -18,7 +21,13 @@ _INFERRED = (
 
 
 def recognises(document: dict[str, Any]) -> bool:
-    return {"start", "end"} <= document.keys() or {"event", "data"} <= document.keys()
+    """Other programs' logs also have a start, an end and events."""
+    event, data, start = document.get("event"), document.get("data"), document.get("start")
+    if "event" not in document:
+        return isinstance(start, dict) and ("intervals" in document or not _OF_A_START.isdisjoint(start))
+    if event in ("error", "server_output_text"):
+        return len(document) == 2 and isinstance(data, str)
+    return event in _EVENTS and isinstance(data, dict) and not (data and _OF_AN_EVENT.isdisjoint(data))
 
 
 def read(source: ImportFile, documents: Sequence[Any]) -> Iterator[Batch]:

@@ -81,7 +81,7 @@ def metric(name: str) -> str:
 @functools.lru_cache(maxsize=256)
 def unit(written: str) -> tuple[float, str]:
     """Its size, and its base unit."""
-    word = "".join(written.split())
+    word = re.sub(r"(?i)(?<=\w)/(op|operation|call|iter)$", "", "".join(written.split()))  # Go's `ns/op`
     if word.casefold() in _AS_THEY_ARE:
         return 1.0, _AS_THEY_ARE[word.casefold()]
     if rate := _BYTE_RATE.fullmatch(word):

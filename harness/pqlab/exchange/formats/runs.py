@@ -27,7 +27,9 @@ class WholeRun:
 
 
 def recognises(document: dict[str, Any]) -> bool:
-    return {"run", "results"} <= document.keys()
+    """Another program's log may have these two words as well."""
+    run = document.get("run")
+    return "results" in document and isinstance(run, dict) and not {"run_id", "started_at"}.isdisjoint(run)
 
 
 def read(source: ImportFile, documents: Sequence[Any]) -> Iterator[WholeRun]:

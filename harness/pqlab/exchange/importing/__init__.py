@@ -54,7 +54,7 @@ def import_files(db_path: Path, paths: Sequence[Path], options: ImportOptions) -
         for path, others in whole:
             for run in others:
                 _add_whole(db, path, run, options, outcome)
-        records = list(batches.records(files, foreign.fingerprints(db), options, outcome.known))
+        records = list(batches.records(files, dict(foreign.fingerprints(db)), options, outcome.known))
         if records:
             run_id = db.begin_run(label=options.label, command=["pqlab", *sys.argv[1:]], seed=0)
             _store(db, run_id, records, outcome)
