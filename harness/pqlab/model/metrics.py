@@ -11,7 +11,8 @@ from pqlab.model.records import Result
 
 Better = Literal["higher", "lower"]
 # cost: of one operation. rate: traffic carried. multiple: one cost divided by another.
-# memory: the peak of one operation. resource: what a load takes of a machine.
+# code: what an implementation takes of a program. memory: the peak of one operation.
+# resource: what a load takes of a machine.
 Group = Literal[
     "cost",
     "cost per byte",
@@ -19,6 +20,7 @@ Group = Literal[
     "multiple",
     "percentile",
     "size",
+    "code",
     "memory",
     "profile",
     "resource",
@@ -65,6 +67,12 @@ _ROWS = (
     Metric("signature_size", "B", "Signature", "lower", "size", "count"),
     Metric("stack", "B", "Stack", "lower", "memory", "count"),
     Metric("heap", "B", "Heap", "lower", "memory", "count"),
+    Metric("code_size", "B", "Code and data", "lower", "code", "count"),
+    Metric("text_size", "B", ".text", "lower", "code", "count"),
+    Metric("data_size", "B", ".data", "lower", "code", "count"),
+    Metric("bss_size", "B", ".bss", "lower", "code", "count"),
+    Metric("hashing_share", "ratio", "Share in hashing", None),
+    Metric("client_user_time", "s", "Client's user time", "lower"),
     Metric("energy", "J", "Energy", "lower"),
     Metric("instructions_keccak", "instructions", "In Keccak", "lower", "profile", "count"),
     Metric("instructions_ntt", "instructions", "In the NTT", "lower", "profile", "count"),

@@ -7,7 +7,21 @@ from pathlib import Path
 from typing import Any
 
 from pqlab.config import reading
-from pqlab.exchange.formats import google_benchmark, iperf3, liboqs_speed, logs, openssl_speed, runs, table
+from pqlab.exchange.formats import (
+    go_benchmark,
+    google_benchmark,
+    google_benchmark_csv,
+    iperf3,
+    liboqs_speed,
+    logs,
+    openssl_speed,
+    pqc_leo,
+    pqm4,
+    runs,
+    supercop,
+    table,
+    wolfssl,
+)
 from pqlab.exchange.formats.base import MAX_NAME_CHARACTERS, MAX_RESULTS, Batch, Decimal, ImportFile
 from pqlab.exchange.formats.runs import WholeRun
 from pqlab.files.outputs import SQLITE_HEADER
@@ -15,14 +29,24 @@ from pqlab.model.errors import InputError
 from pqlab.model.records import Result
 
 _JSON_FORMATS: tuple[Any, ...] = (iperf3, google_benchmark, runs)
-_TEXT_FORMATS: tuple[Any, ...] = (liboqs_speed, openssl_speed)
+_TEXT_FORMATS: tuple[Any, ...] = (
+    liboqs_speed,
+    openssl_speed,
+    google_benchmark_csv,
+    go_benchmark,
+    pqc_leo,
+    pqm4,
+    supercop,
+    wolfssl,
+)
 _BINARY = {
     b"PK\3\4": "this is a workbook or a zip archive. Save the sheet as CSV, or unpack the archive",
     b"\xd0\xcf\x11\xe0": "this is an Excel workbook. Save the sheet as CSV",
 }
 _FORMATS = (
-    "the JSON of iperf3 (--json) and of Google Benchmark (--benchmark_format=json), the text of liboqs's "
-    f"speed_kem and speed_sig and of openssl speed, CSV with the columns {', '.join(table.REQUIRED)}, "
+    "the JSON of iperf3 (--json), the JSON and CSV of Google Benchmark, the text of liboqs's speed_kem and "
+    "speed_sig, of openssl speed, of wolfSSL's benchmark and of go test -bench, SUPERCOP's data, the CSVs "
+    f"of pqm4 and PQC-LEO, CSV with the columns {', '.join(table.REQUIRED)}, "
     "and pqlab's own databases, bundles and exports"
 )
 

@@ -22,12 +22,18 @@ _OPERATIONS = distinct(operation for operations in _FAMILIES.values() for operat
 _COUNTERS = {
     "pmu": "core cycles, from the CPU's performance counters",
     "calibrated": "core cycles, from a timer and probes of the core's clock",
+    "core": "core cycles, from a microcontroller's own counter",
     "tsc": "reference cycles, which tick at a fixed rate whatever the core's clock does",
     "clock": "time alone, since no cycle counter could be read",
     "qemu": "instructions counted in an emulator, which say nothing of time",
 }
 # Each of these groups of metrics has one table, with a column for each metric.
-_BY_METRIC = {"percentile": "Percentiles over inputs", "size": "Sizes", "memory": "Peak memory"}
+_BY_METRIC = {
+    "percentile": "Percentiles over inputs",
+    "size": "Sizes",
+    "code": "Code size",
+    "memory": "Peak memory",
+}
 _NAMES: Mapping[str, Label] = {
     "Algorithm": lambda entry: entry.name,
     "Build": lambda entry: entry.series,
@@ -157,7 +163,7 @@ def _extras(every: Sequence[Entry], plotted: Sequence[Entry], main: Sequence[Ent
     for title, members in grouped(rest, lambda entry: _topic(entry, id(entry) in is_main)).items():
         group = metrics.of(members[0].result).group
         labels, column = dict(_NAMES), metric_label if group in _BY_METRIC else _operation
-        if group in _BY_METRIC and group != "size":
+        if group in _BY_METRIC and group not in ("size", "code"):
             labels["Operation"] = _operation
         is_headline, where = group in ("multiple", "other"), f"on {members[0].result.platform}"
         tables = [
