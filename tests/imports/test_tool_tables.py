@@ -1,5 +1,7 @@
 """The CSVs of pqm4 and of PQC-LEO."""
 
+import re
+
 import pytest
 from pytest import approx
 
@@ -63,6 +65,29 @@ def test_pqm4_is_held_against_itself(take, right, wrong, count):
 def test_a_table_as_a_german_spreadsheet_saves_it(take):
     saved = PQM4.replace(",", ";").replace("60.5", "60,5").replace("4000500", "4.000.500")
     assert figures(take(f"\ufeffOur board;;\n;;;;\n{saved}".replace("\n", "\r\n"))) == figures(take(PQM4))
+
+
+def test_three_decimals_between_semicolons_need_no_option(take):
+    text = f"{SPEED}Kyber512,keygen,150000,3.000,20.000,2.500,50000,900\n"
+    for saved in (
+        text.replace(",", ";"),
+        text.replace(",", ";").replace(".000", ",000").replace("2.5", "2,5"),
+    ):
+        assert figures(take(saved)) == figures(take(text))
+
+
+def test_a_sum_and_a_line_of_units_are_no_algorithms(take):
+    row = "mldsa44,0.001,0.001,0.001,1000.0,1000.0,1000.0\n"
+    text = f"{OPENSSL},s,s,s,1/s,1/s,1/s\n{row}{row.replace('mldsa44', 'Total')}"
+    assert {r.subject for r in take(text)} == {"ML-DSA-44"}
+
+
+def test_a_microcontrollers_many_builds_are_rows(pqlab, tmp_path):
+    rows = "".join(f"scheme{n} (2 executions),build{n},5000,4000,6000\n" for n in range(8))
+    (path := tmp_path / "benchmarks.csv").write_text(PQM4.replace("ml-dsa-44 (100", f"{rows}ml-dsa-44 (100"))
+    pqlab("import", path, "--platform", "nucleo")
+    shown = pqlab("show").stdout
+    assert re.search(r"ML-DSA-44 +sign +pqm4:m4f +4.00 Mcycles", shown)
 
 
 def test_a_cut_row_is_named_and_another_programs_table_is_no_data(take, caplog):

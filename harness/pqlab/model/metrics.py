@@ -12,7 +12,7 @@ from pqlab.model.records import Result
 Better = Literal["higher", "lower"]
 # cost: of one operation. rate: traffic carried. multiple: one cost divided by another.
 # code: what an implementation takes of a program. memory: the peak of one operation.
-# resource: what a load takes of a machine.
+# share: of an operation's cost. resource: what a load takes of a machine.
 Group = Literal[
     "cost",
     "cost per byte",
@@ -23,6 +23,7 @@ Group = Literal[
     "code",
     "memory",
     "profile",
+    "share",
     "resource",
     "other",
 ]
@@ -71,7 +72,7 @@ _ROWS = (
     Metric("text_size", "B", ".text", "lower", "code", "count"),
     Metric("data_size", "B", ".data", "lower", "code", "count"),
     Metric("bss_size", "B", ".bss", "lower", "code", "count"),
-    Metric("hashing_share", "ratio", "Share in hashing", None),
+    Metric("hashing_share", "ratio", "Share in hashing", None, "share"),
     Metric("client_user_time", "s", "Client's user time", "lower"),
     Metric("energy", "J", "Energy", "lower"),
     Metric("instructions_keccak", "instructions", "In Keccak", "lower", "profile", "count"),

@@ -22,6 +22,7 @@ from pqlab.exchange.formats.base import (
     without_figure,
 )
 from pqlab.model.records import Result
+from pqlab.model.words import printable
 
 TOOL = "Go"
 _OPERATION_IS = (
@@ -120,7 +121,7 @@ def _take(launches: list[_Launch], number: int, written: str) -> None:
         launch.verdict = "FAIL"
     elif not launch.begun or line.startswith("goos: "):
         if setting := _SETTING.fullmatch(written.rstrip()):
-            _set(launches, setting[1], setting[2])
+            _set(launches, setting[1], printable(setting[2]))
         elif " ns/op" in line:
             launch.strays.append(number)
 

@@ -11,8 +11,8 @@ from pqlab.exchange.formats.google_benchmark import STATISTIC, BenchmarkRow
 from pqlab.exchange.formats.tool_csv import Dialect, ToolRow
 
 _NEEDED = {"name", "iterations", "real_time", "time_unit"}
-_DIALECT = Dialect("real_time", _NEEDED.issubset)
 _TEXTS = ("name", "time_unit", "label", "error_occurred", "error_message", "")
+_DIALECT = Dialect("real_time", _NEEDED.issubset, optional_after={*_NEEDED, *_TEXTS})
 _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9:]{8}([-+][0-9:]{5}|Z)?")
 _CPUS = re.compile(r"Run on \(([0-9]{1,6}) X ")
 _CACHE = re.compile(r"L([0-9]) \w+ ([0-9]{1,9}) ?K")
@@ -23,15 +23,15 @@ def recognises(text: str) -> bool:
 
 
 def read(source: ImportFile) -> Iterator[Batch]:
-    for table in tool_csv.tables(source, _DIALECT, last_needed="error_message"):
+    for table in tool_csv.tables(source, _DIALECT):
         warnings = tool_csv.left_out(table.strays)
         for column in table.columns:
             cells = [cell for row in table.rows if (cell := row.cells.get(column))]
             if column not in _TEXTS and cells and not any(map(tool_csv.is_numeral, cells)):
                 warnings.append(f'the column "{column:.40}" is left out.')
-        rows = _rows(
-            table.rows, "cycles" not in table.written
-        )  # In lower case, it is the author's own counter.
+        # As in the JSON, `cycles` in lower case is the author's own counter, unless the header was retyped.
+        counts_cycles = "cycles" not in table.written or "name" not in table.written
+        rows = _rows(table.rows, counts_cycles)
         yield google_benchmark.batch(_context(table.above), list(rows), warnings)
 
 

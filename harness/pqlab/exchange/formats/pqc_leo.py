@@ -22,6 +22,7 @@ from pqlab.exchange.formats.base import (
 from pqlab.exchange.formats.rounded import Rounded, finest
 from pqlab.exchange.formats.tool_csv import Dialect, ToolRow, ToolTable
 from pqlab.model.records import Result
+from pqlab.model.words import printable
 
 TOOL = "PQC-LEO"
 _TIME, _CYCLES, _TOTAL = "time (us): mean", "cpu cycles: mean", "total time (s)"
@@ -80,13 +81,13 @@ def _subject(name: str) -> str:
 
 
 def _blank(row: ToolRow, layout: _Layout, telling: Sequence[str]) -> Result:
-    params: dict[str, object] = {column: row.cells.get(column, "") for column in telling}
+    params = row.params(telling)
     subject = _subject(row.text(layout.naming[0]))
     if "operation" in layout.naming:
         operation = names.operation(row.text("operation"))
         return blank("micro", subject, operation, "time", "s", library="liboqs", params=params)
     if _REUSED in layout.naming:
-        params["certificate"] = _subject(row.text(layout.naming[1]))
+        params["certificate"] = printable(_subject(row.text(layout.naming[1])))
         params["session"] = "reused" if row.cells[_REUSED] else "new"
         return blank("tls", subject, "handshake", "client_user_time", "s", library="openssl", params=params)
     return blank("micro", subject, "run", "time", "s", library="openssl", params=params)
@@ -241,5 +242,7 @@ _LAYOUTS = (
     ),
 )
 _DIALECT = Dialect(
-    "algorithm", lambda columns: any(each.needed.union(each.naming) <= set(columns) for each in _LAYOUTS)
+    "algorithm",
+    lambda columns: any(each.needed.union(each.naming) <= set(columns) for each in _LAYOUTS),
+    fraction=_TOTAL,
 )

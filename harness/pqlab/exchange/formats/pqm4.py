@@ -46,6 +46,8 @@ def read(source: ImportFile) -> Iterator[Batch]:
         warnings += left
         strays += table.strays
         for row in table.rows:
+            if not any(row.cells[column] for column in ("implementation", *(each[0] for each in measures))):
+                continue  # a section's title
             named = _blank(row, telling)
             results += _sizes(named, row)
             results += (
@@ -66,7 +68,7 @@ def _blank(row: ToolRow, telling: Sequence[str]) -> Result:
     scheme, details = row.text("scheme"), {}
     if counted := _EXECUTIONS.fullmatch(scheme):
         scheme, details = counted[1], {"executions": int(counted[2].replace(",", ""))}
-    params = {column: row.cells.get(column, "") for column in telling}
+    params = row.params(telling)
     subject, variant = names.algorithm(scheme) or scheme, row.text("implementation")
     return blank(
         "micro",

@@ -24,6 +24,7 @@ from pqlab.exchange.formats.base import (
     without_figure,
 )
 from pqlab.model.records import Result
+from pqlab.model.words import printable
 
 TOOL = "SUPERCOP"
 _LIBRARY = "supercop"
@@ -177,7 +178,13 @@ def _results(kind: str, name: str, primitive: _Primitive) -> Iterator[Result]:
             _ALGORITHMS.get(name) or names.algorithm(re.sub("^mceliece", "classicmceliece", name)) or name
         )
     named = blank(
-        "micro", subject, "run", "cycles", "cycles", library=_LIBRARY, params={"goal": goal} if goal else {}
+        "micro",
+        subject,
+        "run",
+        "cycles",
+        "cycles",
+        library=_LIBRARY,
+        params={"goal": printable(goal)} if goal else {},
     )
     if primitive.failed and not primitive.has_passed and not primitive.launches:
         yield without_figure(named, "failed", "no implementation of it passed SUPERCOP's tests.")

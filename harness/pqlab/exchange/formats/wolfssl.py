@@ -72,12 +72,9 @@ def read(source: ImportFile) -> Iterator[Batch]:
     separator = DIALECT.separator(source.text)
     launches = [_Launch()]
     for number, line in enumerate(io.StringIO(source.text), start=1):
-        if len(line) <= _LONGEST_LINE:
-            _take(launches, number, line.removeprefix("###, ").strip("\n"), separator)
-    cells = [
-        (row[0], list(row[1].values())) for each in launches for row in each.rows if isinstance(row, tuple)
-    ]
-    decimal = tool_csv.decimal_mark(source, cells, separator or ",")
+        _take(launches, number, line.removeprefix("###, ").strip("\n")[:_LONGEST_LINE], separator)
+    cells = (row for launch in launches for row in launch.rows if isinstance(row, tuple))
+    decimal = tool_csv.decimal_mark(source, cells, separator or ",", "avg ms")
     for launch in launches:
         rows = [
             wolfssl_rows.of_csv(ToolRow(source, *row, decimal)) if isinstance(row, tuple) else row
@@ -103,8 +100,8 @@ def read(source: ImportFile) -> Iterator[Batch]:
 def _take(launches: list[_Launch], number: int, written: str, separator: str | None) -> None:
     launch, line = launches[-1], " ".join(written.split())
     cells = tool_csv.cells_of(written, separator) if separator else []
-    if len(filled := [cell for cell in cells if cell]) == 1:
-        line = filled[0]  # A spreadsheet has padded it.
+    if filled := [cell for cell in cells if cell]:
+        line = ", ".join(filled)  # without what a spreadsheet adds
     version, beginning = _VERSION.match(line), _BEGINNING.match(line)
     is_header = DIALECT.is_header(columns := tool_csv.headings(cells))
     row = wolfssl_rows.of_text(line, mega_is_decimal=launch.version >= _MIB_SINCE)
@@ -152,6 +149,8 @@ def _by_columns(launch: _Launch, cells: list[str]) -> dict[str, str] | None:
             numeric = [name for name in columns if name.endswith("/s") or name == "cycles per byte"]
             textual = ["algorithm"]
         has_numbers = all(tool_csv.is_numeral(named.get(name, "")) for name in numeric)
+        if "key size" not in columns and not {"heap_bytes", "stack_bytes"} & set(columns):
+            has_numbers &= not any(cells[len(columns) :]) and not named.get("")
         if has_numbers and all(name in named and not tool_csv.is_numeral(named[name]) for name in textual):
             return named
     return None

@@ -39,6 +39,7 @@ _NAMES: Mapping[str, Label] = {
     "Build": lambda entry: entry.series,
     "Against": lambda entry: str(entry.result.params.get("against", "")),
 }
+_MOST_SPARSE_COLUMNS = 6
 _operation: Label = operator.attrgetter("result.operation")
 _OF_OTHER_SECTIONS = ("ratio", "speedup", *metrics.names("profile"))
 
@@ -151,8 +152,12 @@ def _operations(platform: str, main: Sequence[Entry], every: Sequence[Entry]) ->
 
     labels: dict[str, Label] = {"Algorithm": lambda entry: entry.title, "Operation": operation}
     about = f"on {platform}"
-    if len({entry.build for entry in costs}) == 1:
+    builds = len({entry.build for entry in costs})
+    if builds == 1:
         return pivot("Operations", costs, labels, _build, about=about, beside=speed)
+    if builds > _MOST_SPARSE_COLUMNS and 2 * len(costs) < builds * len(alike):  # Most cells would be empty.
+        labels["Build"] = _build
+        return pivot("Operations", costs, labels, lambda _: "Cost", about=about, beside=speed)
     return pivot("Operations", costs, labels, _build, about=about, below=lambda e: speed(e).values())
 
 
