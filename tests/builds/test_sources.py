@@ -63,7 +63,7 @@ def test_a_token_in_a_url_is_not_recorded():
 
 
 def test_a_download_with_another_hash_is_refused(own_cache, monkeypatch):
-    def tampered(pin, scratch):
+    def tampered(pin, scratch, seconds):
         (scratch / "x.crate").write_text("not what was pinned")
         return scratch / "x.crate"
 

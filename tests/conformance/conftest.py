@@ -34,7 +34,7 @@ def faulty_file(tmp_path_factory):
         header = "faulty.h"
         prefix = "FAULTY_"
         signatures = "detached-context"
-        sources = ["sign.c", "{signature}/*.c"]
+        sources = ["sign.c", "{signature}/[!p]*.c", "{signature}/packing.c", "{signature}/poly.c"]
         include = ["{signature}"]
     """)
     return path

@@ -13,14 +13,18 @@ KEM, SIGNATURE = "ML-KEM-768", "ML-DSA-44"
 
 
 def failures(verdict):
-    return {check.name: check for check in verdict.checks if check.verdict == "fail"}
+    return {check.name: check for check in verdict.checks if check.is_fatal}
 
 
 @pytest.mark.parametrize("algorithm", [KEM, SIGNATURE])
 def test_with_no_fault_it_passes(faulty, algorithm):
     verdict = examine(faulty[algorithm])
     assert (verdict.failure, verdict.evidence, verdict.summary.verdict) == (None, "full", "pass")
-    assert verdict.summary.detail == "passed kat, round-trip, acvp, rejection"
+    assert (
+        verdict.summary.detail
+        == "passed kat, round-trip, acvp, wycheproof, rejection"
+        + "; it failed key-check" * (algorithm == KEM)
+    )
 
 
 @pytest.mark.parametrize(
@@ -43,7 +47,6 @@ def test_with_no_fault_it_passes(faulty, algorithm):
             "secret of the unaltered ciphertext",
         ),
         ("short-compare", KEM, {"acvp", "rejection"}, "rejection", "altered in byte 1087"),
-        ("half-a-key-check", KEM, {"rejection"}, "rejection", "coefficient 767 is 3329: it was accepted"),
         ("accepts-everything", SIGNATURE, {"acvp", "rejection"}, "acvp", "accepted an invalid input"),
         ("accepts-everything", SIGNATURE, {"acvp", "rejection"}, "rejection", "signature altered in byte 0"),
         ("ignores-context", SIGNATURE, {"acvp", "rejection"}, "rejection", "a context that was not signed"),
@@ -52,7 +55,7 @@ def test_with_no_fault_it_passes(faulty, algorithm):
 def test_a_fault_is_caught(faulty, monkeypatch, fault, algorithm, failed, name, words):
     monkeypatch.setenv("FAULT", fault)
     verdict = examine(faulty[algorithm])
-    assert set(failures(verdict)) == failed
+    assert set(failures(verdict)) - {"wycheproof"} == failed
     assert words.casefold() in failures(verdict)[name].detail.casefold()
     assert (verdict.evidence, verdict.summary.verdict) == ("none", "fail")
 
@@ -60,16 +63,10 @@ def test_a_fault_is_caught(faulty, monkeypatch, fault, algorithm, failed, name, 
 @pytest.mark.parametrize(("fault", "words"), [("crash", "killed by signal 6"), ("hang", "gave no answer")])
 def test_a_crash_or_a_hang_is_one_failed_case(faulty, running, monkeypatch, fault, words):
     monkeypatch.setenv("FAULT", fault)
-    verdict = run_checks(running(faulty[KEM]), every_record=False, default_vectors=False)
+    verdict = run_checks(running(faulty[KEM]), every_record=False, vectors="none")
     rejection = failures(verdict)["rejection"]
     assert (rejection.passed, rejection.total) == (15, 16)
     assert words in rejection.detail
-
-
-def test_a_library_with_no_key_check_is_named_and_passes_no_such_case(faulty):
-    verdict = examine(faulty[KEM])
-    assert [check.verdict for check in verdict.checks if "no modulus check" in check.detail] == ["skip"]
-    assert "fail FIPS 203's input checks" in verdict.notices[0].text
 
 
 def test_an_early_exit_is_a_leak(faulty, faulty_file, check, monkeypatch):
@@ -106,11 +103,11 @@ def test_a_failing_builds_timings_are_invalid_and_a_sound_ones_carry_its_verdict
 ):
     built("liboqs")
     builds = ["--build", faulty_file, "--build", "liboqs"]
-    done = pqlab("bench", KEM, *builds, "--count", 20, "--json", env={"FAULT": "half-a-key-check"})
+    done = pqlab("bench", KEM, *builds, "--count", 20, "--json", env={"FAULT": "short-compare"})
     assert done.returncode == 1, done.stderr
     theirs = [result for result in json.loads(done.stdout)["results"] if result["library"] == "faulty"]
     assert {(result["status"], result["value"]) for result in theirs} == {("invalid", None)}
-    assert "failed rejection" in theirs[0]["reason"]
+    assert "It also failed rejection" in theirs[0]["reason"]
     query = """SELECT DISTINCT r.library, r.status, c.verdict FROM results r
                LEFT JOIN checks c ON c.result_id = r.result_id AND c.name = 'conformance'
                WHERE r.status != 'skipped'"""

@@ -24,7 +24,7 @@ def test_a_failure_of_a_users_vectors_lasts_until_they_pass(
     case.update(z=z, dk=case["dk"][: -len(z)] + z)
     (tmp_path / "mine.json").write_text(json.dumps(mine))
     bench = ["bench", KEM, "--build", faulty_file, "--count", 4]
-    vectors = ["conform", KEM, "--build", faulty_file, "--vectors", "mine.json"]
+    vectors = ["conform", KEM, "--build", faulty_file, "--vectors", "mine.json", "--allow-lax"]
     assert pqlab(*bench).returncode == 0
     failed = pqlab(*vectors, env={"FAULT": "wrong-for-one-seed"})
     assert failed.returncode == 1 and "pqlab runs retract 2" in failed.stdout
@@ -35,7 +35,9 @@ def test_a_failure_of_a_users_vectors_lasts_until_they_pass(
     pqlab("report", "--out", "r.html")
     page = (tmp_path / "r.html").read_text()
     assert "Conformance failed" in page and "passed all" not in page
-    assert pqlab("conform", KEM, "--build", faulty_file).returncode == 1  # The default vectors are others.
+    assert (
+        pqlab("conform", KEM, "--build", faulty_file, "--allow-lax").returncode == 1
+    )  # Those are other vectors.
     assert pqlab(*vectors).returncode == 0
     assert standing() == {("faulty", "ok", "full")}
 

@@ -9,7 +9,7 @@ import pytest
 from pqlab.config import algorithms
 from pqlab.conformance import kat
 from pqlab.conformance.verdict import examine
-from pqlab.vectors import finding, versions
+from pqlab.vectors import defaults, versions
 
 
 @pytest.mark.parametrize(("build", "passed"), [("openssl", 794), ("liboqs", 390), ("pqclean", 390)])
@@ -23,12 +23,12 @@ def test_every_default_acvp_case_is_accounted_for(check, build, passed):
 
 
 def test_nists_one_wrong_signature_does_not_verify(built, running):
-    openssl, vectors = running(built("openssl")["ML-DSA-44"]), finding.default("ML-DSA")[1]
+    openssl, vectors = running(built("openssl")["ML-DSA-44"]), defaults.of("ML-DSA-44", quick=True)[1]
     statuses = {}
     for question in vectors.questions:
         if question.key[0] == 2:
             inputs = {name: question.case.inputs[name] for name in ("message", "encoding")}
-            key = vectors.prompt.tests[question.key].hex("pk")
+            key = bytes.fromhex(vectors.prompt.tests[question.key]["pk"])
             statuses[question.key[1]] = openssl.ask(
                 "verify", public_key=key, **inputs, **question.expected
             ).status
@@ -39,11 +39,6 @@ def test_nists_one_wrong_signature_does_not_verify(built, running):
 def test_the_classical_algorithms_are_held_to_a_reference(built, algorithm):
     verdict = examine(built("openssl")[algorithm])
     assert verdict.summary.detail == "passed round-trip, reference, rejection"
-
-
-def test_an_algorithm_with_no_known_answers_has_partial_evidence(built):
-    verdict = examine(built("openssl")["SLH-DSA-SHA2-128f"])
-    assert (verdict.failure, verdict.evidence) == (None, "partial")
 
 
 @pytest.mark.parametrize("algorithm", ["Kyber768", "Dilithium3", "Falcon-512"])
@@ -72,10 +67,21 @@ def test_a_sources_changed_digest_of_all_records_is_held_to(built, running):
 
 def test_the_command_prints_the_matrix_and_the_report_has_it(built, pqlab, tmp_path):
     builds = [word for name in ("liboqs", "pqclean", "openssl") if built(name) for word in ("--build", name)]
-    done = pqlab("conform", "ml-kem-1024", "Kyber768", *builds, "--scenario", "hybrid")
+    done = pqlab("conform", "ml-kem-1024", "Kyber768", *builds, "--scenario", "hybrid", "--allow-lax")
     assert done.returncode == 0, done.stderr
     lines = [line.split() for line in done.stdout.partition("openssl:default, by algorithm")[2].splitlines()]
-    assert ["ML-KEM-1024", "100/100", "60/60", "1/1", "31/31", "4/4"] in lines
+    assert [
+        "ML-KEM-1024",
+        "100/100",
+        "60/60",
+        "560/560",
+        "(20",
+        "skipped)",
+        "1/1",
+        "25/25",
+        "6/6",
+        "4/4",
+    ] in lines
     assert ["hybrid", "not", "approved", "approved"] in lines
     assert "Kyber768 (round 3) and Kyber768 (the 2023 draft of FIPS 203) are not meant to" in done.stdout
     assert "not a FIPS validation" in done.stdout

@@ -1,11 +1,13 @@
 """Source trees, each named by a hash: pinned releases, users' folders, and git revisions."""
 
+import contextlib
 import hashlib
 import logging
 import os
 import re
 import shutil
 import tempfile
+import time
 import tomllib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -23,6 +25,9 @@ log = logging.getLogger(__name__)
 
 MAX_FILES = 200_000  # OpenSSL with its fuzzing corpora has about 30,000.
 _DOWNLOAD_SECONDS = 900
+_IMPATIENT_SECONDS = 60
+_RETRY_SECONDS = 3600
+_FAILURE = ".failure"  # in an unfinished entry of the cache: why its download failed
 # What no build reads, and what pqlab itself may write into a checkout. Everything else is in the hash.
 _NO_SOURCE = re.compile(r"^(\.git|\.venv|__pycache__)$|\.(db|db-journal|html|log|md|xml)$")
 # Vectors, results, settings and documents. They may come and go while the code stays the same.
@@ -46,21 +51,61 @@ def pins(folder: Path | None = None) -> dict[str, Any]:
     return {name: pin for path in found for name, pin in tomllib.loads(path.read_text("utf-8")).items()}
 
 
-def pinned(name: str) -> Source:
-    pin = pins()[name]
-    download = _download_crate if "crate" in pin else _download_file
+def pinned(name: str, folder: Path | None = None, *, patient: bool = True) -> Source:
+    """`folder` is as for `pins`. Unless `patient`, a download that failed lately is not tried again."""
+    pin = pins(folder)[name]
+    entry = f"sources/{name}-{pin['sha256'][:16]}"
+    failure = paths.cache() / entry / _FAILURE
+    with contextlib.suppress(OSError):
+        if not patient and 0 <= time.time() - failure.stat().st_mtime < _RETRY_SECONDS:
+            raise PqlabError(failure.read_text("utf-8"))
 
-    def unpack(folder: Path) -> None:
+    def make(into: Path) -> None:
         log.info("Downloading %s %s", name, pin["version"])
-        with tempfile.TemporaryDirectory(dir=folder) as scratch:
-            archive = download(pin, Path(scratch))
-            if (found := file_hash(archive)) != pin["sha256"]:
-                raise PqlabError(f"{archive.name} has the SHA-256 {found}, not the pinned {pin['sha256']}.")
-            tar = ["tar", "-xf", str(archive), "--strip-components=1", "--no-same-owner", "-C", str(folder)]
-            LocalHost().run(tar, timeout=_DOWNLOAD_SECONDS)
+        seconds = _DOWNLOAD_SECONDS if patient else _IMPATIENT_SECONDS
+        try:
+            with tempfile.TemporaryDirectory(dir=into) as scratch:
+                (_copy_from_go_module if "go_module" in pin else _unpack)(pin, Path(scratch), into, seconds)
+        except PqlabError as error:
+            failure.write_text(without_credentials(str(error)), "utf-8")
+            raise
 
-    folder = cache.entry(f"sources/{name}-{pin['sha256'][:16]}", unpack)
-    return Source(folder / pin.get("folder", ""), pin["sha256"], {"name": name, "version": pin["version"]})
+    path = cache.entry(entry, make) / pin.get("folder", "")
+    return Source(path, pin["sha256"], {"name": name, "version": pin["version"]})
+
+
+def _unpack(pin: Mapping[str, str], scratch: Path, into: Path, seconds: float) -> None:
+    archive = _download_crate(pin, scratch, seconds) if "crate" in pin else _download_file(pin, scratch)
+    _require_hash(archive.name, file_hash(archive), pin)
+    tar = ["tar", "-xf", str(archive), "--strip-components=1", "--no-same-owner", "-C", str(into)]
+    LocalHost().run([*tar, "--wildcards", pin["only"]] if "only" in pin else tar, timeout=_DOWNLOAD_SECONDS)
+
+
+def _copy_from_go_module(pin: Mapping[str, str], scratch: Path, into: Path, seconds: float) -> None:
+    """Through go, so that the user's proxy settings apply.
+
+    Two proxies may pack one module differently, so the hash is that of the folder's files.
+    """
+    packages.require({"go": "golang-go"})
+    (scratch / "go.mod").write_text("module scratch\n")  # so that no module or workspace above it counts
+    env = {
+        "GOMODCACHE": str(scratch / "modules"),
+        "GOFLAGS": "-modcacherw",
+        "GOWORK": "off",
+        "GO111MODULE": "on",
+    }
+    env |= {"GOTOOLCHAIN": "local", "GIT_TERMINAL_PROMPT": "0"}
+    LocalHost(scratch).run(["go", "mod", "download", pin["go_module"]], timeout=seconds, env=env)
+    folder = scratch / "modules" / pin["go_module"] / pin["folder"]
+    if not folder.is_dir():
+        raise PqlabError(f"{pin['go_module']} has no folder {pin['folder']}.")
+    _require_hash(f"{pin['folder']} of {pin['go_module']}", tree_hash(folder), pin)
+    shutil.copytree(folder, into / pin["folder"], copy_function=shutil.copyfile)
+
+
+def _require_hash(what: str, found: str, pin: Mapping[str, str]) -> None:
+    if found != pin["sha256"]:
+        raise PqlabError(f"{what} has the SHA-256 {found}, not the pinned {pin['sha256']}.")
 
 
 def named(text: str, relative_to: Path = Path()) -> Source:
@@ -171,7 +216,7 @@ def cargo_needs() -> dict[str, str]:
     return {"cargo": "cargo-web" if packages.is_offered("cargo-web") else "cargo"}
 
 
-def _download_crate(pin: Mapping[str, str], scratch: Path) -> Path:
+def _download_crate(pin: Mapping[str, str], scratch: Path, seconds: float) -> Path:
     """Maintainers publish their C code in Rust crates. Through cargo, the user's registry settings apply."""
     packages.require(cargo_needs())
     settings = Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo") / "config.toml"
@@ -179,9 +224,7 @@ def _download_crate(pin: Mapping[str, str], scratch: Path) -> Path:
         (scratch / settings.name).symlink_to(settings)
     # `install` downloads this crate alone, with none of its dependencies, and then finds no program to build.
     command = ["cargo", "install", pin["crate"]]
-    done = LocalHost(scratch).run(
-        command, timeout=_DOWNLOAD_SECONDS, env={"CARGO_HOME": str(scratch)}, check=False
-    )
+    done = LocalHost(scratch).run(command, timeout=seconds, env={"CARGO_HOME": str(scratch)}, check=False)
     for archive in scratch.glob("registry/cache/*/*.crate"):
         return archive
     raise CommandError("this machine", command, "downloaded nothing", done.stderr)

@@ -1,5 +1,6 @@
 """The one way in which a user's file becomes text, and text becomes JSON, within the stated limits."""
 
+import bz2
 import gzip
 import json
 import re
@@ -17,28 +18,32 @@ MAX_JSON_VALUES = 10_000_000  # A file of nothing but brackets takes twenty time
 _DOCUMENT = re.compile(r"^[ \t]*(?=\{|\[\s{0,200}\{)", re.MULTILINE)
 _BLANK = re.compile(r"\s*")
 _HALF_A_PAIR = re.compile(r"\\u[dD][89a-fA-F]")
+_PACKINGS: dict[str, tuple[str, Callable[[Path, str], Any]]] = {
+    ".gz": ("gzip", gzip.open),
+    ".bz2": ("bzip2", bz2.open),
+}
 Pairs = Callable[[list[tuple[str, Any]]], Any]
 
 
 def plain_name(path: Path) -> str:
-    """In lower case, and without `.gz`."""
-    return path.name.casefold().removesuffix(".gz")
+    """In lower case, and without `.gz` or `.bz2`."""
+    return (path.stem if path.suffix.casefold() in _PACKINGS else path.name).casefold()
 
 
 def read_text(path: Path, limit: int = MAX_DATA_BYTES) -> str:
-    """Plain or gzipped, in UTF-8 or UTF-16, with any line ends. `limit` is in bytes, once unpacked."""
+    """Plain or packed, in UTF-8 or UTF-16, with any line ends. `limit` is in bytes, once unpacked."""
+    packing, opened = _PACKINGS.get(path.suffix.casefold(), ("plain", open))
     try:
-        with gzip.open(path) if path.suffix.casefold() == ".gz" else path.open("rb") as file:
-            content = file.read(limit + 1)
+        with opened(path, "rb") as file:
+            content: bytes = file.read(limit + 1)
         if len(content) > limit:
             raise InputError(f"{path}: the file is over the limit of {limit:,} bytes.")
         text = content.decode(json.detect_encoding(content))
     except EOFError:
-        raise truncated(path, "its gzip stream ends early") from None
-    except (gzip.BadGzipFile, zlib.error) as error:
-        raise InputError(f"{path}: not a sound gzip file: {error}.") from None
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}.") from None
+        raise truncated(path, f"its {packing} stream ends early") from None
+    except (OSError, zlib.error) as error:  # Only the system's own errors have a `strerror`.
+        cause = getattr(error, "strerror", None) or f"not a sound {packing} file: {error}"
+        raise InputError(f"{path}: {cause}.") from None
     except UnicodeDecodeError as error:
         raise InputError(f"{path}, byte {error.start}: not UTF-8. Save the file as UTF-8.") from None
     return text.replace("\r\n", "\n").replace("\r", "\n")

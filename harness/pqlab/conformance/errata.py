@@ -2,7 +2,7 @@
 
 import hashlib
 
-from pqlab.vectors.acvp_set import Answers
+from pqlab.vectors.questions import Answers
 
 # The SHA-256 of each wrong signature, with that of the right one. By content, so that it holds for any copy.
 _SIGNATURES = {

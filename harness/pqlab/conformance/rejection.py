@@ -21,6 +21,7 @@ _HINT_SHAPES = {
     for name, shape in zip(algorithms.FAMILIES[family], ((80, 4), (55, 6), (75, 8)), strict=True)
 }
 _LONGEST_CONTEXT = 255
+_PAST_THE_CHALLENGE = 64  # bytes into a signature of any of their parameter sets
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class _Trial:
     what: str
     case: Case
     may_answer: bool = False  # with another secret; else it must be refused
+    is_of_a_key: bool = False
 
 
 def check(implementation: Implementation, specimen: Specimen, version: Version | None) -> Tally:
@@ -38,14 +40,18 @@ def check(implementation: Implementation, specimen: Specimen, version: Version |
     if "context" in implementation.features:
         trials += _contexts(implementation, specimen, tally)
     if implementation.family == "ML-KEM":
-        trials += _bad_keys(implementation, specimen, tally)
+        key_checks.check(implementation, specimen.fields, tally)
     answers = implementation.ask_all([trial.case for trial in trials])
     for trial, answer in zip(trials, answers, strict=True):
+        where = f"{trial.case.operation} of {trial.what}"
+        if answer.status == "ok" and trial.is_of_a_key and implementation.family == "ML-KEM":
+            tally.took_bad_key(trial.case.operation, trial.case.operation, trial.what)
+            continue
         if trial.may_answer:
             fault = _decapsulation_fault(implementation, specimen, version, trial.case, answer)
         else:
             fault = "it was accepted" if answer.status == "ok" else None
-        tally.judge(f"{trial.case.operation} of {trial.what}", answer, fault)
+        tally.judge(where, answer, fault)
     return tally
 
 
@@ -81,10 +87,10 @@ def _wrong_lengths(implementation: Implementation, specimen: Specimen) -> Iterat
         # A classical key is a number or DER, whose encoding its standard leaves open.
         if not (name.endswith("key") and implementation.algorithm in algorithms.CLASSICAL):
             for what, value in misshapen(name).items():
-                yield _Trial(what, specimen.opening(**{name: value}))
+                yield _Trial(what, specimen.opening(**{name: value}), is_of_a_key=name.endswith("key"))
     if specimen.kind == "kem":
         for what, value in misshapen("public_key").items():
-            yield _Trial(what, Case("encaps", {"public_key": value}))
+            yield _Trial(what, Case("encaps", {"public_key": value}), is_of_a_key=True)
 
 
 def _malformed_hints(specimen: Specimen, most: int, rows: int) -> Iterator[_Trial]:
@@ -99,6 +105,9 @@ def _malformed_hints(specimen: Specimen, most: int, rows: int) -> Iterator[_Tria
     if counts[0] >= 1 and max(counts) < most:
         forms["a hint twice"] = positions[:1] + positions[:-1] + bytes(count + 1 for count in counts)
         forms["padding after its hints"] = positions[:-1] + b"\x01" + counts
+    # Zeros there encode the largest z. Unlike the signatures of signature-check, this one fits no key.
+    long_z = signature[:_PAST_THE_CHALLENGE] + bytes(16) + signature[_PAST_THE_CHALLENGE + 16 :]
+    yield _Trial("a signature whose z is altered to be out of range", specimen.opening(signature=long_z))
     for what, hints in forms.items():
         yield _Trial(f"a signature with {what}", specimen.opening(signature=body + hints))
 
@@ -115,20 +124,6 @@ def _contexts(implementation: Implementation, specimen: Specimen, tally: Tally) 
         if exchange.take_back(tally, "a context of 255 bytes", implementation, made, signed):
             yield _Trial("a signature without its context", signed.opening(context=b""))
             yield _Trial("an altered context", signed.opening(context=flipped(context, len(context) - 1)))
-
-
-def _bad_keys(implementation: Implementation, specimen: Specimen, tally: Tally) -> Iterator[_Trial]:
-    unchecked = key_checks.absent(implementation)
-    for operation, cases in key_checks.bad_keys(specimen.fields).items():
-        if operation in unchecked:
-            tally.skipped[key_checks.LEFT_TO_CALLER[operation]] += len(cases)
-        else:
-            yield from (_Trial(what, case) for what, case in cases.items())
-    if operations := " and ".join(sorted(unchecked)):
-        tally.notices.append(
-            f"{implementation} takes ML-KEM keys that fail FIPS 203's input checks, in {operations}."
-            " Its caller must make those checks, and its figures leave that work out."
-        )
 
 
 def _decapsulation_fault(

@@ -1,12 +1,12 @@
 """Makes the records of a NIST KAT file again, from their seeds."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from pqlab.builds.driver import Answer, Case
 from pqlab.builds.implementations import Implementation
 from pqlab.vectors import generators
-from pqlab.vectors.generators import SEED_BYTES, Generator
+from pqlab.vectors.generators import SEED_BYTES, Generator, GivenBytes
 
 _MESSAGE_STEP = 33  # Record n signs 33 × (n + 1) bytes.
 _FALCON_NONCE_END = 41  # after one header byte and the nonce
@@ -19,6 +19,16 @@ class Seed:
     count: int
     seed: bytes
     message: bytes = b""
+    random: bytes | None = None  # in place of what the seed's generator gives
+    signing: Mapping[str, bytes | str] = field(default_factory=dict)  # such as a context
+
+    def generator(self, algorithm: str) -> Generator:
+        return GivenBytes(self.random) if self.random else generators.seeded(algorithm, self.seed)
+
+    @property
+    def signed(self) -> dict[str, bytes | str]:
+        """The inputs of `sign` and `verify` that say what is signed."""
+        return {"message": self.message, **self.signing}
 
 
 @dataclass(frozen=True)
@@ -94,7 +104,7 @@ class Replayer:
         return self._batch(seeds[:1]) + self._batch(seeds[1:])  # The first teaches the draws.
 
     def _batch(self, seeds: Sequence[Seed]) -> list[Replayed]:
-        starts = [generators.seeded(self._implementation.algorithm, seed.seed) for seed in seeds]
+        starts = [seed.generator(self._implementation.algorithm) for seed in seeds]
         keygens = self._run({i: (Case("keygen", {}), start) for i, start in enumerate(starts)})
         made = {i: keys for i, (keys, _) in keygens.items() if keys.status == "ok"}
         seconds = self._run({i: (self._second(seeds[i], keys), keygens[i][1]) for i, keys in made.items()})
@@ -103,7 +113,7 @@ class Replayer:
     def _second(self, seed: Seed, keys: Answer) -> Case:
         if self._implementation.kind == "kem":
             return Case("encaps", {"public_key": keys.outputs["public_key"]})
-        return Case("sign", {"secret_key": keys.outputs["secret_key"], "message": seed.message})
+        return Case("sign", {"secret_key": keys.outputs["secret_key"], **seed.signed})
 
     def _run(self, jobs: Mapping[int, tuple[Case, Generator]]) -> dict[int, tuple[Answer, Generator]]:
         """Each answer, with its generator as the library's draws leave it."""

@@ -2,15 +2,17 @@
 
 import functools
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from pqlab.builds.driver import Answer
 from pqlab.builds.implementations import Implementation
+from pqlab.model.checks import KEY_CHECK, SIGNATURE_CHECK
 from pqlab.model.records import Check
 from pqlab.model.verdicts import CheckVerdict
 
 OWN_RANDOMNESS = "the library makes its own randomness, so its answers cannot be replayed"
+_BAD_KEYS = "keys that FIPS 203 says to refuse"
 _FAILURES_QUOTED = 5
 _SEED_BYTES = 32
 
@@ -25,6 +27,15 @@ class Tally:
     notices: list[str] = field(default_factory=list)  # what the user should know, though nothing failed
     operations: set[str] = field(default_factory=set)  # those that it vouches for, if it passes
     cases: str | None = "built in"  # A failure lasts until the same cases pass. With None, it does not last.
+    # The cases that belong to key-check or signature-check, whose failures never last.
+    bad_keys_refused: int = 0
+    bad_keys_taken: list[str] = field(default_factory=list)
+    known_faults: list[str] = field(default_factory=list)  # of ML-DSA's verification
+    unchecked: set[str] = field(default_factory=set)  # the operations that leave out a check of their input
+
+    @property
+    def is_lax(self) -> bool:
+        return bool(self.bad_keys_taken or self.known_faults)
 
     def add(self, other: "Tally") -> None:
         self.passed += other.passed
@@ -36,6 +47,10 @@ class Tally:
             self.failures.append(f"{where}: {fault}")
         else:
             self.passed += 1
+
+    def took_bad_key(self, operation: str, where: str, key: str) -> None:
+        self.bad_keys_taken.append(f"{where}: it took {key}")
+        self.unchecked.add(operation)
 
     def judge(self, where: str, answer: Answer, fault: str | None) -> None:
         """`fault` is what is wrong with the answer, if the library gave one."""
@@ -50,15 +65,26 @@ class Tally:
 
     def checks(self, implementation: Implementation) -> list[Check]:
         """One row for the cases that ran, and one for each reason to skip: a skipped case never passes."""
-        row = functools.partial(Check, name=self.name, **implementation.columns)
-        skips = [row(verdict="skip", passed=0, total=n, detail=why) for why, n in self.skipped.items()]
-        if not (ran := self.passed + len(self.failures)):
-            return skips
-        detail = "; ".join(self.failures[:_FAILURES_QUOTED]) or self.about
-        if len(self.failures) > _FAILURES_QUOTED:
-            detail += f"; and {len(self.failures) - _FAILURES_QUOTED} more"
-        verdict: CheckVerdict = "fail" if self.failures else "pass"
-        return [row(verdict=verdict, passed=self.passed, total=ran, detail=detail, cases=self.cases), *skips]
+        row = functools.partial(Check, **implementation.columns)
+        rows = []
+        for name, passed, failures, about, cases in (
+            (self.name, self.passed, self.failures, self.about, self.cases),
+            (KEY_CHECK, self.bad_keys_refused, self.bad_keys_taken, _BAD_KEYS, None),
+            (SIGNATURE_CHECK, 0, self.known_faults, "", None),
+        ):
+            if ran := passed + len(failures):
+                verdict: CheckVerdict = "fail" if failures else "pass"
+                detail = _quoted(failures) or about
+                rows.append(
+                    row(name=name, verdict=verdict, passed=passed, total=ran, detail=detail, cases=cases)
+                )
+        skips = self.skipped.items()
+        return rows + [row(name=self.name, verdict="skip", passed=0, total=n, detail=why) for why, n in skips]
+
+
+def _quoted(failures: Sequence[str]) -> str:
+    more = [f"and {len(failures) - _FAILURES_QUOTED} more"] if len(failures) > _FAILURES_QUOTED else []
+    return "; ".join([*failures[:_FAILURES_QUOTED], *more])
 
 
 def difference(name: str, found: bytes, expected: bytes) -> str | None:

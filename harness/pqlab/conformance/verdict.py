@@ -2,17 +2,24 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import get_args
+from typing import Literal, get_args
 
 from pqlab.builds.implementations import Implementation
 from pqlab.config import algorithms
-from pqlab.conformance import acvp, exchange, kat, key_checks, lattice_keys, reference, rejection, unseeded
+from pqlab.conformance import answers, exchange, kat, lattice_keys, reference, rejection, unseeded
 from pqlab.conformance.exchange import Specimen
 from pqlab.conformance.tally import Tally, mismatch
+from pqlab.model.checks import KEY_CHECK, SIGNATURE_CHECK, TOLERATED
 from pqlab.model.groups import distinct
 from pqlab.model.records import Check, Evidence, Notice
+from pqlab.model.words import listed
 from pqlab.vectors import versions
 from pqlab.vectors.versions import Version
+
+_LAXITY = {
+    KEY_CHECK: "it takes ML-KEM keys that FIPS 203 says to refuse",
+    SIGNATURE_CHECK: "it gives the wrong verdict on some crafted ML-DSA signatures",
+}
 
 
 @dataclass(frozen=True)
@@ -26,7 +33,7 @@ class Conformance:
     notices: tuple[Notice, ...] = ()
     version: Version | None = None  # which known version of the algorithm it is
     specimen: Specimen | None = None  # one that survived the round trip
-    unchecked: tuple[str, ...] = ()  # ML-KEM's operations that leave the check of the key to their caller
+    unchecked: tuple[str, ...] = ()  # the operations that leave out a check of their input
 
     @property
     def evidence(self) -> Evidence:
@@ -46,9 +53,12 @@ class Conformance:
     def work(self, operation: str) -> dict[str, str]:
         """What a name does not say, and what two builds must share if their costs are to be compared."""
         found = {"version": self.version.version} if self.version else {}
-        if operation in self.unchecked:
-            found["key_check"] = "left out"
-        return found
+        return found | self.omissions(operation)
+
+    def omissions(self, operation: str) -> dict[str, str]:
+        """As a result's details have them."""
+        key = "norm_check" if operation == "verify" else "key_check"
+        return {key: "left out"} if operation in self.unchecked else {}
 
 
 def weakest(parts: Iterable[Evidence]) -> Evidence:
@@ -57,15 +67,18 @@ def weakest(parts: Iterable[Evidence]) -> Evidence:
 
 
 def examine(implementation: Implementation) -> Conformance:
-    """Every default check that one build can take alone, but for KAT records that would take minutes."""
+    """Every default check that one build can take alone, but for the slow KAT records and vectors."""
     is_real_falcon = implementation.family == "Falcon" and implementation.platform.origin == "measured"
     with implementation.driver:
-        return run_checks(implementation, every_record=implementation.is_quick or is_real_falcon)
+        return run_checks(
+            implementation, every_record=implementation.is_quick or is_real_falcon, vectors="quick"
+        )
 
 
 def run_checks(
-    implementation: Implementation, *, every_record: bool, default_vectors: bool = True
+    implementation: Implementation, *, every_record: bool, vectors: Literal["all", "quick", "none"]
 ) -> Conformance:
+    """`vectors` says which of the default ones to run."""
     round_trip, version = Tally("round-trip"), None
     tallies = [round_trip]
     if implementation.algorithm in reference.SCHEMES:
@@ -87,8 +100,8 @@ def run_checks(
     works = exchange.take_back(round_trip, "its own output", implementation, made, specimen)
     if works and implementation.algorithm in reference.SCHEMES:
         tallies.append(reference.check(implementation, specimen))
-    if default_vectors:
-        tallies += acvp.check_default(implementation)
+    if vectors != "none":
+        tallies += answers.check_default(implementation, quick=vectors == "quick")
     if works and not any(tally.failures for tally in tallies):
         unproven = set(algorithms.OPERATIONS[implementation.kind]) - _vouched_for(tallies)
         if "keygen" in unproven and implementation.algorithm in lattice_keys.READERS:
@@ -98,10 +111,8 @@ def run_checks(
             tallies.append(exchanges)
     if works:
         tallies.append(rejection.check(implementation, specimen, version))
-    reasons = {reason for tally in tallies for reason in tally.skipped}
-    unchecked = tuple(name for name, reason in key_checks.LEFT_TO_CALLER.items() if reason in reasons)
     verdict = _conclude(implementation, tallies)
-    return replace(verdict, version=version, specimen=specimen if works else None, unchecked=unchecked)
+    return replace(verdict, version=version, specimen=specimen if works else None)
 
 
 def _vouched_for(tallies: Sequence[Tally]) -> set[str]:
@@ -110,8 +121,9 @@ def _vouched_for(tallies: Sequence[Tally]) -> set[str]:
 
 def _conclude(implementation: Implementation, tallies: Sequence[Tally]) -> Conformance:
     checks = tuple(check for tally in tallies for check in tally.checks(implementation))
-    failed = [check for check in checks if check.verdict == "fail"]
-    passed = distinct(check.name for check in checks if check.verdict == "pass")
+    failed = [check for check in checks if check.is_fatal]
+    lacking = {check.name for check in checks if check.verdict == "fail"}
+    passed = distinct(check.name for check in checks if check.verdict == "pass" and check.name not in lacking)
     failure = f"failed {failed[0].name}: {failed[0].detail}" if failed else None
     if failure and (others := sorted({check.name for check in failed} - {failed[0].name})):
         failure += f". It also failed {', '.join(others)}"
@@ -125,6 +137,12 @@ def _conclude(implementation: Implementation, tallies: Sequence[Tally]) -> Confo
     detail = failure or f"passed {', '.join(passed)}"
     if unproven := [operation for operation, evidence in by_operation.items() if evidence == "partial"]:
         detail += f"; no independent answer vouches for {', '.join(unproven)}"
+    notices = [text for tally in tallies for text in tally.notices]
+    unchecked = tuple(op for op in operations if any(op in tally.unchecked for tally in tallies))
+    for name in (name for name in TOLERATED if name in lacking):
+        detail += f"; it failed {name}"
+        marked = f", and those of {listed(unchecked)} are marked as doing less work" if unchecked else ""
+        notices.append(f"{implementation} fails {name}: {_LAXITY[name]}. Its timings stand{marked}.")
     summary = Check(
         name="conformance",
         verdict="fail" if failure else "pass",
@@ -133,5 +151,6 @@ def _conclude(implementation: Implementation, tallies: Sequence[Tally]) -> Confo
         detail=detail,
         **implementation.columns,
     )
-    notices = tuple(Notice(text) for tally in tallies for text in tally.notices)
-    return Conformance(checks, summary, by_operation, failure, notices)
+    return Conformance(
+        checks, summary, by_operation, failure, tuple(map(Notice, notices)), unchecked=unchecked
+    )

@@ -15,11 +15,13 @@ def check_conformance(
     vectors: str = "",
     leaks: bool = False,
     leak_samples: int | None = None,
+    allow_lax: bool = True,
 ) -> list[Check]:
-    """Checks each algorithm in each build: known answers, ACVP, rejection, and every pair's interoperation.
+    """Checks each algorithm in each build: known answers, test vectors, rejection and interoperation.
 
     The arguments are those of ``pqlab conform``; ``builds`` and ``vectors`` are lists with commas.
     It fails if a check does, or if something named yields nothing. It returns the checks.
+    A failed ``key-check`` or ``signature-check`` is shown, but fails the test only with ``allow_lax=False``.
 
     | Check Conformance | ML-KEM | builds=liboqs, openssl | leaks=True |
     """
@@ -31,9 +33,10 @@ def check_conformance(
         vectors=vectors,
         leaks=leaks,
         leak_samples=leak_samples,
+        allow_lax=allow_lax,
     )
     BuiltIn().log("\n".join(map(_line, findings.checks)))
-    faults = [_line(check) for check in findings.checks if check.verdict == "fail"]
+    faults = [_line(check) for check in findings.checks if check.is_fatal]
     if faults := faults + [f"Nothing could be checked of {name}." for name in findings.fruitless]:
         raise AssertionError("\n".join(faults))
     return list(findings.checks)

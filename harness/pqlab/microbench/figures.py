@@ -88,6 +88,8 @@ def doubts(parts: Sequence[Result]) -> dict[str, Any]:
         "unseen_margin": max(map(unseen_margin, parts)),
         "paired_margin": max(map(intervals.paired_margin, parts)),
     }
+    for part in parts:
+        found |= part.omissions
     return found | ({"disturbed": True} if any(part.is_disturbed for part in parts) else {})
 
 

@@ -10,11 +10,16 @@ class CheckType:
     is_of_build: bool = False  # whether it is a column of the conformance matrix; those are in their order
 
 
+KEY_CHECK, SIGNATURE_CHECK = "key-check", "signature-check"
+# A library that fails these is lax: it is right on every input that is timed. So its timings stand.
+TOLERATED = (KEY_CHECK, SIGNATURE_CHECK)
+
 _ROWS = (
     CheckType("platform", "The platform could be reached, and stayed up.", is_of_build=True),
     CheckType("build", "The library has the algorithm, and builds.", is_of_build=True),
     CheckType("kat", "The timed binary reproduces the algorithm's known answers.", is_of_build=True),
     CheckType("acvp", "The timed binary passes NIST's ACVP vectors.", is_of_build=True),
+    CheckType("wycheproof", "The timed binary passes Project Wycheproof's cases.", is_of_build=True),
     CheckType(
         "keys",
         "Key pairs that could not be replayed were taken apart: they fit, and have the standard's noise.",
@@ -31,6 +36,16 @@ _ROWS = (
         "Altered, misshapen and out-of-range inputs get the standard's behaviour.",
         is_of_build=True,
     ),
+    CheckType(
+        KEY_CHECK,
+        "ML-KEM keys that FIPS 203 says to refuse are refused. A build that fails this is still timed.",
+        is_of_build=True,
+    ),
+    CheckType(
+        SIGNATURE_CHECK,
+        "ML-DSA's verification has neither of two known faults. A build that fails this is still timed.",
+        is_of_build=True,
+    ),
     CheckType("interop", "Builds accept each other's keys, ciphertexts and signatures.", is_of_build=True),
     CheckType(
         "timing-leak",
@@ -38,6 +53,7 @@ _ROWS = (
         is_of_build=True,
     ),
     CheckType("conformance", "The verdict on its build that each timed result carries."),
+    CheckType("strict", "No build fails key-check or signature-check, where the run does not allow that."),
     CheckType("not-throttled", "The board was not throttled while it was timed."),
     CheckType("link-counters", "With no tunnel, the link's own counters account for the payload."),
     CheckType("set-ups", "The responder holds each tunnel that was counted as set up."),

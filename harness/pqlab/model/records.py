@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, get_args
 
+from pqlab.model.checks import TOLERATED
 from pqlab.model.errors import ExitStatus
 from pqlab.model.key import COLUMNS, ResultKey
 from pqlab.model.verdicts import CheckVerdict, Comparison, Status, Verdict
@@ -23,6 +24,10 @@ FAILED_STATES: dict[ExitStatus, StepState] = {
     ExitStatus.INCONCLUSIVE: "inconclusive",
     ExitStatus.FAILED: "failed",
     ExitStatus.BAD_INPUT: "bad input",
+}
+OMISSIONS = {
+    "key_check": "ML-KEM's checks of the key",
+    "norm_check": "ML-DSA's check of the signature's norm",
 }
 _LACKING = {"partial": "partial evidence", "none": "no evidence"}
 
@@ -62,6 +67,11 @@ class Check:
     # same name and cases passes. With None, the check says nothing beyond its own run.
     cases: str | None = None
     result_id: int | None = None  # set by the store
+
+    @property
+    def is_fatal(self) -> bool:
+        """Whether it failed, and so fails its run."""
+        return self.verdict == "fail" and self.name not in TOLERATED
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -144,12 +154,18 @@ class Result:
         return bool(self.details.get("lower_bound"))
 
     @property
+    def omissions(self) -> dict[str, str]:
+        """Those of its details that name a check of the input which the library leaves out."""
+        return {key: self.details[key] for key in OMISSIONS if self.details.get(key) == "left out"}
+
+    @property
     def marks(self) -> list[str]:
         """What a reader must know wherever this number shows."""
         found = [
             None if self.origin == "measured" else self.origin,
             _LACKING.get(self.evidence),
             "lower bound" if self.is_lower_bound else None,
+            "less work" if self.omissions else None,
             "disturbed" if self.is_disturbed else None,
         ]
         return list(filter(None, found))
@@ -266,7 +282,7 @@ class RunRecords:
     @property
     def has_failed(self) -> bool:
         """Whether a measurement or a check failed. A skip is no failure."""
-        return any(r.is_broken for r in self.results) or any(c.verdict == "fail" for c in self.checks)
+        return any(r.is_broken for r in self.results) or any(c.is_fatal for c in self.checks)
 
     def jobs(self, command: str) -> list[Facts]:
         """The facts of each job whose title begins with this word."""

@@ -90,7 +90,7 @@ def _evidence(records: Sequence[Record], base_id: str) -> Iterator[Record]:
                 yield record
             case Provenance("build") if record.name == base_id:
                 yield record
-            case RawOutput() | Check(verdict="fail"):
+            case RawOutput() | Check(is_fatal=True):
                 yield record
 
 

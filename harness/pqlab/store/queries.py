@@ -9,7 +9,18 @@ from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from pqlab.model.errors import InputError, suggest
-from pqlab.model.records import Check, Notice, Point, Provenance, RawOutput, Result, Run, RunRecords, Sample
+from pqlab.model.records import (
+    OMISSIONS,
+    Check,
+    Notice,
+    Point,
+    Provenance,
+    RawOutput,
+    Result,
+    Run,
+    RunRecords,
+    Sample,
+)
 from pqlab.store.database import Database
 
 _BARE = ", ".join(f.name for f in fields(Result) if f.name not in ("samples", "series", "checks", "details"))
@@ -96,11 +107,11 @@ def tally(db: Database, run: Run) -> RunTally:
     own_checks = "SELECT * FROM current_verdict WHERE run_id = ? AND result_id IS NULL"
     with db.snapshot():
         checks = [_check(row) for row in db.connection.execute(own_checks, (run.run_id,))]
-        verdicts = [check.verdict for check in (*checks, *failures_elsewhere(db, checks))]
+        checks += list(failures_elsewhere(db, checks))
         return RunTally(
             **dict(db.connection.execute(statuses, (run.run_id,)).fetchall()),
-            passed_checks=verdicts.count("pass"),
-            failed_checks=verdicts.count("fail"),
+            passed_checks=sum(check.verdict == "pass" for check in checks),
+            failed_checks=sum(check.is_fatal for check in checks),
             failed_tests=db.connection.execute(tests, (run.run_id,)).fetchone()[0],
             compared=frozenset(each for (each,) in db.connection.execute(compared, (run.run_id,)) if each),
         )
@@ -117,7 +128,7 @@ def standing_failure(db: Database, build_id: str | None, subject: str | None) ->
 def failures_elsewhere(db: Database, checks: Sequence[Check]) -> Iterator[Check]:
     """What other runs found wrong with the builds that this run checked and found sound."""
     own = [check for check in checks if check.result_id is None and check.build_id]
-    failed = {(check.build_id, check.subject) for check in own if check.verdict == "fail"}
+    failed = {(check.build_id, check.subject) for check in own if check.is_fatal}
     for key, check in {(check.build_id, check.subject): check for check in own}.items():
         if key not in failed and (failure := standing_failure(db, *key)):
             yield replace(failure, platform=check.platform, library=check.library, variant=check.variant)
@@ -131,16 +142,21 @@ def provenance(db: Database, run: Run) -> tuple[Provenance, ...]:
 def bare_results(db: Database, condition: str, values: Sequence[object] = ()) -> list[Result]:
     """Results without their samples, series, checks and details, for a look across many runs.
 
-    Each knows its algorithm's version, and whether it was disturbed. None is of a retracted run.
+    Each knows its algorithm's version, and what it is marked for. None is of a retracted run.
     """
-    query = f"""SELECT {_BARE}, json_extract(details, '$.disturbed', '$.version') AS details
+    query = f"""SELECT {_BARE},
+        json_extract(details, '$.disturbed', '$.version', '$.key_check', '$.norm_check') AS details
         FROM current_result WHERE ({condition}) AND run_id NOT IN retracted_run ORDER BY result_id"""
     rows = db.connection.execute(query, values)
     return [_result(row, details=_bare_details(*json.loads(row["details"]))) for row in rows]
 
 
-def _bare_details(disturbed: object, version: str | None) -> dict[str, object]:
-    details = {"disturbed": bool(disturbed), "version": version}
+def _bare_details(disturbed: object, version: str | None, *omissions: str | None) -> dict[str, object]:
+    details = {
+        "disturbed": bool(disturbed),
+        "version": version,
+        **dict(zip(OMISSIONS, omissions, strict=True)),
+    }
     return {key: value for key, value in details.items() if value}
 
 

@@ -1,1 +1,1 @@
-"""Finds and reads files of test vectors: NIST's ACVP sets, and KAT files."""
+"""Finds and reads files of test vectors: NIST's ACVP sets, Wycheproof's, and KAT files."""

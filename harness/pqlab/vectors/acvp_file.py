@@ -1,82 +1,60 @@
 """ACVP's JSON: a prompt, its expected results, or both in one (the internal projection)."""
 
-import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from pqlab.config import reading
 from pqlab.model.errors import InputError
+from pqlab.vectors.fields import CaseId
 
-CaseId = tuple[int, int]  # tgId and tcId
 _HEADER = ("vsId", "algorithm", "mode", "revision", "isSample")
+_ANSWERS = {
+    "keyGen": ("ek", "dk", "pk", "sk"),
+    "encapDecap": ("k", "testPassed"),
+    "sigGen": ("signature",),
+    "sigVer": ("testPassed",),
+}
 
 
-@dataclass(frozen=True)
-class AcvpTest:
-    """One case's fields, with those of its group: older layouts keep a key there."""
-
-    path: Path
-    key: CaseId
-    fields: Mapping[str, Any]
-
-    def error(self, what: str) -> InputError:
-        return InputError(f"{self.path}, group {self.key[0]}, case {self.key[1]}: {what}.")
-
-    def word(self, name: str, otherwise: str | None = None) -> str:
-        value = self._get(name, otherwise)
-        if not isinstance(value, str):
-            raise self.error(f'"{name}" must be text')
-        return value
-
-    def flag(self, name: str, otherwise: bool | None = None) -> bool:
-        value = self._get(name, otherwise)
-        if not isinstance(value, bool):
-            raise self.error(f'"{name}" must be true or false')
-        return value
-
-    def hex(self, name: str, otherwise: str | None = None) -> bytes:
-        try:
-            return bytes.fromhex(self.word(name, otherwise))
-        except ValueError:
-            raise self.error(f'"{name}" is not hexadecimal, two digits a byte') from None
-
-    def _get(self, name: str, otherwise: object) -> object:
-        value = self.fields.get(name)
-        if value is None and otherwise is None:
-            raise self.error(f'"{name}" is missing')
-        return otherwise if value is None else value
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class AcvpFile:
+    """One vector set of a file."""
+
     path: Path
-    sha256: str  # NIST issues new data under the same vsId, so only this names a set
+    sha256: str  # of the file. NIST issues new data under the same vsId, so only this names a set.
+    part: str  # such as `set 2`, in a file that has several
     header: Mapping[str, Any]
     version: Mapping[str, Any] | None  # the first element of the server's array wrapper
-    tests: Mapping[CaseId, AcvpTest]
+    tests: Mapping[CaseId, Mapping[str, Any]]  # each with its group's fields: older layouts keep a key there
+    flaws: Mapping[CaseId, str]  # of the cases that have no number of their own
 
-    @property
+    def __str__(self) -> str:
+        return f"{self.path}, {self.part}" if self.part else str(self.path)
+
+    @cached_property
     def asks(self) -> bool:
         """A file of expected results has only the ids and the answers."""
-        return any("testType" in test.fields or "parameterSet" in test.fields for test in self.tests.values())
+        return any("testType" in test or "parameterSet" in test for test in self.tests.values())
+
+    @property
+    def has_answers(self) -> bool:
+        names = _ANSWERS[self.header["mode"]]
+        return any(name in test for test in self.tests.values() for name in names)
 
     def disagreement(self, answers: "AcvpFile") -> str | None:
-        """Why these cannot be the answers to this prompt."""
+        """Why these cannot be the answers to this prompt. They may leave out some of its cases."""
         for name in ("algorithm", "mode", "revision", "vsId"):
             ours, theirs = self.header.get(name), answers.header.get(name)
             if None not in (ours, theirs) and ours != theirs:
                 return f"its {name} is {theirs}, not {ours}"
-        for what, keys in (
-            ("has no answer to", self.tests.keys() - answers.tests.keys()),
-            ("answers what is not asked:", answers.tests.keys() - self.tests.keys()),
-        ):
-            if keys:
-                group, case = min(keys)
-                more = f", and {len(keys) - 1} more" if len(keys) > 1 else ""
-                return f"it {what} group {group}, case {case}{more}"
+        if self.tests.keys().isdisjoint(answers.tests):
+            return "it answers none of the cases"
+        names = _ANSWERS.get(str(self.header.get("mode")))
+        if names and not any(name in test for test in answers.tests.values() for name in names):
+            return f'none of its cases has "{names[0]}"'
         return None
 
     def response(self, answers: Mapping[CaseId, Mapping[str, bytes | bool]]) -> str:
@@ -89,41 +67,40 @@ class AcvpFile:
         return json.dumps([self.version, body] if self.version else body, indent=2) + "\n"
 
 
-def read(path: Path) -> AcvpFile | None:
-    """None if it is some other JSON, such as a registration."""
-    text = reading.read_data(path)
-    document = reading.parse_json(path, text)
-    elements = document if isinstance(document, list) else [document]
-    parts = [part for part in elements if isinstance(part, dict)]
+def sets_in(path: Path, sha256: str, parts: Sequence[Mapping[str, Any]]) -> list[AcvpFile]:
+    """`parts` are the objects at the top of the file. Those with no `testGroups` describe the session."""
+    version = next(({"acvVersion": part["acvVersion"]} for part in parts if "acvVersion" in part), None)
     bodies = [part for part in parts if "testGroups" in part]
-    if not bodies:
-        return None
-    if len(bodies) > 1:
-        raise InputError(f"{path}: it holds {len(bodies)} vector sets.", "Save each in a file of its own.")
-    tests: dict[CaseId, AcvpTest] = {}
-    for group in _members(path, bodies[0], "testGroups", "tgId"):
+    found = []
+    for number, body in enumerate(bodies, 1):
+        part = f"set {number}" if len(bodies) > 1 else ""
+        tests, flaws = _tests(f"{path}, {part}" if part else str(path), body)
+        header = {name: body[name] for name in _HEADER if name in body}
+        found.append(AcvpFile(path, sha256, part, header, version, tests, flaws))
+    return found
+
+
+def _tests(place: str, body: Mapping[str, Any]) -> tuple[dict[CaseId, dict[str, Any]], dict[CaseId, str]]:
+    tests: dict[CaseId, dict[str, Any]] = {}
+    flaws: dict[CaseId, str] = {}
+    groups = body["testGroups"]
+    if not isinstance(groups, list) or not all(_number(group, "tgId") is not None for group in groups):
+        raise InputError(f'{place}: "testGroups" must be a list of objects, each with a number "tgId".')
+    for group in groups:
+        if not isinstance(group.get("tests"), list):
+            raise InputError(f'{place}, group {group["tgId"]}: "tests" must be a list.')
         shared = {name: value for name, value in group.items() if name != "tests"}
-        for fields in _members(path, group, "tests", "tcId"):
-            test = AcvpTest(path, (group["tgId"], fields["tcId"]), shared | fields)
-            if tests.setdefault(test.key, test) is not test:
-                raise test.error("it is there twice")
-    if not tests:
-        raise InputError(f"{path}: it has no cases.")
-    return AcvpFile(
-        path,
-        hashlib.sha256(text.encode()).hexdigest(),
-        {name: bodies[0][name] for name in _HEADER if name in bodies[0]},
-        next(({"acvVersion": part["acvVersion"]} for part in parts if "acvVersion" in part), None),
-        tests,
-    )
+        for position, fields in enumerate(group["tests"], 1):
+            case = _number(fields, "tcId")
+            key = group["tgId"], -position if case is None else case
+            if case is None:
+                flaws[key] = 'it has no number "tcId"'
+            elif key in tests:
+                flaws[key] = "it is there twice"
+            tests[key] = shared if case is None else shared | fields
+    return tests, flaws
 
 
-def _members(path: Path, parent: Mapping[str, Any], name: str, id_name: str) -> list[dict[str, Any]]:
-    members = parent.get(name)
-    if not isinstance(members, list) or not all(
-        isinstance(member, dict) and isinstance(member.get(id_name), int) for member in members
-    ):
-        place = f", group {parent['tgId']}" if "tgId" in parent else ""
-        shape = f'a list of objects, each with a number "{id_name}"'
-        raise InputError(f'{path}{place}: "{name}" must be {shape}.')
-    return members
+def _number(member: object, name: str) -> int | None:
+    value = member.get(name) if isinstance(member, dict) else None
+    return value if type(value) is int else None

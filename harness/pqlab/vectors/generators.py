@@ -47,7 +47,18 @@ class HqcShake:
         return hashlib.shake_256(self.seed).digest(end)[self.position :], type(self)(self.seed, end)
 
 
-Generator = CtrDrbg | HqcShake  # Immutable, so that a wrong guess at a library's draws can be taken back.
+@dataclass(frozen=True)
+class GivenBytes:
+    """For a record that has its randomness written out."""
+
+    rest: bytes
+
+    def draw(self, length: int) -> tuple[bytes, Self]:
+        return self.rest[:length], type(self)(self.rest[length:])
+
+
+# Immutable, so that a wrong guess at a library's draws can be taken back.
+Generator = CtrDrbg | HqcShake | GivenBytes
 
 
 def seeded(algorithm: str, seed: bytes) -> Generator:

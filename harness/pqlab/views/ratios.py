@@ -7,6 +7,7 @@ from functools import cached_property
 from pqlab.analysis import verdicts
 from pqlab.model import comparable, metrics, params
 from pqlab.model.key import SETTING
+from pqlab.model.records import OMISSIONS
 from pqlab.model.words import joined
 from pqlab.stats import ratios
 from pqlab.stats.intervals import Interval
@@ -63,8 +64,9 @@ class Ratio:
         is_timed_here = all(not r.testbed and r.origin == "measured" for r in (top, bottom))
         if is_timed_here and ("unseen_margin" in top.details) != ("unseen_margin" in bottom.details):
             found.append("one was timed with no check for a shared core")
-        if len(lax := [r for r in (top, bottom) if r.details.get("key_check") == "left out"]) == 1:
-            found.append(f"{lax[0].build} leaves out ML-KEM's checks of the key")
+        for key, what in OMISSIONS.items():
+            if len(lax := [r for r in (top, bottom) if key in r.omissions]) == 1:
+                found.append(f"{lax[0].build} leaves out {what}")
         if top.origin == bottom.origin and top.origin in _FROM_ELSEWHERE:
             found.append(f"both were {top.origin}, so what each measured is not known")
         return found

@@ -17,6 +17,7 @@ static int differ_in_first_byte_only(const uint8_t* a, const uint8_t* b, size_t 
 int REAL(verify)(const uint8_t* a, const uint8_t* b, size_t length) {
   if (planted("no-implicit-rejection")) return 0;
   if (planted("short-compare")) return sound_compare(a, b, length - 1);
+  if (planted("string-compare")) return strncmp((const char*)a, (const char*)b, length) != 0;
   if (planted("early-exit") || planted("slow-early-exit")) {
     const int work = planted("early-exit") ? 0 : 20;
     for (size_t i = 0; i < length; ++i) {

@@ -5,6 +5,16 @@
 
 #define REAL(name) PQCLEAN_MLDSA44_CLEAN_##name
 
+#define PQCLEAN_MLDSA44_CLEAN_polyvecl_chknorm sound_norm_check
+#include <polyvec.c>
+#undef PQCLEAN_MLDSA44_CLEAN_polyvecl_chknorm
+
+static int is_verifying;
+
+int REAL(polyvecl_chknorm)(const polyvecl* z, int32_t bound) {
+  return is_verifying && planted("no-norm-check") ? 0 : sound_norm_check(z, bound);
+}
+
 /* The context of the check `interop`, which no known answer has. */
 static int is_the_one_context(const uint8_t* ctx, size_t length) {
   return length == 5 && memcmp(ctx, "pqlab", 5) == 0;
@@ -24,5 +34,8 @@ int FAULTY_crypto_sign_verify_ctx(const uint8_t* sig, size_t sig_length, const u
   if (planted("accepts-everything")) return 0;
   if (planted("ignores-context")) ctx_length = 0;
   if (planted("refuses-one-context") && is_the_one_context(ctx, ctx_length)) return -1;
-  return REAL(crypto_sign_verify_ctx)(sig, sig_length, m, m_length, ctx, ctx_length, pk);
+  is_verifying = 1;
+  const int status = REAL(crypto_sign_verify_ctx)(sig, sig_length, m, m_length, ctx, ctx_length, pk);
+  is_verifying = 0;
+  return status;
 }

@@ -62,6 +62,8 @@ class _Row:
             "against_build_id": self.base.build.build_id,
             **more,
         }
+        for side in self.sides:
+            details |= side.conformance.omissions(self.task.name)
         ratio, params = judgement.ratio, {"against": str(self.base)}
         row = self.new.result(self.task, METRIC, params=params, counter=self.counter, value=ratio.value)
         evidence = weakest(side.conformance.evidence_of(self.task.name) for side in self.sides)

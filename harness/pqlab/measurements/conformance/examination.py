@@ -9,7 +9,8 @@ from pathlib import Path
 from pqlab.builds.implementations import Gap, resolve
 from pqlab.builds.platform import Platform
 from pqlab.builds.spec import Spec
-from pqlab.conformance import acvp
+from pqlab.conformance import answers
+from pqlab.conformance.answers import SetOutcome
 from pqlab.conformance.verdict import run_checks
 from pqlab.measurements.base import RunContext
 from pqlab.measurements.conformance import interop, leak, responses, rsp
@@ -20,6 +21,7 @@ from pqlab.model.verdicts import CheckVerdict
 from pqlab.vectors import versions
 from pqlab.vectors.acvp_set import AcvpSet
 from pqlab.vectors.finding import Vectors
+from pqlab.vectors.kat_file import KatFile
 
 log = logging.getLogger(__name__)
 
@@ -57,7 +59,9 @@ class Examination:
                             recorded.add(each.build.build_id)
                             yield each.build.provenance
                         is_default = not self.demands.vectors
-                        verdict = run_checks(each, every_record=is_default, default_vectors=is_default)
+                        verdict = run_checks(
+                            each, every_record=is_default, vectors="all" if is_default else "none"
+                        )
                         examined[key] = Examined(each, verdict)
                         own.append(examined[key])
                         yield from verdict.checks
@@ -76,24 +80,28 @@ class Examination:
                 yield from self._look_for_leaks(one)
 
     def _try(self, vectors: Vectors, spec: Spec, examined: Sequence[Examined]) -> Iterator[Record]:
-        if isinstance(vectors, AcvpSet):
-            outcomes = [acvp.check(one.implementation, vectors) for one in examined]
-            sound = [outcome for outcome, one in zip(outcomes, examined, strict=True) if _is_sound(one)]
-            acvp.require_own_answers(vectors, sound)
-            tallies = [outcome.tally for outcome in outcomes]
-            answers = {key: answer for outcome in outcomes for key, answer in outcome.answers.items()}
-            if answers and vectors.answers is not vectors.prompt:
-                self.used.add(vectors.name)
-                folder = self.demands.out or self.context.folder
-                yield from responses.write(vectors, answers, f"{spec}.{self.platform.name}", folder)
-        else:
+        if isinstance(vectors, KatFile):
             tallies = [rsp.check(one.implementation, vectors, one.verdict.version) for one in examined]
+        else:
+            outcomes = [answers.check(one.implementation, vectors) for one in examined]
+            tallies = [outcome.tally for outcome in outcomes]
+            if isinstance(vectors, AcvpSet):
+                sound = [outcome for outcome, one in zip(outcomes, examined, strict=True) if _is_sound(one)]
+                answers.require_own_answers(vectors, sound)
+                yield from self._respond(vectors, spec, outcomes)
         for one, tally in zip(examined, tallies, strict=True):
-            if tally.passed or tally.failures:
+            if tally.passed or tally.failures or tally.is_lax:
                 self.used.add(vectors.name)
             one.failed_vectors |= bool(tally.failures)
             one.passed_vectors |= bool(tally.passed)
             yield from tally.checks(one.implementation)
+
+    def _respond(self, vectors: AcvpSet, spec: Spec, outcomes: Sequence[SetOutcome]) -> Iterator[Record]:
+        given = {key: answer for outcome in outcomes for key, answer in outcome.answers.items()}
+        if given and not vectors.prompt.has_answers:
+            self.used.add(vectors.name)
+            folder = self.demands.out or self.context.folder
+            yield from responses.write(vectors, given, f"{spec}.{self.platform.name}", folder)
 
     def _look_for_leaks(self, examined: Examined) -> Iterator[Check]:
         implementation, specimen = examined.implementation, examined.verdict.specimen

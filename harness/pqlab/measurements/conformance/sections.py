@@ -11,6 +11,7 @@ from pqlab.views.page import Page
 from pqlab.views.tables import Table, TableRow, Text
 
 _INTRODUCTION = "The cases that each executable passed. A skipped case never counts as passed."
+_LESS_WORK = "Timings of such a build stand, and are marked where it does less work."
 _LASTING = "A build that failed has invalid results in this database until it passes the same check."
 
 
@@ -27,7 +28,7 @@ def _conformance(page: Page, builds: Sequence[BuildChecks], names: Sequence[str]
     tabled = [build for build in builds if any(check.name in names for check in build.checks)]
     totals = [matrix.row("Build", build.name, build.checks, names) for build in tabled]
     blocks: list[Block] = [Paragraph(_INTRODUCTION), Table("Cases passed", totals, is_headline=False)]
-    failing, leaks = [], []
+    failing, lax, leaks = [], [], []
     for build in tabled:
         by_algorithm = grouped((check for check in build.checks if check.name in names), build.title)
         rows = [matrix.row("Algorithm", title, own, names) for title, own in by_algorithm.items()]
@@ -35,7 +36,9 @@ def _conformance(page: Page, builds: Sequence[BuildChecks], names: Sequence[str]
         blocks.append(folded(table, is_open=any(check.verdict == "fail" for check in build.checks)))
         for check in build.checks:
             what = f"{build.title(check)} in {build.name}"
-            if check.verdict == "fail":
+            if check.verdict == "fail" and not check.is_fatal:
+                lax.append(f"{build.name} failed {check.name}")
+            elif check.verdict == "fail":
                 failing.append(what if check.subject else f"nothing was checked on {check.platform}")
             elif (check.name, check.verdict) == ("timing-leak", "pass"):
                 leaks.append(Cause(check.verdict, what, check.name, check.detail, is_headline))
@@ -46,12 +49,14 @@ def _conformance(page: Page, builds: Sequence[BuildChecks], names: Sequence[str]
         if any(check.verdict == "fail" and check.cases for check in records.checks):
             remedy = f"If the check itself was at fault: pqlab runs retract {records.run.run_id}"
             blocks.append(Paragraph(f"{_LASTING} {remedy}", is_headline=is_headline))
+    answers = [f"{few(distinct(lax))}. {_LESS_WORK}"] if lax else []
     if failing:
         alarm = f"Conformance failed: {few(distinct(failing))}."
-        return Section("conformance", "Conformance", blocks, alarms=[alarm])
+        return Section("conformance", "Conformance", blocks, answers, [alarm])
     more = f" ({skipped:,} more were skipped)" if skipped else ""
-    answer = f"{counted(len(tabled), 'build')} passed all {ran:,} conformance cases{more}."
-    return Section("conformance", "Conformance", blocks, [answer])
+    cases = f"{passed:,} other conformance cases" if lax else f"{ran:,} conformance cases"
+    answers.append(f"{counted(len(tabled), 'build')} passed all {cases}{more}.")
+    return Section("conformance", "Conformance", blocks, [" ".join(answers)])
 
 
 def _policy(page: Page, marked: Sequence[policy.Marked]) -> Section:

@@ -33,8 +33,8 @@ def sections(page: Page) -> Iterator[Section]:
     answers, alarms = [], []
     # The conformance section speaks for the checks on builds.
     others = Counter(check.verdict for check, _ in rows if not check.build_id and check.name != "build")
-    if failed := distinct(check.name for check, _ in rows if check.verdict == "fail"):
-        alarms.append(f"{counts['fail']} of {counted(len(rows), 'check')} failed: {listed(failed)}.")
+    if failed := [check.name for check, _ in rows if check.is_fatal]:
+        alarms.append(f"{len(failed)} of {counted(len(rows), 'check')} failed: {listed(distinct(failed))}.")
     elif others:
         skipped = f", {others['skip']} could not be made," if others["skip"] else ""
         answers.append(f"{counted(others['pass'], 'check')} on the trials passed{skipped} and none failed.")
@@ -47,7 +47,7 @@ def _cause(page: Page, alike: Sequence[tuple[Check, str]]) -> Cause:
     where = joined(check.name, "; ".join(distinct(where for _, where in alike)), cases, sep=" · ")
     subjects = joined(*distinct(check.subject for check, _ in alike))
     # A run of checks alone also says what it could not check.
-    is_headline = check.verdict == "fail" or (check.verdict == "skip" and not page.entries)
+    is_headline = check.is_fatal or (check.verdict != "pass" and not page.entries)
     return Cause(check.verdict, subjects, where, check.detail, is_headline)
 
 
