@@ -63,6 +63,7 @@ def test_conform_fails_and_the_timings_stand_marked(built, pqlab, tmp_path):
     lax = [KEM, "--build", "pqclean"]
     done = pqlab("conform", *lax)
     assert done.returncode == 1 and "0/120 fail" in done.stdout and "--allow-lax" in done.stdout
+    assert "397/397 (64 skipped)" in done.stdout  # Two of its files skip as many cases for one reason.
     assert "runs retract" not in done.stdout
     assert pqlab("conform", *lax, "--allow-lax").returncode == 0
     done = pqlab("bench", *lax, "--build", "liboqs", "--count", 4)

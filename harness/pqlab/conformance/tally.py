@@ -78,8 +78,8 @@ class Tally:
                 rows.append(
                     row(name=name, verdict=verdict, passed=passed, total=ran, detail=detail, cases=cases)
                 )
-        skips = self.skipped.items()
-        return rows + [row(name=self.name, verdict="skip", passed=0, total=n, detail=why) for why, n in skips]
+        skip = functools.partial(row, name=self.name, verdict="skip", passed=0, cases=self.cases)
+        return rows + [skip(total=count, detail=why) for why, count in self.skipped.items()]
 
 
 def _quoted(failures: Sequence[str]) -> str:
