@@ -24,3 +24,27 @@ def take(tmp_path):
             return [result for each in runs for result in queries.load_run(database, each).results]
 
     return run
+
+
+@pytest.fixture
+def saved(tmp_path):
+    """Writes texts under their names, given as `client_json=text`, and returns the paths."""
+
+    def write(**texts):
+        paths = [tmp_path / name.replace("_", ".") for name in texts]
+        for path, text in zip(paths, texts.values(), strict=True):
+            path.write_text(text)
+        return paths
+
+    return write
+
+
+@pytest.fixture
+def stored():
+    """Every result in a database."""
+
+    def results(db):
+        with Database(db) as database:
+            return [r for run in queries.runs(database) for r in queries.load_run(database, run).results]
+
+    return results

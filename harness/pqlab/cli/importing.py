@@ -47,6 +47,8 @@ def import_files(
     outcome = importing.import_files(db, files, said)
     for path, run_ids in outcome.known.items():
         typer.echo(f"{path}: left out what is already in {_runs(sorted(run_ids))}.", err=True)
+    for path, run_ids in outcome.completed.items():
+        typer.echo(f"{path}: joined to the other end of its trial, in {_runs(sorted(run_ids))}.", err=True)
     if as_json:
         stored = (session.stored(db, run_id) for run_id in outcome.run_ids)
         results = [rows.result_as_json(each.run, result) for each in stored for result in each.results]

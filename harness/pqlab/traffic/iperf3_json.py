@@ -10,7 +10,8 @@ from pqlab.traffic.base import Direction, Flow, LoadError
 
 # A receiver stops reading when the sender says that it is done, and so may miss the last moments' datagrams.
 _TAIL_SECONDS = 0.05
-_BACK = "_bidir_reverse"  # ends the names of the sums from server to client, when both ends send
+_SURE_IN_TEXT = 0.2  # a loss that shows well enough in bytes of three digits
+BACK = "_bidir_reverse"  # ends the names of the sums from server to client, when both ends send
 
 
 class MalformedError(LoadError):
@@ -38,7 +39,7 @@ def keep_both_ways(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(members) < len(pairs):
         members = {}
         for name, value in pairs:
-            members[name + _BACK if name in members and name.startswith("sum") else name] = value
+            members[name + BACK if name in members and name.startswith("sum") else name] = value
     return members
 
 
@@ -46,7 +47,7 @@ def runs(documents: Iterable[Any]) -> list[Any]:
     """Each run as `--json` gives it, also if `--json-stream` gave it as events."""
     found: list[Any] = []
     streamed: dict[str, Any] | None = None
-    with _well_formed():
+    with well_formed():
         for document in documents:
             if "event" not in document:
                 found.append(document)
@@ -64,7 +65,7 @@ def runs(documents: Iterable[Any]) -> list[Any]:
 
 
 def directions(run: Any) -> list[Direction]:
-    with _well_formed():
+    with well_formed():
         asked, end = run["start"].get("test_start", {}), run.get("end", {})
         if asked.get("bidir") or len(end.get("streams", [])) == 2 * asked.get("num_streams", -1):
             return ["forward", "reverse"]
@@ -72,21 +73,32 @@ def directions(run: Any) -> list[Direction]:
 
 
 def flow(run: Any, direction: Direction) -> Flow:
-    with _well_formed():
+    with well_formed():
         if "error" in run:
             raise LoadError(f"iperf3 failed: {run['error']}.")
         if "end" not in run:
             raise LoadError("iperf3 did not finish: its output breaks off before the sums.")
         both_ways = len(directions(run)) > 1
-        if both_ways and not any(name.endswith(_BACK) for name in run["end"]):
+        if both_ways and not any(name.endswith(BACK) for name in run["end"]):
             raise UntoldError("one direction's sums were lost when the file was saved again.")
         if direction == "reverse" and "accepted_connection" in run["start"]:
             raise UntoldError("the server sent, and is not told what arrived.", "The client's file says.")
-        return _flow(run, direction, _BACK if both_ways and direction == "reverse" else "")
+        return _flow(run, direction, suffix(run, direction))
+
+
+def suffix(run: Any, direction: Direction) -> str:
+    """What ends the names of that direction's sums."""
+    return BACK if direction == "reverse" and len(directions(run)) > 1 else ""
+
+
+def intervals(run: Any, suffix: str) -> list[Any]:
+    """That end's own, less those that --omit leaves out."""
+    sums = [interval[f"sum{suffix}"] for interval in run.get("intervals", [])]
+    return [each for each in sums if not each["omitted"]]
 
 
 @contextlib.contextmanager
-def _well_formed() -> Iterator[None]:
+def well_formed() -> Iterator[None]:
     try:
         yield
     except KeyError as error:
@@ -110,7 +122,7 @@ def _flow(run: Any, direction: Direction, suffix: str) -> Flow:
     if not count > 0 or not seconds > 0:
         raise LoadError("iperf3's receiver got nothing.")
     details = {
-        "iperf3": run["start"]["version"],
+        "iperf3": run["start"].get("version"),
         "congestion": end.get("sender_tcp_congestion"),
         "retransmits": sent.get("retransmits"),
         "datagrams": sent.get("packets"),
@@ -140,22 +152,35 @@ def _received_before_3_11(sent: Any, intervals: list[Any], asked: Any) -> Any:
     return {**sent, "bytes": arrived * asked["blksize"], "inferred": "from the gaps in the sequence"}
 
 
-def _loss(sent: Any, received: Any, asked: Any) -> float:
+def _loss(sent: Any, received: Any, asked: Any) -> float | None:
+    """iperf3 counts gaps in the sequence. That is blind to a path that died, and may be wrong after --omit.
+
+    The bytes tell the rest, but the two ends do not begin and end their counts at the same moment.
+    """
+    lost, omits = received["lost_packets"], asked["omit"]
     if not sent["bytes"]:  # A server is not told what was sent.
-        return float(received["lost_packets"] / received["packets"])
+        return None if omits else float(lost / received["packets"])
     by_bytes = max(1 - received["bytes"] / sent["bytes"], 0.0)
-    # iperf3 counts gaps in the sequence. That is wrong after --omit, and blind to a path that died.
-    by_gaps = received["lost_packets"] / sent["packets"]
-    trusted = not asked["omit"] and abs(by_bytes - by_gaps) <= _TAIL_SECONDS / sent["seconds"]
-    return float(by_gaps if trusted else by_bytes)
+    if received.get("is_doubtful"):
+        return float(by_bytes) if by_bytes >= _SURE_IN_TEXT else None
+    is_rounded = sent.get("is_rounded") or received.get("is_rounded")
+    if is_rounded:
+        by_bytes = max(1 - (received["packets"] - lost) / sent["packets"], 0.0)
+    by_gaps = lost / sent["packets"]
+    apart = _TAIL_SECONDS + (abs(sent["seconds"] - received["seconds"]) if omits else 0)
+    if abs(by_bytes - by_gaps) > apart / sent["seconds"]:
+        return float(by_bytes)
+    # Some versions count the gaps of the omitted seconds too. Then the datagrams do not fit the bytes.
+    is_sound = not omits or is_rounded or (received["packets"] - lost) * asked["blksize"] == received["bytes"]
+    if not is_sound:
+        return float(min(by_gaps, by_bytes))
+    return float(lost / received["packets"] if omits and lost else by_gaps)
 
 
 def _received_intervals(run: Any, direction: Direction, suffix: str) -> list[Any]:
     """The receiver's own. A sender's show only what its socket took."""
     receives = ("accepted_connection" in run["start"]) == (direction == "forward")
-    document = run if receives else run.get("server_output_json") or {}
-    sums = [interval[f"sum{suffix}"] for interval in document.get("intervals", [])]
-    return [each for each in sums if not each["omitted"]]
+    return intervals(run if receives else run.get("server_output_json") or {}, suffix)
 
 
 def _series(intervals: list[Any], asked: Any) -> tuple[tuple[float, float], ...]:

@@ -12,6 +12,7 @@ from pqlab.exchange.formats import (
     google_benchmark,
     google_benchmark_csv,
     iperf3,
+    iperf3_text,
     liboqs_speed,
     logs,
     openssl_speed,
@@ -30,6 +31,7 @@ from pqlab.model.records import Result
 
 _JSON_FORMATS: tuple[Any, ...] = (iperf3, google_benchmark, runs)
 _TEXT_FORMATS: tuple[Any, ...] = (
+    iperf3_text,
     liboqs_speed,
     openssl_speed,
     google_benchmark_csv,
@@ -44,7 +46,7 @@ _BINARY = {
     b"\xd0\xcf\x11\xe0": "this is an Excel workbook. Save the sheet as CSV",
 }
 _FORMATS = (
-    "the JSON of iperf3 (--json), the JSON and CSV of Google Benchmark, the text of liboqs's speed_kem and "
+    "iperf3's JSON and text, Google Benchmark's JSON and CSV, the text of liboqs's speed_kem and "
     "speed_sig, of openssl speed, of wolfSSL's benchmark and of go test -bench, SUPERCOP's data, the CSVs "
     f"of pqm4 and PQC-LEO, CSV with the columns {', '.join(table.REQUIRED)}, "
     "and pqlab's own databases, bundles and exports"

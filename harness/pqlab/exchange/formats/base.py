@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from pqlab.model import units
+from pqlab.model import metrics, units
 from pqlab.model.errors import InputError
 from pqlab.model.records import Facts, Result, Sample
 from pqlab.model.words import joined, printable
@@ -21,8 +21,13 @@ SMALLEST, LARGEST = 1e-24, 1e24  # in base units; a value may also be 0
 SLOWEST_CLOCK, FASTEST_CLOCK = 1e6, 1e10  # in Hz: from a microcontroller to beyond any CPU
 Decimal = Literal[".", ","]
 
+VARYING_FACTS = ("date", "mhz_per_cpu", "load_avg")  # between repeats of one measurement
+# The detail that holds a result's lesser settings. One becomes a param where like results differ in it.
+SETTINGS = "settings"
+
 _CLOCK_MAY_MOVE = 2.0  # by this factor, between the rows of one file
 _FEWEST_FOR_A_CLOCK = 3
+_ROUNDING = 1e-9  # of a change of unit
 _MAX_MACHINE_CHARACTERS = 100
 
 
@@ -45,13 +50,27 @@ class Machine:
 
     host: str | None = None
     cpu: str | None = None  # its model, or what the file has instead: the architecture, the number of cores
+    path: str | None = None  # the addresses between which traffic went
 
     @property
     def name(self) -> str:
         """The platform of its results, unless they have their own or the user gives one."""
-        host, cpu = (" ".join(printable(part or "").split()) for part in (self.host, self.cpu))
-        host, cpu = host[:_MAX_MACHINE_CHARACTERS], cpu[:_MAX_MACHINE_CHARACTERS]
-        return f"{host} ({cpu})" if host and cpu else host or cpu or UNKNOWN
+        host, cpu = _tidy(self.host), _tidy(self.cpu)
+        return f"{host} ({cpu})" if host and cpu not in host else host or cpu or UNKNOWN
+
+    def described(self, *, is_named: bool) -> str | None:
+        """What must agree between repeats. A user who names the platform vouches for all but the CPU."""
+        name = None if self.name == UNKNOWN else self.name
+        return (_tidy(self.cpu) if is_named else joined(name, _tidy(self.path))) or None
+
+
+def short_digest(text: str) -> str:
+    """Stands in a machine's name for what is too long there, such as a list of its CPU's features."""
+    return hashlib.sha256(text.encode()).hexdigest()[:6]
+
+
+def _tidy(part: str | None) -> str:
+    return " ".join(printable((part or "")[:_MAX_MACHINE_CHARACTERS]).split())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,7 +80,7 @@ class Batch:
     tool: str
     results: Sequence[Result]
     stamp: object = None  # what the file has that tells this run from another, such as its date
-    facts: Facts = field(default_factory=dict)
+    facts: Facts = field(default_factory=dict)  # Runs are pooled only if these agree, but for VARYING_FACTS.
     warnings: Sequence[str] = ()
     content: object = None  # stands for the results, where two unlike files can tell of one run
     machine: Machine = Machine()
@@ -128,6 +147,23 @@ def usual_clock(rows: Iterable[tuple[float, float]]) -> float | None:
     clocks = [count / seconds for count, seconds in rows if seconds > 0]
     clocks = [clock for clock in clocks if SLOWEST_CLOCK <= clock <= FASTEST_CLOCK]
     return statistics.median(clocks) if len(clocks) >= _FEWEST_FOR_A_CLOCK else None
+
+
+def own_contradiction(result: Result) -> str | None:
+    """How the value of a whole result does not fit its interval, or the samples of which it is the mean."""
+    if result.status != "ok":
+        return None
+    ranges = {"interval": (result.ci_low, result.ci_high)}
+    if result.samples and metrics.of(result).group in ("cost", "rate"):
+        values = [sample.value for sample in result.samples]
+        ranges["samples"] = min(values), max(values)
+    value = result.number
+    for name, (low, high) in ranges.items():
+        spare = _ROUNDING * abs(value)
+        if low is not None and high is not None and not low - spare <= value <= high + spare:
+            shown = [units.format_value(each, result.unit, digits=6) for each in (value, low, high)]
+            return f"the value {shown[0]} is outside its own {name}, {shown[1]} to {shown[2]}"
+    return None
 
 
 def contradicted(result: Result, reason: str) -> Result:

@@ -11,9 +11,9 @@ from pydantic import TypeAdapter, ValidationError
 
 from pqlab.config import reading
 from pqlab.config.validation import explained
-from pqlab.exchange.formats.base import ImportFile, is_figure
+from pqlab.exchange.formats.base import ImportFile, contradicted, is_figure, own_contradiction
 from pqlab.model.errors import InputError
-from pqlab.model.records import RawOutput, RunRecords
+from pqlab.model.records import RawOutput, Result, RunRecords
 from pqlab.store import foreign, queries
 
 FORMAT = 1  # of the JSON
@@ -99,4 +99,11 @@ def _validated(place: object, text: str | bytes) -> RunRecords:
         figures += [figure for point in r.series for figure in (point.x, point.value)]
         if not all(figure is None or is_figure(figure, signed=True) for figure in figures):
             raise InputError(f"{place}, results {number}: one of its figures is out of range.")
-    return replace(records, checks=tuple(check for check in records.checks if check.result_id is None))
+    loose = tuple(check for check in records.checks if check.result_id is None)
+    return replace(records, results=tuple(map(_held, records.results)), checks=loose)
+
+
+def _held(result: Result) -> Result:
+    """The rest of a long history is sound, so one result does not refuse it."""
+    fault = own_contradiction(result)
+    return contradicted(result, f"the file contradicts itself: {fault}.") if fault else result

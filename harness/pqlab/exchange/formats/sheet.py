@@ -14,6 +14,7 @@ MAX_LINES = 2_000_000
 MAX_LINES_ABOVE = 100  # titles and comments, above the header
 MAX_COLUMNS = 200
 MAX_CELL_CHARACTERS = 4_000_000
+HEADING = "under_heading"  # the name under which a row has the line of one cell above it
 _SEPARATORS = ",;\t|"
 
 SheetRow = dict[str, str]
@@ -27,6 +28,7 @@ class Sheet:
         default_factory=list
     )  # each with its line; only cells that are filled
     notes: list[int] = field(default_factory=list)  # the lines that have one cell, or begin with #
+    heading: str | None = None  # the last line of one cell, if such a line stands above the first row too
 
 
 def column(heading: str) -> str:
@@ -85,6 +87,8 @@ def _add(source: ImportFile, sheet: Sheet, line: int, cells: Sequence[str]) -> N
         return
     if len(filled) == 1 or filled[0].startswith("#"):
         sheet.notes.append(line)
+        if len(filled) == 1 and not filled[0].startswith("#") and (sheet.heading or not sheet.rows):
+            sheet.heading = filled[0]
         return
     row = {name: cell for name, cell in zip(sheet.columns, cells, strict=False) if cell}
     if all(column(cell) == name for name, cell in row.items()):  # Tables were joined, each with its header.
@@ -95,5 +99,9 @@ def _add(source: ImportFile, sheet: Sheet, line: int, cells: Sequence[str]) -> N
     if any(cells[width:]) or (is_split and (len(cells) > width or "" in row)):
         hint = " A number with a comma in it needs quotes." if is_split else ""
         raise source.error(f"line {line}", f"the row has more cells than the header.{hint}")
-    row.pop("", None)
+    if row.pop("", None):  # Words under no heading may tell rows apart. Numbers there count the rows.
+        unheaded = ((place, cell) for place, cell in enumerate(cells[:width]) if not sheet.columns[place])
+        row |= {f"column_{place + 1}": cell for place, cell in unheaded if cell and not cell.isdigit()}
+    if sheet.heading:
+        row.setdefault(HEADING, sheet.heading)
     sheet.rows.append((line, row))

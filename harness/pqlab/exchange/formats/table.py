@@ -1,28 +1,35 @@
 """A CSV file: a row for each sample, or for each whole result if it has intervals, as an export has."""
 
 import functools
+import re
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, get_args
 
 from pqlab.config import reading
-from pqlab.exchange.formats import names, numbers, sheet
+from pqlab.exchange.formats import columns, names, numbers, sheet
 from pqlab.exchange.formats.base import (
     LARGEST,
     MAX_RESULTS,
+    SETTINGS,
     SMALLEST,
     Batch,
     Decimal,
     ImportFile,
+    against_time,
     blank,
+    contradicted,
     is_figure,
+    own_contradiction,
     sampled,
 )
 from pqlab.exchange.formats.sheet import Sheet, SheetRow
 from pqlab.model import kinds
 from pqlab.model.records import Bound, Origin, Result, Sample
 from pqlab.model.verdicts import Status
+from pqlab.model.words import printable
 
 TOOL = "CSV"
 REQUIRED = ("subject", "operation", "metric", "unit", "value")
@@ -48,7 +55,11 @@ _OF_A_WHOLE_RESULT = (
 )
 _OF_A_SAMPLE = ("sample", "seq", "trial", "repetition", "run", "id", "date", "note", "notes", "comment")
 _NAMING = {"subject", "operation", "metric", *_NAMES, *_CHOICES, *_PARAMS, "params", "reason"}
-_KNOWN = {*_NAMING, "unit", *_FIGURES, *_OF_A_WHOLE_RESULT, *_OF_A_SAMPLE}
+_KNOWN = {*_NAMING, "unit", *_FIGURES}
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")  # A param is shown in terminals.
+_SIZE = re.compile(
+    r"(\d{1,3}(?:[ ,]\d{3}){1,3}|\d{1,12})(?:[.,]0{1,2})?[ -]?(?:B|bytes?|octets?)?", re.IGNORECASE
+)
 
 
 def read(source: ImportFile) -> Batch | None:
@@ -61,33 +72,91 @@ def read(source: ImportFile) -> Batch | None:
     )
     decimal = numbers.decimal_mark(source, numerals, table.separator)
     whole = not {"ci_low", "ci_high"}.isdisjoint(table.columns)
-    blanks: dict[tuple[tuple[str, str], ...], tuple[Result, object]] = {}  # Most rows repeat their names.
-    naming = [name for name in table.columns if name in _NAMING or name.startswith("params.")]
+    unknown = _unknown(table, whole=whole)
+    blanks = _blanks(source, table, [] if whole else [*_TYPED, *unknown])  # An export's names are exact.
+    other = columns.sort(
+        unknown, ((result.key, row) for result, (_, row) in zip(blanks, table.rows, strict=True))
+    )
+    own = other.params
     results: list[Result] = []
-    pools: dict[object, tuple[Result, list[float], list[SheetRow]]] = {}
-    first_spelling = _speller()
-    for line, row in table.rows:
-        if not whole:  # An export's names are exact.
-            row.update({name: first_spelling(name, row[name]) for name in _TYPED if name in row})
+    pools: dict[object, tuple[Result, list[float]]] = {}
+    for result, (line, row) in zip(blanks, table.rows, strict=True):
+        unit = _unit_of(row)
         try:
-            named = tuple((name, row.get(name, "")) for name in naming)
-            unit = _unit_of(row)
-            if (key := (*named, ("", unit))) not in blanks:
-                result = _blank(f"{source.path}, line {line}", row, unit)
-                blanks[key] = result, result.key
-            result, alike = blanks[key]
             if whole or result.status != "ok":
-                results.append(_whole(f"{source.path}, line {line}", result, row, unit, decimal))
+                results.append(
+                    _whole(f"{source.path}, line {line}", _with(other, result, row), row, unit, decimal)
+                )
             else:
-                _, values, rows = pools.setdefault(alike, (result, [], []))
-                values.append(_figure(row, "value", unit, decimal))
-                rows.append(row)
+                if (alike := (result.key, *map(row.get, own))) not in pools:
+                    pools[alike] = _with(other, result, row), []
+                pools[alike][1].append(_figure(row, "value", unit, decimal))
         except ValueError as error:
             raise source.error(f"line {line}", str(error)) from None
         if len(results) + len(pools) > MAX_RESULTS:
             raise source.error("", f"the file is over the limit of {MAX_RESULTS:,} results")
-    results += [sampled(result, values) for result, values, _ in pools.values()]
-    return Batch(tool=TOOL, results=results, warnings=list(_warnings(table, [p[2] for p in pools.values()])))
+    results += [sampled(result, values) for result, values in pools.values()]
+    if "result_id" not in table.columns:  # pqlab's own may be of an emulator, whose time is not its clock's.
+        results = _held_to_time(results)
+    return Batch(tool=TOOL, results=results, warnings=[*_notes(table), *other.warnings(_OF_A_SAMPLE)])
+
+
+def _unknown(table: Sheet, *, whole: bool) -> list[str]:
+    """Only an export's label is that of its run."""
+    known = {*_KNOWN, *(_OF_A_WHOLE_RESULT if whole or "result_id" in table.columns else ())}
+    if "result_id" not in table.columns:
+        known.discard("label")
+    filled = {name for _, row in table.rows for name in row}
+    every = [*(name for name in table.columns if name in filled), *sorted(filled.difference(table.columns))]
+    return [name for name in every if name not in known and not name.startswith("params.")]
+
+
+def _blanks(source: ImportFile, table: Sheet, typed: Sequence[str]) -> list[Result]:
+    """Each row's result, with no figure yet. Most rows repeat their names."""
+    naming = [name for name in table.columns if name in _NAMING or name.startswith("params.")]
+    first_spelling = _speller()
+    made: dict[tuple[str | None, ...], Result] = {}
+    found = []
+    for line, row in table.rows:
+        row.update({name: first_spelling(name, row[name]) for name in typed if name in row})
+        if (key := (unit := _unit_of(row), *map(row.get, naming))) not in made:
+            if len(made) > 2 * MAX_RESULTS:
+                raise source.error("", f"the file is over the limit of {MAX_RESULTS:,} results")
+            try:
+                made[key] = _blank(f"{source.path}, line {line}", row, unit)
+            except ValueError as error:
+                raise source.error(f"line {line}", str(error)) from None
+        found.append(made[key])
+    return found
+
+
+def _with(other: columns.OtherColumns, result: Result, row: SheetRow) -> Result:
+    """With what the row has in the columns that are not ours."""
+    params = {name: _param(name, row[name]) for name in other.params if name in row}
+    settings = {printable(name): printable(row[name]) for name in other.settings if name in row}
+    if clash := params.keys() & result.params.keys():
+        raise ValueError(f'"{min(clash):.40}" is both a column and a param')
+    if not params and not settings:
+        return result
+    return replace(
+        result, params={**result.params, **params}, details={SETTINGS: settings} if settings else {}
+    )
+
+
+def _held_to_time(results: Sequence[Result]) -> list[Result]:
+    """Where cycles and time contradict each other, nothing tells which of the two is right."""
+    found = list(results)
+    costs = [(place, r) for place, r in enumerate(results) if r.status == "ok" and r.origin == "imported"]
+    counts = [(place, r) for place, r in costs if r.metric == "cycles"]
+    times = [(place, r) for place, r in costs if r.metric == "time"] if counts else []
+    totals = Counter(r.key for _, r in (*counts, *times))  # Whole rows may repeat a name.
+    timed = {r.key.any_metric: place for place, r in times if totals[r.key] == 1}
+    for place, cycles in counts:
+        if totals[cycles.key] == 1 and (other := timed.get(cycles.key.any_metric)) is not None:
+            found[place] = against_time(cycles, results[other].number)
+            if reason := found[place].reason:
+                found[other] = contradicted(results[other], reason)
+    return found
 
 
 def _speller() -> Callable[[str, str], str]:
@@ -152,9 +221,19 @@ def _params(place: str, row: SheetRow) -> dict[str, Any]:
         raise ValueError('"params" must be a JSON object')
     for name, cell in row.items():
         if name in _PARAMS or name.startswith("params."):
-            is_count = cell.isascii() and cell.isdigit() and len(cell) < 20
-            params[name.removeprefix("params.")] = int(cell) if is_count else cell
+            params[name.removeprefix("params.")] = _param(name.removeprefix("params."), cell)
     return params
+
+
+def _param(name: str, cell: str) -> int | str:
+    """`64B` is the frame 64, and `IMIX` the frame `imix`, as in pqlab's own results."""
+    if _CONTROL.search(name + cell):
+        raise ValueError(f"{name!r:.40}, or its cell {cell!r:.40}, has a control character")
+    if name in ("frame", "message_bytes", "datagram") and (size := _SIZE.fullmatch(cell)):
+        return int(re.sub("[ ,]", "", size[1]))
+    if name in ("frame", "direction") and cell.casefold() in ("imix", "forward", "reverse", "both"):
+        return cell.casefold()
+    return int(cell) if cell.isascii() and cell.isdigit() and len(cell) < 20 else cell
 
 
 def _figure(row: SheetRow, name: str, unit: str, decimal: Decimal, *, signed: bool = False) -> float:
@@ -191,23 +270,14 @@ def _whole(place: str, result: Result, row: SheetRow, unit: str, decimal: Decima
     if disturbed not in ("0", "1"):
         raise ValueError(f'disturbed is 0 or 1, and not "{disturbed:.40}"')
     samples = tuple(Sample(value * factor) for value in values)
-    return replace(
-        result, samples=samples, details={"disturbed": True} if disturbed == "1" else {}, **figures
-    )
+    details = {**result.details, "disturbed": True} if disturbed == "1" else result.details
+    whole = replace(result, samples=samples, details=details, **figures)
+    if fault := own_contradiction(whole):
+        raise ValueError(fault)
+    return whole
 
 
-def _warnings(table: Sheet, pools: Sequence[Sequence[SheetRow]]) -> Iterator[str]:
+def _notes(table: Sheet) -> Iterator[str]:
     if table.notes:
         lines = ", ".join(map(str, table.notes[:5])) + (" and more" if len(table.notes) > 5 else "")
         yield f"lines that have one cell, or begin with #, are left out as notes: {lines}."
-    unknown = [
-        name for name in table.columns if name and name not in _KNOWN and not name.startswith("params.")
-    ]
-    for name in unknown:
-        if any(len({row.get(name) for row in rows}) > 1 for rows in pools):
-            yield (
-                f'the column "{name:.40}" is left out, so rows that differ only in it are samples of one'
-                f' result. If it tells results apart, head it "params.{name:.40}".'
-            )
-        else:
-            yield f'the column "{name:.40}" is left out.'

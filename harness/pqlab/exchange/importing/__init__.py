@@ -14,7 +14,8 @@ from pqlab.exchange import formats
 from pqlab.exchange.formats import runs
 from pqlab.exchange.formats.base import Batch, ImportFile
 from pqlab.exchange.formats.runs import WholeRun
-from pqlab.exchange.importing import batches, whole_runs
+from pqlab.exchange.importing import batches, other_ends, whole_runs
+from pqlab.exchange.importing.batches import Found
 from pqlab.exchange.importing.marking import ImportOptions
 from pqlab.model.errors import InputError
 from pqlab.model.records import Notice, Record, Result
@@ -30,6 +31,8 @@ class Imported:
     results: int = 0
     failed: int = 0
     known: dict[Path, set[int]] = field(default_factory=lambda: defaultdict(set))  # the runs that had it
+    # The runs that had the other end of one of its iperf3 trials.
+    completed: dict[Path, set[int]] = field(default_factory=lambda: defaultdict(set))
 
 
 def import_files(db_path: Path, paths: Sequence[Path], options: ImportOptions) -> Imported:
@@ -43,8 +46,8 @@ def import_files(db_path: Path, paths: Sequence[Path], options: ImportOptions) -
     for path in dict.fromkeys(paths):
         if path.is_dir() or formats.is_database(path):
             # It is read a run at a time, since it may have years of them.
-            found = runs.of_database(_database_of_bundle(path) if path.is_dir() else path)
-            whole.append((path, itertools.chain([next(found)], found)))
+            theirs = runs.of_database(_database_of_bundle(path) if path.is_dir() else path)
+            whole.append((path, itertools.chain([next(theirs)], theirs)))
         else:
             source, parts = formats.read(path, options.decimal)
             files.append((source, [part for part in parts if isinstance(part, Batch)]))
@@ -54,14 +57,52 @@ def import_files(db_path: Path, paths: Sequence[Path], options: ImportOptions) -
         for path, others in whole:
             for run in others:
                 _add_whole(db, path, run, options, outcome)
-        records = list(batches.records(files, dict(foreign.fingerprints(db)), options, outcome.known))
-        if records:
-            run_id = db.begin_run(label=options.label, command=["pqlab", *sys.argv[1:]], seed=0)
-            _store(db, run_id, records, outcome)
-            db.finish_run(run_id, "complete")
+        names = batches.short_names([source.path for source, _ in files])
+        found = (
+            batches.found(source, name, own, options)
+            for (source, own), name in zip(files, names, strict=True)
+        )
+        records = _add_batches(db, list(itertools.chain.from_iterable(found)), options, outcome)
     for notice in dict.fromkeys(record for record in records if isinstance(record, Notice)):
         log.warning(notice.text)
     return outcome
+
+
+def _add_batches(
+    db: Database, every: Sequence[Found], options: ImportOptions, outcome: Imported
+) -> list[Record]:
+    """Returns what was stored."""
+    fingerprints = dict(foreign.fingerprints(db))
+    distinct: dict[str, Found] = {}
+    known: list[tuple[Path, int]] = []
+    new = []
+    for each in every:
+        if run_id := fingerprints.get(each.fingerprint) or fingerprints.get(each.older_fingerprint):
+            known.append((each.source.path, run_id))
+        elif each.fingerprint not in distinct:
+            new.append(each)
+        distinct.setdefault(each.fingerprint, each)
+    completions = list(other_ends.find(db, new, options))
+    completing = {each.fingerprint for completion in completions for each in completion.new}
+    new = [each for each in new if each.fingerprint not in completing]
+    if options.pool and new:  # One more sample makes a new result, of all of them.
+        new, known, completions = list(distinct.values()), [], []
+    for path, run_id in known:
+        outcome.known[path].add(run_id)
+    stored: list[Record] = []
+    for completion in completions:
+        run_id, records = completion.stored.run.run_id, other_ends.complete(db, completion, options)
+        _store(db, run_id, records, outcome)
+        stored += records
+        for each in completion.new:
+            outcome.completed[each.source.path].add(run_id)
+    if new:
+        records = [*batches.figures(new, options), *batches.evidence(new)]
+        run_id = db.begin_run(label=options.label, command=["pqlab", *sys.argv[1:]], seed=0)
+        _store(db, run_id, records, outcome)
+        db.finish_run(run_id, "complete")
+        stored += records
+    return stored
 
 
 def _database_of_bundle(folder: Path) -> Path:

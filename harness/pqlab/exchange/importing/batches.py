@@ -1,104 +1,132 @@
 """What tools and spreadsheets wrote, as the records of one run."""
 
-import itertools
+import hashlib
+import json
 import os
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pqlab.exchange.formats import iperf3
-from pqlab.exchange.formats.base import UNKNOWN, Batch, ImportFile, sampled
+from pqlab.exchange.formats import iperf3, iperf3_reports
+from pqlab.exchange.formats.base import SETTINGS, UNKNOWN, VARYING_FACTS, Batch, ImportFile
+from pqlab.exchange.formats.iperf3 import TrialEnd
+from pqlab.exchange.importing import pooling, trials
 from pqlab.exchange.importing.marking import ImportOptions, mark, renamer
 from pqlab.model.records import Notice, Provenance, RawOutput, Record, Result
 from pqlab.model.words import printable
+from pqlab.traffic import iperf3_json
+from pqlab.traffic.iperf3_json import MalformedError
+
+TITLE = "import of "  # of a file's provenance, before its name
 
 
-def records(
-    files: Sequence[tuple[ImportFile, Sequence[Batch]]],
-    fingerprints: Mapping[str, int],
-    options: ImportOptions,
-    known: Mapping[Path, set[int]],
-) -> Iterator[Record]:
-    """Of the batches that are new. For each other one, the run that has it goes into `known`."""
+@dataclass(frozen=True, kw_only=True)
+class Found:
+    """A batch, in its file."""
 
-    def subject_of(batch: Batch) -> str | None:
-        return options.subject if batch.tool == iperf3.TOOL else None
-
-    def fingerprint_of(batch: Batch) -> str:
-        return batch.fingerprint(options.platform, subject_of(batch), options.pool)
-
-    if options.pool and any(fingerprint_of(b) not in fingerprints for _, batches in files for b in batches):
-        fingerprints = {}  # One more sample makes a new result, of all of them.
-    seen: set[str] = set()
-    new: list[list[Result]] = []
-    for (source, batches), name in zip(files, _short_names([s.path for s, _ in files]), strict=True):
-        fresh: dict[str, Batch] = {}
-        for batch in batches:
-            subject, fingerprint = subject_of(batch), fingerprint_of(batch)
-            if fingerprint in fingerprints:
-                known[source.path].add(fingerprints[fingerprint])
-            elif fingerprint not in seen:
-                seen.add(fingerprint)
-                fresh[fingerprint] = batch
-                renamed = renamer(options.platform, batch.results)
-                new.append([])
-                for r in batch.results:
-                    named = replace(r, subject=subject or r.subject, details={**r.details, "file": name})
-                    is_unnamed = r.platform == UNKNOWN and not options.platform
-                    new[-1].append(mark(named, batch.machine.name if is_unnamed else renamed(r.platform)))
-                if batch.operation_is:
-                    yield Notice(batch.operation_is)
-                yield from (Notice(f"{name}: {printable(warning)}") for warning in batch.warnings)
-        if fresh:
-            first = next(iter(fresh.values()))
-            facts = {"format": first.tool, **first.facts, "fingerprints": " ".join(fresh)}
-            yield Provenance(
-                "job", f"import of {name}", {k: v for k, v in facts.items() if v not in (None, "")}
-            )
-            yield RawOutput(name, source.text.encode())
-    if options.pool:
-        alike: dict[object, list[Result]] = defaultdict(list)
-        for result in itertools.chain.from_iterable(new):
-            alike[result.key].append(result)
-        yield from (result for group in alike.values() for result in _pooled(group))
-    else:
-        yield from _told_apart(new)
+    batch: Batch
+    source: ImportFile
+    name: str  # of the file, in the run
+    fingerprint: str
+    older_fingerprint: str  # as databases have it that were filled before a file's machine counted
+    trial_marks: Sequence[str]  # by which the other end of an iperf3 trial finds it
 
 
-def _pooled(results: Sequence[Result]) -> list[Result]:
-    """One result with the samples of all. A failure among them stays one."""
-    good = [result for result in results if result.status == "ok" and result.samples]
-    if len(good) > 1:
-        values, series = list[float](), []
-        for result in good:
-            series += [replace(point, seq=point.seq + len(values)) for point in result.series]
-            values += [sample.value for sample in result.samples]
-        details = {**good[0].details, "file": ", ".join(dict.fromkeys(r.details["file"] for r in good))}
-        good = [sampled(replace(good[0], series=tuple(series), details=details), values)]
-    return good + [result for result in results if result.status != "ok" or not result.samples]
-
-
-def _told_apart(batches: Sequence[Sequence[Result]]) -> Iterator[Result]:
-    """Results that agree in every name may yet be of two builds or tunnels, so their file goes with them."""
-    totals = Counter(result.key for batch in batches for result in batch)
-    of_file = Counter(batch[0].details["file"] for batch in batches)
-    numbers = Counter[str]()
+def found(source: ImportFile, name: str, batches: Iterable[Batch], options: ImportOptions) -> Iterator[Found]:
     for batch in batches:
-        name = batch[0].details["file"]
-        numbers[name] += 1
-        if all(totals[result.key] == 1 for result in batch):
-            yield from batch
-            continue
-        repeats = Counter[object]()
-        for result in batch:
-            repeats[result.key] += 1
-            source = f"{name}#{numbers[name]}" if of_file[name] > 1 else name
-            source += f" ({repeat})" if (repeat := repeats[result.key]) > 1 else ""
-            yield replace(result, params={**result.params, "source": source})
+        given = options.platform, options.subject if batch.tool == iperf3.TOOL else None, options.pool
+        report = batch.report if isinstance(batch, TrialEnd) else None
+        settings = sorted({json.dumps(r.details.get(SETTINGS), sort_keys=True) for r in batch.results})
+        older = batch.fingerprint(*given)
+        yield Found(
+            batch=batch,
+            source=source,
+            name=name,
+            fingerprint=_digest(older, batch.machine.name, settings, report and report.is_server),
+            older_fingerprint=older,
+            trial_marks=[_digest(each, given) for each in trials.marks(report)] if report else [],
+        )
 
 
-def _short_names(paths: Sequence[Path]) -> list[str]:
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
+
+
+def evidence(every: Sequence[Found]) -> Iterator[Record]:
+    """Each file, with its provenance."""
+    of_file: dict[str, list[Found]] = defaultdict(list)
+    for each in every:
+        of_file[each.name].append(each)
+    for name, own in of_file.items():
+        first = own[0].batch
+        facts = {
+            "format": first.tool,
+            **first.facts,
+            "fingerprints": " ".join(each.fingerprint for each in own),
+            "trials": " ".join(mark for each in own for mark in each.trial_marks),
+        }
+        yield Provenance("job", TITLE + name, {k: v for k, v in facts.items() if v not in (None, "")})
+        yield RawOutput(name, own[0].source.text.encode())
+
+
+def figures(every: Sequence[Found], options: ImportOptions) -> Iterator[Result | Notice]:
+    launches = []
+    for name, batch, files in _whole(every):
+        yield from (Notice(f"{name}: {printable(warning)}") for warning in batch.warnings)
+        if batch.operation_is:
+            yield Notice(batch.operation_is)
+        facts = {key: value for key, value in batch.facts.items() if key not in VARYING_FACTS}
+        results = list(_marked(batch, files, options))
+        launches.append(pooling.Launch(name, results, {"format": batch.tool, **facts}))
+    yield from pooling.arranged(launches, pool=options.pool)
+
+
+def partners(every: Sequence[Found]) -> dict[int, int]:
+    """The place of each iperf3 client whose server is among these, with the place of that."""
+    ends = {at: each.batch.report for at, each in enumerate(every) if isinstance(each.batch, TrialEnd)}
+    places = list(ends)
+    try:
+        with iperf3_json.well_formed():
+            pairs = trials.pairs(list(ends.values()))
+    except MalformedError as error:
+        raise every[places[0]].source.error("with the other files", str(error)) from None
+    return {places[client]: places[server] for client, server in pairs.items()}
+
+
+def _whole(every: Sequence[Found]) -> Iterator[tuple[str, Batch, str]]:
+    """Each batch, with its file and all that it rests on. The two ends of a trial make one."""
+    servers = partners(every)
+    taken = set(servers.values())
+    for place, each in enumerate(every):
+        if place in servers:
+            server = every[servers[place]]
+            yield each.name, _both_ends(each, server), ", ".join(dict.fromkeys([each.name, server.name]))
+        elif place not in taken:
+            yield each.name, each.batch, each.name
+
+
+def _both_ends(client: Found, server: Found) -> Batch:
+    assert isinstance(client.batch, TrialEnd) and isinstance(server.batch, TrialEnd)
+    try:
+        with iperf3_json.well_formed():
+            return iperf3.trial(iperf3_reports.together(client.batch.report, server.batch.report))
+    except MalformedError as error:
+        raise client.source.error(f"with {server.source.path}", str(error)) from None
+
+
+def _marked(batch: Batch, files: str, options: ImportOptions) -> Iterator[Result]:
+    renamed, unnamed = renamer(options.platform, batch.results), batch.machine.name
+    subject = options.subject if batch.tool == iperf3.TOOL else None
+    details = {"file": files, "format": batch.tool}
+    if machine := batch.machine.described(is_named=bool(options.platform)):
+        details["machine"] = machine
+    for r in batch.results:
+        platform = unnamed if r.platform == UNKNOWN and not options.platform else renamed(r.platform)
+        yield mark(replace(r, subject=subject or r.subject, details={**r.details, **details}), platform)
+
+
+def short_names(paths: Sequence[Path]) -> list[str]:
     """Each file's name, with its folder where two have the same."""
     names = [path.name for path in paths]
     if len(set(names)) < len(names):
