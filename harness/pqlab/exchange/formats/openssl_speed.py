@@ -31,6 +31,7 @@ _FACT = re.compile(r"(version|built on|options|compiler|CPUINFO): ?(.*)|(OpenSSL
 _OF_A_CHILD = re.compile(r"Forked child (\d{1,6})|Got: (.*) from (\d{1,6})")
 _PROGRESS = re.compile(r"Doing .{1,200} for \d+ ?s\b|\+DTP?:|Forked child \d|You have chosen to measure")
 _CAPABILITIES = re.compile(r"OPENSSL_(\w{1,10})cap=0x([0-9a-f]{1,16})(?::0x([0-9a-f]{1,16}))?")
+_LAST_RATE = re.compile(r" \d+\.\d\dk$")
 _SLOWEST_WITH_A_K = 10_000  # bytes a second
 _COLUMN = 12  # characters of a rate, at the least
 _TOLERANCE = 0.05
@@ -121,7 +122,7 @@ def _batch(launch: _Launch, warnings: list[str]) -> Batch:
     if any("key" in result.details for result in launch.results):
         warnings.append(_PREPARED)
     if launch.strays:
-        warnings.append(f"lines after a table that may be rows of it are left out: {few(launch.strays)}.")
+        warnings.append(f"lines that are like rows, but in no table, are left out: {few(launch.strays)}.")
     machine = Machine()
     if found := _CAPABILITIES.match(launch.facts.get("CPUINFO", "")):
         cpu = "x86" if found[1] == "ia32" else found[1]
@@ -157,6 +158,8 @@ def _read_line(launch: _Launch, number: int, line: str) -> None:
         launch.results += _machine_readable(launch, tag, fields)
     elif launch.sizes or launch.operations:
         _read_row(launch, number, line)
+    elif _LAST_RATE.search(line[-40:]):  # No header has told its sizes.
+        launch.strays.append(str(number))
 
 
 def _read_child(launch: _Launch, line: str) -> None:
