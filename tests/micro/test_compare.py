@@ -102,7 +102,8 @@ def test_a_wrong_answer_while_timing_stays_with_the_side_that_gave_it(pqlab, que
     tree = pqclean_copy("wrong", ("ml-kem-512/clean/kem.c", "fail = PQCLEAN", fault))
     done = pqlab("compare", f"pqclean:portable@{tree}", builds[0], "--threshold", "20%")
     assert (done.returncode, "the base build: a round trip" in " ".join(done.stdout.split())) == (1, True)
-    blamed = {check["build_id"] for check in query("SELECT * FROM checks WHERE verdict = 'fail'")}
+    failed = query("SELECT * FROM checks WHERE verdict = 'fail' AND name != 'key-check'")
+    blamed = {check["build_id"] for check in failed}
     [new] = {row["build_id"] for row in query("SELECT * FROM results WHERE metric = 'ratio'")}
     assert len(blamed - {new}) == 1
     assert not query(

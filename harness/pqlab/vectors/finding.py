@@ -86,7 +86,7 @@ class _Reader:
     def _add_wycheproof(self, place: str, sha256: str, body: dict[str, Any]) -> None:
         tests = wycheproof.tests_in(place, body)
         self.found.append(wycheproof.make(place, sha256, body, tests))
-        if (stated := body.get("numberOfTests", len(tests))) != len(tests):
+        if (stated := body.get("numberOfTests")) not in (None, len(tests), str(len(tests))):
             self.warn(f'{place}: its "numberOfTests" is {stated!s:.20}, and it has {len(tests):,}.')
 
 
