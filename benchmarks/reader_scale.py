@@ -5,9 +5,11 @@ import tempfile
 import time
 import tracemalloc
 from pathlib import Path
+from unittest import mock
 
 import common
 import readers
+from pqlab.config import reading
 
 MOST = 12
 
@@ -19,8 +21,11 @@ def seconds(read: readers.Reader, path: Path) -> float:
 
 
 def peak_bytes(read: readers.Reader, path: Path) -> int:
+    """A file is read into a buffer as large as the limit, whose untouched pages would hide all the rest."""
     tracemalloc.start()
-    read(path)
+    with mock.patch.object(reading, "MAX_DATA_BYTES", len(reading.read_text(path).encode())):
+        tracemalloc.reset_peak()
+        read(path)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     return peak

@@ -1,5 +1,6 @@
 """The commands on a board behind a real sshd. Its /sys is planted, where a test needs sensors."""
 
+import contextlib
 import itertools
 import json
 import os
@@ -44,11 +45,12 @@ def answer_in_turn(path, values):
     """Whoever opens the file reads the next of the values."""
 
     def answer():
-        for value in values:
-            with path.open("w") as reader:
-                path.unlink()
-                os.mkfifo(path)
-                reader.write(f"{value}\n")
+        with contextlib.suppress(OSError):  # The test has ended, and its file is gone.
+            for value in values:
+                with path.open("w") as reader:
+                    path.unlink()
+                    os.mkfifo(path)
+                    reader.write(f"{value}\n")
 
     path.unlink(missing_ok=True)
     os.mkfifo(path)

@@ -13,7 +13,9 @@ from pqlab.views.names import origin
 from pqlab.views.page import Page
 
 _WORST_FIRST = ("fail", "skip", "pass")
-_INTRODUCTION = Paragraph("A result whose check fails is invalid, and has no number on this page.")
+_INTRODUCTION = Paragraph(
+    "A result whose check fails is invalid, and has no number on this page, unless the check says otherwise."
+)
 
 
 def sections(page: Page) -> Iterator[Section]:
@@ -29,6 +31,8 @@ def sections(page: Page) -> Iterator[Section]:
         blocks.append(Fold(name, causes, "fail" in tally, tally=tally, note=checks.of(name).meaning))
     counts = Counter(check.verdict for check, _ in rows)
     summary = f"Checks: {counts['pass']} passed, {counts['fail']} failed, {counts['skip']} skipped."
+    if lax := distinct(check.name for check, _ in rows if check.verdict == "fail" and not check.is_fatal):
+        summary += f" A build that fails {listed(lax)} is lax with crafted inputs, and its timings stand."
     blocks.append(Paragraph(summary, is_headline=True))
     answers, alarms = [], []
     # The conformance section speaks for the checks on builds.
