@@ -220,3 +220,9 @@ def test_a_senseless_claim_is_bad_input(db, claim, cause):
 
 def test_the_shipped_claims_load():
     assert len([claim for path in claims.shipped().values() for claim in claims.load(path)]) >= 5
+
+
+def test_a_multiple_is_given_as_one_and_not_in_percent(db):
+    store(db, cycles(269, metric="relative_cost", unit="ratio"))
+    text = judge(db, of={"metric": "relative_cost"}, at_least=100).text
+    assert "is 269×" in text and "at least 100×" in text

@@ -7,7 +7,7 @@ from pqlab.analysis import matching, regression, selectors, verdicts, wording
 from pqlab.analysis.history import History
 from pqlab.analysis.verdicts import Finding, Judgement, Method
 from pqlab.config.claims import Claim, Selector
-from pqlab.model import comparable, units, words
+from pqlab.model import comparable, metrics, units, words
 from pqlab.model.errors import InputError
 from pqlab.model.key import SETTING
 from pqlab.model.records import Result, RunRecords
@@ -83,8 +83,7 @@ def _limit(claim: Claim, result: Result) -> Finding:
     if result.metric == "ratio":
         shown, demand = wording.ratio_text(interval), wording.demand(claim)
     else:
-        shown = units.format_estimate(interval.value, interval.low, interval.high, result.unit)
-        demand = wording.demand(claim, result.unit)
+        shown, demand = metrics.estimate(result), wording.demand(claim, metrics.unit_shown(result))
     counter = f" ({result.counter})" if result.counter else ""
     said = [f"{words.result_name(result)} is {shown}{counter}.", demand]
     return _finding(claim, "limit", interval, result.n, said, result)
