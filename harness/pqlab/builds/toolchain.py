@@ -20,23 +20,26 @@ NATIVE_NEEDS = {"gcc": "gcc", "g++": "g++", "cmake": "cmake", "ninja": "ninja-bu
 # Each function in a section of its own, so that the linker can drop it, and `compare` can move it.
 SECTION_FLAGS = ("-ffunction-sections", "-fdata-sections")
 _CLANG = "clang-19"  # for RISC-V, where gcc 12 does not vectorise, and takes a quarter more instructions
+_HASWELL = frozenset({"avx2", "bmi1", "bmi2", "aes", "fma"})
+_ICE_LAKE = _HASWELL | {"avx512f", "avx512vl", "avx512bw", "avx512dq", "avx512vbmi", "avx512_vbmi2"}
+
+Code = Literal["portable", "avx2", "avx512", "neon"]
 
 
 @dataclass(frozen=True)
 class Variant:
     name: str
-    code: Literal["portable", "avx2", "neon"] = "portable"  # which of a library's implementations it takes
+    code: Code = "portable"  # which of a library's implementations it takes
     flags: tuple[str, ...] = ()
     needs: frozenset[str] = frozenset()  # CPU features, as /proc/cpuinfo names them
 
 
-# By architecture, fastest first. Not -march=native: a build must mean the same on every machine, and must
-# run under valgrind and QEMU, which lack AVX-512.
+# By architecture, fastest first. Not -march=native: a build must mean the same on every machine.
+# `avx512` has the flags of `avx2`, so that the two differ only in the library's own tuned code.
 VARIANTS: dict[str, tuple[Variant, ...]] = {
     "x86_64": (
-        Variant(
-            "avx2", "avx2", ("-march=haswell", "-maes"), frozenset({"avx2", "bmi1", "bmi2", "aes", "fma"})
-        ),
+        Variant("avx512", "avx512", ("-march=haswell", "-maes"), _ICE_LAKE),
+        Variant("avx2", "avx2", ("-march=haswell", "-maes"), _HASWELL),
         Variant("portable"),
     ),
     "aarch64": (Variant("neon", "neon", needs=frozenset({"asimd"})), Variant("portable")),

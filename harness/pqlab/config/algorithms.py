@@ -23,7 +23,8 @@ KEM_FAMILIES = {
     "FrodoKEM": [f"FrodoKEM-{n}-{generator}" for n in (640, 976, 1344) for generator in ("AES", "SHAKE")],
     "Classic-McEliece": [f"Classic-McEliece-{size}{fast}" for size in _MCELIECE_SETS for fast in ("", "f")],
     "ECDH": ["X25519", "ECDH-P256", "ECDH-P384"],
-    "hybrid": ["X25519MLKEM768"],
+    "FFDHE": ["FFDHE-3072"],
+    "hybrid": ["X25519MLKEM768", "SecP256r1MLKEM768", "SecP384r1MLKEM1024"],
 }
 SIGNATURE_FAMILIES = {
     "ML-DSA": ["ML-DSA-44", "ML-DSA-65", "ML-DSA-87"],
@@ -31,13 +32,14 @@ SIGNATURE_FAMILIES = {
     "Falcon": ["Falcon-512", "Falcon-1024", "Falcon-padded-512", "Falcon-padded-1024"],
     "SLH-DSA": [f"SLH-DSA-{name}" for name in _HASH_BASED_SETS],
     "SPHINCS+": [f"SPHINCS+-{name}-simple" for name in _HASH_BASED_SETS],
-    "ECDSA": ["ECDSA-P256"],
+    "ECDSA": ["ECDSA-P256", "ECDSA-P384"],
     "EdDSA": ["Ed25519"],
-    "RSA": ["RSA-3072"],
+    "RSA": ["RSA-2048", "RSA-3072", "RSA-4096"],
 }
-FAMILIES = {**KEM_FAMILIES, **SIGNATURE_FAMILIES, "AES": ["AES-256-GCM"]}
+CIPHER_FAMILIES = {"AES": ["AES-128-GCM", "AES-256-GCM"], "ChaCha20": ["ChaCha20-Poly1305"]}
+FAMILIES = {**KEM_FAMILIES, **SIGNATURE_FAMILIES, **CIPHER_FAMILIES}
 STANDARD = [name for members in FAMILIES.values() for name in members]
-CLASSICAL = [name for family in ("ECDH", "ECDSA", "EdDSA", "RSA") for name in FAMILIES[family]]
+CLASSICAL = [name for family in ("ECDH", "FFDHE", "ECDSA", "EdDSA", "RSA") for name in FAMILIES[family]]
 CORE_FAMILIES = ("ML-KEM", "Kyber", "ML-DSA", "Dilithium", "Falcon")  # what a command takes if none is named
 
 OPERATIONS: dict[AlgorithmKind, tuple[str, ...]] = {

@@ -22,9 +22,11 @@ _TARGETS = {"x86_64": "linux-x86_64", "aarch64": "linux-aarch64", "riscv64": "li
 # Only what nothing here measures, to save a third of the build. Not `deprecated`: that breaks riscv64.
 _LEFT_OUT = (
     "shared tests apps docs makedepend module legacy engine quic async comp cmp cms ct ocsp srp ts rfc3779 "
-    "argon2 aria bf blake2 camellia cast chacha ec2m gost idea md4 mdc2 ocb rc2 rc4 rmd160 scrypt seed siv "
-    "sm2 sm3 sm4 whirlpool"
+    "argon2 aria bf blake2 camellia cast ec2m gost idea md4 mdc2 ocb rc2 rc4 rmd160 scrypt seed siv "
+    "sm2 sm3 sm4 whirlpool dgram"
 )
+_FAST_CURVES = "enable-ec_nistp_64_gcc_128"  # as Debian and Fedora build it; P-384 is much slower without
+_FIRST_WITH_LMS = (3, 6)
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,9 @@ class Openssl(ProviderHost):
         """A folder with the archive and its generated headers. One serves every choice of algorithms."""
         tools = wanted.toolchain
         target = _TARGETS.get(tools.architecture, "linux-generic64")
-        options = [target, *(f"no-{part}" for part in _LEFT_OUT.split()), *wanted.settings.options]
+        options = [target, *(f"no-{part}" for part in _LEFT_OUT.split()), _FAST_CURVES]
+        options += ["enable-lms"] if self.version >= _FIRST_WITH_LMS else []
+        options += wanted.settings.options
 
         def make(folder: Path) -> None:
             packages.require({"make": "make", "/usr/share/perl": "perl"})

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pqlab.builds.sources import Source
-from pqlab.builds.toolchain import Settings, Toolchain, Variant
+from pqlab.builds.toolchain import Code, Settings, Toolchain, Variant
 from pqlab.config.library import LibraryFile
 
 
@@ -43,6 +43,7 @@ class Library(ABC):
     glue: Sequence[Path] = ()  # our files that `compile` compiles along with the library's
     revision = 1  # Raise it with any change in how the recipe compiles a source that it compiled before.
     algorithms: Sequence[str] = ()  # if every source and variant of it has the same
+    codes: Sequence[Code] = ("portable", "avx2", "neon")  # the kinds of code that it has
     own_variants: Sequence[Variant] = ()  # in place of a platform's, if it chooses its code when it runs
     file: LibraryFile | None = None  # that describes it
 
@@ -51,11 +52,18 @@ class Library(ABC):
 
     def variants(self, runnable: Sequence[Variant]) -> Sequence[Variant]:
         """Its variants, fastest first, given those that a platform can run."""
-        return self.own_variants or runnable
+        return self.own_variants or [variant for variant in runnable if variant.code in self.codes]
 
     def offers(self, variant: Variant) -> Sequence[str]:
         """The algorithms for which the source has this variant's code."""
         return [algorithm.name for algorithm in self.file.algorithm] if self.file else self.algorithms
+
+    def tuned_functions(self, algorithm: str) -> Mapping[Code, str]:
+        """For each kind of tuned code that it has, a regular expression found in those functions' names alone.
+
+        A variant must be seen to run in its own, and in none of a faster kind.
+        """
+        return {}
 
     @abstractmethod
     def compile(self, wanted: Configuration, scratch: Path, kept: Path) -> Compiled: ...
