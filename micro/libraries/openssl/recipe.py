@@ -105,6 +105,7 @@ class Openssl(ProviderHost):
                 scratch = Path(name)
                 compiler = tools.wrapper(scratch, [*toolchain.SECTION_FLAGS, *wanted.cflags])
                 programs = [f"CC={compiler}", f"AR={tools.tool('ar')}", f"RANLIB={tools.tool('ranlib')}"]
+                (scratch / "apps/include").mkdir(parents=True)  # 4.1 writes there, even with no-apps.
                 toolchain.run(["perl", self.root / "Configure", *options, *programs], scratch)
                 for goal in ("build_generated", "libcrypto.a"):
                     toolchain.run(["make", f"-j{toolchain.jobs()}", goal], scratch)

@@ -59,7 +59,7 @@ class Library(ABC):
         return [algorithm.name for algorithm in self.file.algorithm] if self.file else self.algorithms
 
     def tuned_functions(self, algorithm: str) -> Mapping[Code, str]:
-        """For each kind of tuned code that it has, a regular expression found in those functions' names alone.
+        """For each kind of tuned code that it has, a pattern that is found only in those functions' names.
 
         A variant must be seen to run in its own, and in none of a faster kind.
         """
