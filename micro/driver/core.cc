@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <sstream>
+#include <utility>
 
 namespace pqlab {
 namespace {
@@ -100,14 +101,20 @@ void Core::MoveOn() {
   if (cpus_.size() > 1) Pin(cpu());
 }
 
-// While the core works, since a PMU counts nothing else. An interruption spoils a try, so the median counts.
+// While the core works, since a PMU counts nothing else. A read takes time in the kernel, where a PMU does
+// not count, so a try is a long chain less a short one. An interruption spoils a try, so the median counts.
 double Core::NanosecondsPerTick(const Counter& counter) const {
+  const auto chain = [&](uint64_t loops) {
+    const uint64_t start = Nanoseconds(CLOCK_MONOTONIC), first = counter.Read();
+    Multiply(loops);
+    const double ticks = counter.Read() - first;
+    return std::pair<double, double>(Nanoseconds(CLOCK_MONOTONIC) - start, ticks);
+  };
   double tries[5];
   for (double& each : tries) {
-    const uint64_t start = Nanoseconds(CLOCK_MONOTONIC), first = counter.Read();
-    Multiply(32 * chain_loops_);
-    const double elapsed = Nanoseconds(CLOCK_MONOTONIC) - start;
-    each = elapsed / (counter.Read() - first);
+    const auto [short_nanoseconds, short_ticks] = chain(1);
+    const auto [long_nanoseconds, long_ticks] = chain(32 * chain_loops_);
+    each = std::max(long_nanoseconds - short_nanoseconds, 1.0) / std::max(long_ticks - short_ticks, 1.0);
   }
   std::sort(std::begin(tries), std::end(tries));
   return tries[std::size(tries) / 2];

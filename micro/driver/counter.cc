@@ -12,6 +12,8 @@
 #include <stdexcept>
 #include <vector>
 
+#include "pmu.h"
+
 #if defined(__x86_64__)
 #include <x86intrin.h>
 #endif
@@ -99,12 +101,21 @@ __attribute__((noinline)) uint64_t Counter::Read() const {
 
 bool Counter::Open(const std::string& name) {
   name_ = name;
-  if (name == "pmu") return OpenEvent(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES);
+  if (name == "pmu") return OpenCycleEvent();
   if (name == "task-clock") return OpenEvent(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK);
 #if defined(__x86_64__)
   if (name == "tsc" || name == "calibrated") return tsc_ = true;
 #endif
   return name == "clock" || name == "calibrated";
+}
+
+bool Counter::OpenCycleEvent() {
+  const std::optional<CycleEvent> own = CycleEventOf(sched_getcpu());
+  if (own && OpenEvent(own->type, own->config)) {
+    pmu_ = own->pmu;
+    return true;
+  }
+  return OpenEvent(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES);
 }
 
 // Through the kernel, because reading the cycle register directly traps on Arm and on RISC-V.

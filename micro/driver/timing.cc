@@ -33,6 +33,7 @@ Reply Setup(State& state, const Request& request) {
       .Number("cpu", cpu)
       .Text("counter", counter.name())
       .Number("overhead", counter.overhead())
+      .Text("pmu", counter.pmu())
       .Text("why_no_pmu", counter.why_no_pmu());
 }
 

@@ -160,7 +160,8 @@ def _link(spec: Spec, wanted: Configuration, library: Path, driver: Path, folder
     tools, manifest = wanted.toolchain, _manifest(library)
     algorithms, compiled = manifest["algorithms"], Compiled(**manifest["compiled"])
     (folder / "algorithms.inc").write_text("\n".join([*compiled.table, ""]), encoding="utf-8")
-    adapter = [tools.tool("g++"), "-std=c++17", "-O2", *toolchain.SECTION_FLAGS, *compiled.adapter_flags]
+    adapter = [tools.tool("g++"), "-std=c++17", "-O2", *toolchain.SECTION_FLAGS, *tools.baseline]
+    adapter += compiled.adapter_flags
     adapter += ["-I.", f"-I{paths.shipped('micro')}/driver", f"-I{ADAPTERS}", "-c", str(spec.library.adapter)]
     toolchain.run([*adapter, "-o", "adapter.o"], folder)
     link = [tools.tool("g++"), f"{folder}/adapter.o", f"{driver}/libdriver.a"]
@@ -199,10 +200,11 @@ def _driver(tools: Toolchain) -> Path:
         log.info("Building the driver and Google Benchmark for %s", tools.architecture)
         options = [f"-DBENCHMARK_SOURCE={benchmark.path}", f"-DBENCHMARK_VERSION={pin['version']}"]
         options += [f"-DCMAKE_CXX_COMPILER={tools.tool('g++')}", "-DCMAKE_SYSTEM_NAME=Linux"]
+        options += [f"-DCMAKE_CXX_FLAGS={' '.join(tools.baseline)}"]
         toolchain.run(["cmake", "-GNinja", "-S", micro, *options], folder)
         toolchain.run(["ninja"], folder)
 
-    identity = [tools.architecture, tools.facts["driver_compiler"], pin]
+    identity = [tools.architecture, tools.facts["driver_compiler"], tools.baseline, pin]
     identity += [sources.tree_hash(micro / "driver"), file_hash(micro / "CMakeLists.txt")]
     return cache.entry(f"builds/driver-{cache.digest(identity)}", make)
 

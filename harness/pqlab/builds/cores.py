@@ -8,10 +8,13 @@ from dataclasses import dataclass
 from pqlab.hosts.sysfs import Files
 
 CPUS = "/sys/devices/system/cpu"
+PMUS = "/sys/bus/event_source/devices"
+_EFFICIENT = ("/sys/devices/cpu_atom/cpus", "/sys/devices/cpu_lowpower/cpus")
 FILES = (
     "/proc/cpuinfo",
     "/proc/self/status",
-    "/sys/devices/cpu_atom/cpus",
+    *_EFFICIENT,
+    f"{PMUS}/*/cpus",
     f"{CPUS}/cpu[0-9]*/cpu_capacity",
     f"{CPUS}/cpu[0-9]*/cpufreq/cpuinfo_max_freq",
 )
@@ -28,6 +31,8 @@ _ARM_CORES = {
     "0x4e 0x003": "Denver 2",
     "0x4e 0x004": "Carmel",
 }
+
+_Kind = tuple[str, int, frozenset[str], str | None]  # model, capacity, features and PMU
 
 
 @dataclass(frozen=True)
@@ -47,17 +52,19 @@ def clusters(files: Files) -> list[Cluster]:
     online = {int(fields["processor"]): fields for fields in described}
     mask = re.search(r"^Cpus_allowed_list:\s*(\S+)", files.get("/proc/self/status", ""), re.MULTILINE)
     allowed = _numbers(mask[1]) if mask else set(online)
-    efficient = _numbers(files.get("/sys/devices/cpu_atom/cpus", ""))
-    alike: dict[tuple[str, int, frozenset[str]], list[int]] = defaultdict(list)
+    efficient = {cpu for path in _EFFICIENT for cpu in _numbers(files.get(path, ""))}
+    # A timing may move within its cluster, and its event counts on one PMU alone.
+    pmus = {cpu: path for path, cpus in files.matching(f"{PMUS}/*/cpus").items() for cpu in _numbers(cpus)}
+    alike: dict[_Kind, list[int]] = defaultdict(list)
     for cpu in sorted(allowed & set(online) or allowed):  # A container's cpuinfo may number them afresh.
         fields = online.get(cpu, described[0] if described else {})
         # On x86 like cores differ in capacity, as the best of them boost higher.
         stated = int(files.get(f"{CPUS}/cpu{cpu}/cpu_capacity", 0))
         capacity = int(cpu not in efficient) if "flags" in fields else stated
         model = _model(fields) + (", efficient core" if cpu in efficient else "")
-        alike[model, capacity, _features(fields)].append(cpu)
+        alike[model, capacity, _features(fields), pmus.get(cpu)].append(cpu)
 
-    def speed(kind: tuple[str, int, frozenset[str]]) -> tuple[int, int]:
+    def speed(kind: _Kind) -> tuple[int, int]:
         return kind[1], int(files.get(f"{CPUS}/cpu{alike[kind][-1]}/cpufreq/cpuinfo_max_freq", 0))
 
     return [Cluster(kind[0], alike[kind], kind[2]) for kind in sorted(alike, key=speed, reverse=True)]

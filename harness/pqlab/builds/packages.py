@@ -45,6 +45,22 @@ def is_offered(package: str) -> bool:
     return bool(shutil.which(query[0])) and not LocalHost().run(query, timeout=60, check=False).status
 
 
+def offered(prefix: str) -> set[str]:
+    """The packages in apt's lists whose names begin so. One that is only installed is not among them."""
+    query = [
+        "apt-cache",
+        "-o",
+        "Dir::State::status=/dev/null",
+        "-o",
+        "Dir::Cache::pkgcache=",
+        "pkgnames",
+        prefix,
+    ]
+    if not shutil.which(query[0]):
+        return set()
+    return set(LocalHost().run(query, timeout=60, check=False).text.split())
+
+
 def install(packages: list[str]) -> None:
     sudo = [] if os.geteuid() == 0 else ["sudo"]
     if not shutil.which("apt-get") or (sudo and not _may_sudo()):

@@ -12,7 +12,7 @@ from typing import Literal
 
 from pqlab.builds import packages
 from pqlab.hosts.local import LocalHost
-from pqlab.model.errors import InputError
+from pqlab.model.errors import InputError, UnavailableError
 from pqlab.model.groups import distinct
 
 BUILD_SECONDS = 3600
@@ -20,6 +20,11 @@ NATIVE_NEEDS = {"gcc": "gcc", "g++": "g++", "cmake": "cmake", "ninja": "ninja-bu
 # Each function in a section of its own, so that the linker can drop it, and `compare` can move it.
 SECTION_FLAGS = ("-ffunction-sections", "-fdata-sections")
 _CLANG = "clang-19"  # for RISC-V, where gcc 12 does not vectorise, and takes a quarter more instructions
+# Where a distribution lacks that one. Its own clang suits its own linker, and Ubuntu 22.04 has 14 and 15.
+_OTHER_CLANGS = tuple(f"clang-{version}" for version in (20, 21, 22, 18, 17, 16, 15, 14))
+_RISCV_BASELINE = ("-march=rv64gc",)
+# Those of RVA23 that a compiler uses unasked. Ubuntu's gcc assumes RVA23 from 25.10 on.
+_RISCV_EXTENSIONS = ("v", "zba", "zbb", "zbs", "zcb", "zfa", "zicond")
 _HASWELL = frozenset({"avx2", "bmi1", "bmi2", "aes", "fma"})
 _ICE_LAKE = _HASWELL | {"avx512f", "avx512vl", "avx512bw", "avx512dq", "avx512vbmi", "avx512_vbmi2"}
 
@@ -47,7 +52,7 @@ VARIANTS: dict[str, tuple[Variant, ...]] = {
         # Code for 256-bit vectors is wrong on shorter ones. Linux does not give the length, so users do.
         Variant("rvv", flags=("-march=rv64gcv_zbb_zvl256b",), needs=frozenset({"v", "zbb", "zvl256b"})),
         Variant("zbb", flags=("-march=rv64gc_zbb",), needs=frozenset({"zbb"})),
-        Variant("portable", flags=("-march=rv64gc",)),
+        Variant("portable", flags=_RISCV_BASELINE),
     ),
 }
 EVERY_VARIANT = distinct(variant for variants in VARIANTS.values() for variant in variants)
@@ -82,6 +87,24 @@ class Toolchain:
         return tool_prefix(self.architecture) + name
 
     @property
+    def baseline(self) -> tuple[str, ...]:
+        """Flags for our own code, so that it runs on every CPU of the architecture."""
+        return _RISCV_BASELINE if self.architecture == "riscv64" else ()
+
+    def require_runtime_on(self, name: str, features: frozenset[str]) -> None:
+        """A distribution compiles its C library, which is in every executable, with its gcc's defaults."""
+        if self.architecture != "riscv64":
+            return
+        macros = LocalHost().run([self.tool("gcc"), "-dM", "-E", "-xc", "/dev/null"], timeout=60).text.split()
+        if lacking := [
+            each for each in _RISCV_EXTENSIONS if f"__riscv_{each}" in macros and each not in features
+        ]:
+            raise UnavailableError(
+                f"this machine's C library for RISC-V uses {', '.join(lacking)}, which {name} lacks.",
+                "Run pqlab on a system that builds for RV64GC, such as Debian or Ubuntu 24.04.",
+            )
+
+    @property
     def facts(self) -> dict[str, str]:
         return {
             "architecture": self.architecture,
@@ -103,15 +126,23 @@ def needs(architecture: str, cc: str | None = None) -> dict[str, str]:
     """The programs that build for this architecture, each with its package."""
     prefix = tool_prefix(architecture)
     cross = {f"{prefix}g++": f"g++-{architecture.replace('_', '-')}-linux-gnu"} if prefix else {}
-    clang = {_CLANG: _CLANG} if architecture == "riscv64" and not cc else {}
-    return NATIVE_NEEDS | cross | clang
+    clang = [_clang()] if architecture == "riscv64" and not cc else []
+    return NATIVE_NEEDS | cross | {name: name for name in clang}
+
+
+def _clang() -> str:
+    """Until apt has read its lists, it offers none."""
+    if shutil.which(_CLANG) or not (offered := packages.offered("clang-")) or _CLANG in offered:
+        return _CLANG
+    installed = filter(shutil.which, _OTHER_CLANGS)
+    return next(installed, None) or next((name for name in _OTHER_CLANGS if name in offered), _CLANG)
 
 
 def toolchain_for(architecture: str, cc: str | None = None) -> Toolchain:
     """Installs it if need be. `cc` replaces the C compiler."""
     packages.require(needs(architecture, cc))
     prefix = tool_prefix(architecture)
-    command = _split(cc or "") or (_CLANG if architecture == "riscv64" else f"{prefix}gcc",)
+    command = _split(cc or "") or (_clang() if architecture == "riscv64" else f"{prefix}gcc",)
     if not shutil.which(command[0]):
         raise InputError(f'there is no C compiler "{command[0]}".')
     program = str(Path(command[0]).absolute()) if "/" in command[0] else command[0]

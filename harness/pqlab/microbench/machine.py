@@ -45,6 +45,7 @@ def probe(platform: Platform, build: Build | None) -> dict[str, Any]:
         facts |= {
             "counter": setup["counter"],
             "counter_overhead": setup["overhead"],
+            "pmu": setup.get("pmu") or None,  # An earlier build's driver does not say.
             "why_no_pmu": setup["why_no_pmu"] or None,
         }
     frequency = f"{CPUS}/cpu{platform.cpu}/cpufreq"
