@@ -25,6 +25,7 @@ def test_the_example_rack_has_every_real_profile(written):
         "local",
         "qemu-aarch64",
         "qemu-riscv64",
+        "qemu-riscv64-vlen128",
     }
     assert all(target.machine.ssh.endswith(".invalid") for target in targets)
     assert set(platforms.find("xeon-a", lab.find()).locks) & set(
@@ -98,4 +99,5 @@ def test_vector_code_waits_for_the_user_to_give_the_vectors_length():
         board = Platform(name="", host=None, architecture="riscv64", features=cluster.features.union(more))
         return [variant.name for variant in board.variants]
 
-    assert (variants(), variants("zvl256b")) == (["zbb", "portable"], ["rvv", "zbb", "portable"])
+    assert variants() == ["vlen128", "zbb", "portable"]
+    assert variants("zvl256b") == ["vlen256", "vlen128", "rvv", "zbb", "portable"]  # and never `keccak`

@@ -127,7 +127,8 @@ def _command(db: Database, *words: object) -> str:
 
 def _again(pairs: Sequence[tuple[Result, Result]], least: float, terms: GateTerms) -> dict[int, Change | str]:
     def is_fit(old: Result, new: Result) -> bool:
-        is_ours = old.build_id and new.build_id and "imported" not in (old.origin, new.origin)
+        # A simulated count is exact as it is stored, and a comparison would take another cost for Keccak.
+        is_ours = old.build_id and new.build_id and not {"imported", "simulated"} & {old.origin, new.origin}
         # Both builds would be timed with one counter, but they must be of one algorithm.
         other_work = comparable.obstacle(replace(old, counter=None), new)
         return bool(is_ours and is_cost(new) and not other_work)

@@ -146,7 +146,7 @@ def _missing(result: Result, again: Sequence[Result]) -> Finding:
 
 def _setting(records: RunRecords, result: Result) -> dict[str, object]:
     """All that bears on a result, and that may differ between two machines."""
-    if result.origin == "simulated":
+    if result.origin == "simulated" and not result.build_id:
         return {"pqlab": records.run.version}
     build = records.facts("build", result.build_id)
     place = records.facts("testbed", result.testbed) or records.facts("platform", result.platform)

@@ -44,7 +44,8 @@ class Platform:
     def variants(self) -> list[Variant]:
         """Those that it can run, fastest first."""
         known = VARIANTS.get(self.architecture, (Variant("portable"),))
-        return [variant for variant in known if variant.needs <= self.features]
+        runnable = [variant for variant in known if variant.needs <= self.features]
+        return [variant for variant in runnable if self.counter == COUNTED or not variant.is_simulated]
 
 
 def local() -> Platform:

@@ -27,8 +27,11 @@ _RISCV_BASELINE = ("-march=rv64gc",)
 _RISCV_EXTENSIONS = ("v", "zba", "zbb", "zbs", "zcb", "zfa", "zicond")
 _HASWELL = frozenset({"avx2", "bmi1", "bmi2", "aes", "fma"})
 _ICE_LAKE = _HASWELL | {"avx512f", "avx512vl", "avx512bw", "avx512dq", "avx512vbmi", "avx512_vbmi2"}
+_RVV_128 = frozenset({"v", "zbb"})
+# Code for 256-bit vectors is wrong on shorter ones. Linux does not give the length, so users do.
+_RVV_256 = _RVV_128 | {"zvl256b"}
 
-Code = Literal["portable", "avx2", "avx512", "neon"]
+Code = Literal["portable", "avx2", "avx512", "neon", "rvv"]
 
 
 @dataclass(frozen=True)
@@ -37,9 +40,11 @@ class Variant:
     code: Code = "portable"  # which of a library's implementations it takes
     flags: tuple[str, ...] = ()
     needs: frozenset[str] = frozenset()  # CPU features, as /proc/cpuinfo names them
+    is_simulated: bool = False  # It has a model of an instruction that no CPU has, and can only be counted.
 
 
-# By architecture, fastest first. Not -march=native: a build must mean the same on every machine.
+# By architecture, fastest first, with a simulated one after the real ones of its kind of code.
+# Not -march=native: a build must mean the same on every machine.
 # `avx512` has the flags of `avx2`, so that the two differ only in the library's own tuned code.
 VARIANTS: dict[str, tuple[Variant, ...]] = {
     "x86_64": (
@@ -49,14 +54,18 @@ VARIANTS: dict[str, tuple[Variant, ...]] = {
     ),
     "aarch64": (Variant("neon", "neon", needs=frozenset({"asimd"})), Variant("portable")),
     "riscv64": (
-        # Code for 256-bit vectors is wrong on shorter ones. Linux does not give the length, so users do.
-        Variant("rvv", flags=("-march=rv64gcv_zbb_zvl256b",), needs=frozenset({"v", "zbb", "zvl256b"})),
+        Variant("vlen256", "rvv", ("-march=rv64gcv_zbb_zvl256b",), _RVV_256),
+        Variant("vlen128", "rvv", ("-march=rv64gcv_zbb",), _RVV_128),
+        Variant("keccak", "rvv", ("-march=rv64gcv_zbb_zvl256b",), _RVV_256, is_simulated=True),
+        # Portable C, which the compiler vectorises.
+        Variant("rvv", flags=("-march=rv64gcv_zbb_zvl256b",), needs=_RVV_256),
         Variant("zbb", flags=("-march=rv64gc_zbb",), needs=frozenset({"zbb"})),
         Variant("portable", flags=_RISCV_BASELINE),
     ),
 }
 EVERY_VARIANT = distinct(variant for variants in VARIANTS.values() for variant in variants)
 VARIANT_NAMES = distinct(variant.name for variant in EVERY_VARIANT)
+SIMULATED_VARIANTS = [variant.name for variant in EVERY_VARIANT if variant.is_simulated]
 
 
 @dataclass(frozen=True)

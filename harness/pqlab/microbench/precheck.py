@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from pqlab.builds.driver import WrongAnswerError
 from pqlab.builds.implementations import Gap, Implementation
+from pqlab.builds.toolchain import SIMULATED_VARIANTS
 from pqlab.config import algorithms
 from pqlab.conformance.verdict import Conformance, examine
 from pqlab.microbench.tasks import DEFAULT_MESSAGE_BYTES, Task, basic_tasks
@@ -81,7 +82,7 @@ def _result(whose: Implementation | Gap, task: Task, metric: str, params: Facts,
     source = whose.spec.source if isinstance(whose, Gap) else whose.build.source
     return Result(
         kind="micro",
-        origin=whose.platform.origin,
+        origin="simulated" if whose.columns["variant"] in SIMULATED_VARIANTS else whose.platform.origin,
         operation=task.name,
         metric=metric,
         unit=metrics.TABLE[metric].unit,

@@ -86,7 +86,8 @@ def _of_builds(platform: Platform) -> Iterator[Diagnosis]:
     if absent := platform.profile.features - platform.features:
         state += f". It lacks {', '.join(sorted(absent))}, which its profile expects"
     if "v" in platform.features and "zvl256b" not in platform.features:
-        state += '. If its vectors have 256 bits or more, `features = ["zvl256b"]` in the lab file adds rvv'
+        state += ". If its vectors have 256 bits or more,"
+        state += ' `features = ["zvl256b"]` in the lab file adds rvv and vlen256'
     yield Diagnosis("Variants", state)
 
 

@@ -25,13 +25,18 @@ def of_source(name: str, source: Source | None) -> Library:
 
 def descriptions() -> dict[str, str]:
     """Each library's pinned version and variants. Nothing is fetched."""
-    usual = "; ".join(f"{', '.join(v.name for v in own)} on {machine}" for machine, own in VARIANTS.items())
     found = {}
     for name, folder in shipped().items():
         newest, *_ = sources.pins(folder).values()
-        variants = ", ".join(variant.name for variant in recipe(name).own_variants)
-        found[name] = f"{newest['version']}. Variants: {variants or usual}"
+        found[name] = f"{newest['version']}. Variants: {_variant_names(recipe(name))}"
     return found
+
+
+def _variant_names(library: type[Library]) -> str:
+    if library.own_variants:
+        return ", ".join(variant.name for variant in library.own_variants)
+    names = {machine: [v.name for v in own if v.code in library.codes] for machine, own in VARIANTS.items()}
+    return "; ".join(f"{', '.join(own)} on {machine}" for machine, own in names.items() if own)
 
 
 @functools.cache

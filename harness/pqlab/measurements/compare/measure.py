@@ -152,7 +152,7 @@ def _counted(row: _Row, terms: Terms) -> Iterator[Record]:
     judgement = PairedJudgement(paired.verdict(ratio, strict, terms.threshold), ratio, strict)
     samples = counting.by_input(top / bottom for top, bottom in zip(new.totals, base.totals, strict=True))
     costs = {"base": base.cost.number, "new": new.cost.number, "unit": new.cost.unit}
-    yield row.judged(judgement, terms, samples, {"costs": costs})
+    yield counting.marked(row.judged(judgement, terms, samples, {"costs": costs}), base, new)
 
 
 def _timed(row: _Row, comparison: PairedComparison) -> Iterator[Record]:

@@ -13,7 +13,8 @@ from functools import cached_property
 
 from pqlab.builds.driver import DEFAULT_SECONDS
 from pqlab.builds.platform import COUNTED
-from pqlab.measurements.counts import parts
+from pqlab.builds.toolchain import SIMULATED_VARIANTS
+from pqlab.measurements.counts import instruction, parts
 from pqlab.measurements.counts.tracing import Trace, tracing
 from pqlab.microbench import figures
 from pqlab.microbench.precheck import CheckedImplementation
@@ -41,9 +42,22 @@ class TaskCounts:
 
     implementation: CheckedImplementation
     task: Task
-    traces: Sequence[Trace]
+    executed: Sequence[Trace]
     hedged: bool
     work: str | None  # Equal where two builds gave the same answers to the same inputs. None if they vary.
+    keccak_cost: int | None = None  # what the Keccak instruction counts as, if the build has it
+
+    def at_each(self, keccak_costs: Sequence[int]) -> list["TaskCounts"]:
+        """A build without the instruction has one count, whatever that would cost."""
+        if self.keccak_cost is None or not keccak_costs:
+            return [self]
+        return [replace(self, keccak_cost=cost) for cost in keccak_costs]
+
+    @cached_property
+    def traces(self) -> Sequence[Trace]:
+        if self.keccak_cost is None:
+            return self.executed
+        return [instruction.priced(trace, self.keccak_cost) for trace in self.executed]
 
     @property
     def totals(self) -> list[int]:
@@ -52,9 +66,10 @@ class TaskCounts:
     def result(self, metric: str, values: Sequence[float], **details: object) -> Result:
         params = {"hedged": self.hedged} if self.task.operation == "sign" else {}
         details = {"inputs": len(values), "work": self.work, **details}
-        return self.implementation.measured(
+        result = self.implementation.measured(
             self.task, metric, by_input(values), counter=COUNTED, params=params, details=details
         )
+        return marked(result, self)
 
     @cached_property
     def cost(self) -> Result:
@@ -64,6 +79,18 @@ class TaskCounts:
             for name, instructions in functions.most_common(_FUNCTIONS_KEPT)
         ]
         return self.result("instructions", self.totals, functions=top)
+
+
+def marked(result: Result, *sides: TaskCounts) -> Result:
+    """A figure that rests on the Keccak instruction is simulated, and says at what cost."""
+    for side in sides:
+        if side.keccak_cost is not None:
+            return _simulated(result, side.keccak_cost)
+    return result
+
+
+def _simulated(result: Result, keccak_cost: int) -> Result:
+    return replace(result, origin="simulated", params={**result.params, "keccak_cost": keccak_cost})
 
 
 def by_input(values: Iterable[float]) -> tuple[Sample, ...]:
@@ -84,7 +111,11 @@ def count(implementation: CheckedImplementation, task: Task, inputs: int | None 
         raise PqlabError(f"QEMU's plugin counted {len(traces)} operations of {inputs}.")
     hedged = figures.is_hedged(implementation, counted["draws_randomness"], counted["repeatable"])
     work = f"{inputs}/{witness['fingerprint']}" if counted["repeatable"] else None
-    return TaskCounts(implementation, task, traces, hedged, work)
+    if implementation.build.variant not in SIMULATED_VARIANTS:
+        return TaskCounts(implementation, task, traces, hedged, work)
+    for trace in traces:
+        instruction.require_use(trace)
+    return TaskCounts(implementation, task, traces, hedged, work, Effort.keccak_costs[0])
 
 
 def _usual_inputs(family: str | None, task: Task) -> int:
@@ -121,27 +152,39 @@ def _figures(
     implementation, raw = own[0].implementation, {}
     for counts in own:
         title = " ".join(map(str, [counts.task.name, *counts.task.params.values()]))
-        raw[title] = [trace.instructions for trace in counts.traces]
+        raw[title] = [trace.instructions for trace in counts.executed]
     name = f"{implementation.platform.name}/{implementation.algorithm}/{implementation}.counts.json"
     yield RawOutput(name, json.dumps(raw, sort_keys=True).encode())
-    for counts in own:
-        yield counts.cost
-        yield from _profile(counts, keccak_costs)
-        for other in references:
-            if other.task == counts.task and figures.is_set_against(implementation, other.implementation):
-                shared = min(len(counts.traces), len(other.traces))
-                ratio = ratio_interval(counts.totals[:shared], other.totals[:shared])
-                yield figures.relative_cost(counts.cost, other.cost, ratio, {})
-    costs = {counts.task.name: counts.cost for counts in own}
-    for total in figures.roles(implementation.kind, costs):
-        works = [costs[operation].details["work"] for operation in total.details["operations"]]
-        yield replace(total, details={**total.details, "work": "+".join(works) if all(works) else None})
+    priced_references = [each for other in references for each in other.at_each(keccak_costs)]
+    for at_one_cost in zip(*(counts.at_each(keccak_costs) for counts in own), strict=True):
+        for counts in at_one_cost:
+            yield counts.cost
+            yield from _profile(counts, keccak_costs)
+            yield from _multiples(counts, priced_references)
+        costs = {counts.task.name: counts.cost for counts in at_one_cost}
+        for total in figures.roles(implementation.kind, costs):
+            works = [costs[operation].details["work"] for operation in total.details["operations"]]
+            yield replace(total, details={**total.details, "work": "+".join(works) if all(works) else None})
+
+
+def _multiples(counts: TaskCounts, references: Sequence[TaskCounts]) -> Iterator[Result]:
+    for other in references:
+        is_priced_alike = len({counts.keccak_cost, other.keccak_cost} - {None}) < 2
+        is_same_task = other.task == counts.task and is_priced_alike
+        if is_same_task and figures.is_set_against(counts.implementation, other.implementation):
+            shared = min(len(counts.traces), len(other.traces))
+            ratio = ratio_interval(counts.totals[:shared], other.totals[:shared])
+            yield marked(figures.relative_cost(counts.cost, other.cost, ratio, {}), other)
 
 
 def _profile(counts: TaskCounts, keccak_costs: Sequence[int]) -> Iterator[Result]:
     split = [parts.by_part(trace) for trace in counts.traces]
     for part in parts.PARTS:
         yield counts.result(f"instructions_{part}", [each[part] for each in split])
+    if counts.keccak_cost is not None:
+        uses = [trace.calls[instruction.NAME] for trace in counts.traces]
+        yield counts.result("keccak_permutations", uses, instructions_each=counts.keccak_cost)
+        return
     numbers, spent = zip(*map(parts.permutations, counts.traces), strict=True)
     if not any(numbers):
         return
@@ -151,4 +194,4 @@ def _profile(counts: TaskCounts, keccak_costs: Sequence[int]) -> Iterator[Result
         imagined = [total - own + n * cost for total, own, n in zip(totals, spent, numbers, strict=True)]
         each = [real / what_if for real, what_if in zip(totals, imagined, strict=True)]
         speedup = with_interval(counts.result("speedup", each), ratio_interval(totals, imagined))
-        yield replace(speedup, origin="simulated", params={**speedup.params, "keccak_cost": cost})
+        yield _simulated(speedup, cost)

@@ -1,34 +1,61 @@
 """Where counted instructions go, and what a cheaper Keccak permutation would gain."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 
-from pqlab.model import units
+from pqlab.builds.toolchain import SIMULATED_VARIANTS
+from pqlab.model import comparable, units
 from pqlab.model.groups import grouped
 from pqlab.views.blocks import Block, Heading, Section, folded
 from pqlab.views.entries import Entry, by, having
 from pqlab.views.page import Page
-from pqlab.views.tables import Table, TableRow, Text
+from pqlab.views.tables import Content, Table, TableRow, Text
 
 _PARTS = {"keccak": "Keccak", "ntt": "NTT", "sampling": "Sampling", "other": "The rest"}
 _BY_PART = "Where the instructions go, and the speed-up from a cheaper permutation"
+_WITH_INSTRUCTION = "With a Keccak instruction, and its loads and stores"
 
 
 def sections(page: Page) -> Iterator[Section]:
     blocks: list[Block] = []
     for platform, entries in by(having(page.ok("micro"), counter="qemu"), "platform").items():
-        operations = grouped(entries, lambda e: (e.series, e.work.without("keccak_cost", "origin")))
+        operations = grouped(entries, _operation)
         parts = [row for own in operations.values() for row in _by_part(own)]
         functions = [row for entry in entries for row in _by_function(entry)]
         blocks += [
             Heading(f"On {platform}", "emulated"),
             folded(Table(_BY_PART, parts, f"on {platform}"), is_open=not blocks),
+            folded(Table(_WITH_INSTRUCTION, list(_gains(entries)), f"on {platform}"), is_open=not blocks),
             folded(Table("The costliest functions", functions, f"on {platform}", is_headline=False)),
         ]
     yield Section("counts", "Instruction counts", blocks)
 
 
+def _operation(entry: Entry) -> Hashable:
+    """A what-if goes with the count that it starts from. A simulated build has a count for each cost."""
+    if entry.result.variant in SIMULATED_VARIANTS:
+        return entry.series, entry.work
+    return entry.series, entry.work.without("keccak_cost", "origin")
+
+
 def _labels(total: Entry) -> dict[str, str]:
     return {"Algorithm": total.name, "Operation": total.result.operation, "Build": total.series}
+
+
+def _gains(entries: Sequence[Entry]) -> Iterator[TableRow]:
+    """Each simulated count, beside the same work in its library's builds that have a scalar permutation."""
+    costs = [e for e in having(entries, metric="instructions") if e.result.operation not in comparable.ROLES]
+    for alike in grouped(
+        costs, lambda e: (e.run.run_id, e.work.without("variant", "origin", "keccak_cost"))
+    ).values():
+        simulated = having(alike, origin="simulated")
+        for scalar in having(alike, origin="emulated") if simulated else ():
+            row: dict[str, Content | list[Content]] = {**_labels(scalar), "Scalar Keccak": scalar}
+            for entry in sorted(simulated, key=lambda entry: -entry.result.params["keccak_cost"]):
+                gain = Text(
+                    units.format_value(scalar.value / entry.value, "×"), [scalar, entry], restates=True
+                )
+                row[f"If it cost {entry.result.params['keccak_cost']:,}"] = [entry, gain]
+            yield row
 
 
 def _by_part(entries: Sequence[Entry]) -> Iterator[TableRow]:

@@ -50,7 +50,7 @@ class Options(BuildOptions):
         Commas,
         Flag(
             "N",
-            "With instruction counts: the speed-up if a permutation took N. [default: 100]",
+            "With instruction counts: what a Keccak instruction would cost. [default: 100]",
             "keccak-cost",
         ),
     ] = list(Effort.keccak_costs)

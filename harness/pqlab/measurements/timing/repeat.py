@@ -34,7 +34,8 @@ def repeats(published: RunRecords, results: Sequence[Result], own: Sequence[Spec
         size = sizes.get(result.subject, next(iter(sizes.values()), DEFAULT_MESSAGE_BYTES))
         if result.counter != COUNTED:
             return result.platform, platforms.DEFAULT, None, size
-        if not (emulator := _emulators().get(published.facts("build", result.build_id).get("architecture"))):
+        architecture = str(published.facts("build", result.build_id).get("architecture"))
+        if not (emulator := _emulator(result.platform, architecture)):
             return "pqlab has no emulator for its architecture."
         return result.platform, emulator, result.n if result.n in counts else None, size
 
@@ -47,9 +48,11 @@ def repeats(published: RunRecords, results: Sequence[Result], own: Sequence[Spec
         _, platform, count, size = key
         chosen = [found for name in distinct(map(_build_of, some)) if isinstance(found := builds[name], Spec)]
         selection = Selection(chosen, distinct(result.subject for result in some), {}, builds_were_named=True)
-        planned = plan(
-            options.parse(Options, platforms=[platform], count=count, message_bytes=size), lab.find()
+        costs = distinct(r.params["keccak_cost"] for r in some if "keccak_cost" in r.params)
+        given = options.parse(
+            Options, platforms=[platform], count=count, message_bytes=size, keccak_costs=costs
         )
+        planned = plan(given, lab.find())
         yield Repeat(some, [replace(planned, selection=selection)])
 
 
@@ -75,7 +78,8 @@ def _spec(published: RunRecords, result: Result, own: Sequence[Spec]) -> Spec | 
 
 
 @functools.cache
-def _emulators() -> dict[object, str]:
-    """The shipped profiles, by architecture."""
+def _emulator(published: str, architecture: str) -> str | None:
+    """The shipped profile that the published run used, or else its architecture's with the most features."""
     profiles = {name: files.load(path, profile.Profile) for name, path in profile.shipped().items()}
-    return {each.architecture: name for name, each in profiles.items() if each.emulator}
+    names = [name for name, each in profiles.items() if each.emulator and each.architecture == architecture]
+    return max(names, key=lambda name: (name == published, len(profiles[name].features)), default=None)

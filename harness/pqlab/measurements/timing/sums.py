@@ -1,6 +1,6 @@
 """Sums of operations' costs, under a name that a suite gives them."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 from pqlab.config.algorithms import OPERATIONS
 from pqlab.microbench.figures import added_up
@@ -19,6 +19,10 @@ def sums(results: Sequence[Result], name: str, operations: Sequence[str]) -> lis
         if operation not in known:
             raise unknown("operation", operation, known)
     costs = [result for result in results if is_cost(result) and result.operation in operations]
-    alike = grouped(costs, lambda cost: (cost.platform, cost.subject, cost.build, cost.metric)).values()
+    alike = grouped(costs, _whose).values()
     latest = [list({cost.operation: cost for cost in own}.values()) for own in alike]
     return [added_up(name, parts) for parts in latest if all(part.status == "ok" for part in parts)]
+
+
+def _whose(cost: Result) -> Hashable:
+    return cost.platform, cost.subject, cost.build, cost.metric, cost.params.get("keccak_cost")
