@@ -20,11 +20,16 @@ Encoding EncodingOf(const Request& request) {
 
 }  // namespace
 
-Reply Case(State& state, const Request& request) {
-  Algorithm& algorithm = state.algorithm(request);
+Io InputsOf(const Request& request) {
   Io io;
   for (const auto& [key, field] : kFields) io.*field = request.Hex(key);
   io.encoding = EncodingOf(request);
+  return io;
+}
+
+Reply Case(State& state, const Request& request) {
+  Algorithm& algorithm = state.algorithm(request);
+  Io io = InputsOf(request);
   LoadTape(request.Hex("random"));
 
   Reply reply;

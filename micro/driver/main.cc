@@ -59,9 +59,9 @@ namespace {
 
 Reply Answer(State& state, const std::string& line) {
   static const std::map<std::string, Reply (*)(State&, const Request&)> kVerbs = {
-      {"describe", Describe}, {"case", Case},   {"setup", Setup}, {"prepare", Prepare},
-      {"time", Time},         {"slice", Slice}, {"count", Count}, {"memory", Memory},
-      {"conduct", Conduct},   {"leak", Leak},   {"power", Power}, {"survey", Survey}};
+      {"describe", Describe}, {"case", Case},     {"setup", Setup},   {"prepare", Prepare}, {"time", Time},
+      {"slice", Slice},       {"count", Count},   {"memory", Memory}, {"conduct", Conduct}, {"leak", Leak},
+      {"power", Power},       {"survey", Survey}, {"sample", Sample}};
   try {
     const Request request(line);
     const auto verb = kVerbs.find(request.verb());

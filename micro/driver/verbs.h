@@ -39,6 +39,9 @@ Reply Memory(State& state, const Request& request);   // memory.cc
 Reply Conduct(State& state, const Request& request);  // conductor.cc
 Reply Leak(State& state, const Request& request);     // leak.cc
 Reply Power(State& state, const Request& request);    // power.cc
+Reply Sample(State& state, const Request& request);   // sampling.cc
+
+Io InputsOf(const Request& request);  // cases.cc
 
 // google_benchmark.cc. It has a plain name so that a link can leave it out, and two thirds of the executable
 // with it.

@@ -1,20 +1,35 @@
 """Turns the builds and algorithms that a user named into implementations, and the reason for each gap."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from pqlab.builds.build import Build, obtain
 from pqlab.builds.driver import DEFAULT_SECONDS, Answer, Case, Driver, Value
 from pqlab.builds.platform import Platform
 from pqlab.builds.spec import Spec
-from pqlab.builds.toolchain import Variant
+from pqlab.builds.toolchain import Code, Variant
 from pqlab.config.algorithms import AlgorithmKind, family
 from pqlab.model.errors import InputError, PqlabError
 
 _QUICK_FAMILIES = ("ML-KEM", "Kyber", "ML-DSA", "Dilithium")  # under a millisecond an operation
 _QUICK_SECONDS = 10.0  # after which a case of theirs is a hang
+
+
+@dataclass(frozen=True)
+class ExpectedCode:
+    """What a build's variant says of the code that runs."""
+
+    variant: Variant
+    functions: Mapping[Code, str]  # the recipe's `tuned_functions`
+    is_claimed: bool  # A library file names the variant, and so says that its code has those instructions.
+
+    @staticmethod
+    def of(spec: Spec, variant: Variant, algorithm: str) -> "ExpectedCode":
+        file = spec.library.file
+        is_claimed = file is not None and variant.name in file.variants
+        return ExpectedCode(variant, spec.library.tuned_functions(algorithm), is_claimed)
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +42,8 @@ class Implementation:
     algorithm: str
     kind: AlgorithmKind
     features: Sequence[str]  # of: context, internal, mu, any-length, prepared
+    # None of a build that a gate takes from the cache: the run that made it has held it to its variant.
+    expected_code: ExpectedCode | None = field(default=None, kw_only=True)
 
     def __str__(self) -> str:
         return str(self.build)
@@ -103,6 +120,9 @@ def resolve(spec: Spec, platform: Platform, algorithms: Sequence[str]) -> dict[s
             found |= {name: Gap(platform, spec, variant.name, name, "failed", str(error)) for name in names}
             continue
         for name in names:
-            lacking = Gap(platform, spec, variant.name, name, "skipped", "the library was built without it")
-            found[name] = built.get(name, lacking)
+            if name in built:
+                found[name] = replace(built[name], expected_code=ExpectedCode.of(spec, variant, name))
+            else:
+                reason = "the library was built without it"
+                found[name] = Gap(platform, spec, variant.name, name, "skipped", reason)
     return {name: found[name] for name in algorithms}

@@ -1,4 +1,4 @@
-"""Nothing is measured until its executable has given the right answers."""
+"""Nothing is measured until its executable has given the right answers, with the code that it should."""
 
 import re
 import statistics
@@ -11,7 +11,9 @@ from pqlab.builds.implementations import Gap, Implementation
 from pqlab.builds.toolchain import SIMULATED_VARIANTS
 from pqlab.config import algorithms
 from pqlab.conformance.verdict import Conformance, examine
+from pqlab.microbench import which_code
 from pqlab.microbench.tasks import DEFAULT_MESSAGE_BYTES, Task, basic_tasks
+from pqlab.microbench.which_code import SeenCode
 from pqlab.model import metrics
 from pqlab.model.errors import PqlabError
 from pqlab.model.records import Check, Facts, Notice, Record, Result, Sample
@@ -23,15 +25,21 @@ class CheckedImplementation(Implementation):
     """Its results carry the verdict of its checks."""
 
     conformance: Conformance
+    code: SeenCode | None = None
 
     @classmethod
     def of(cls, implementation: Implementation) -> Self:
-        return cls(**vars(implementation), conformance=examine(implementation))
+        found = examine(implementation)
+        if found.failure or not found.specimen or not implementation.expected_code:
+            return cls(**vars(implementation), conformance=found)
+        code = which_code.look(implementation, implementation.expected_code, found.specimen)
+        return cls(**vars(implementation), conformance=code.added_to(found), code=code)
 
     def result(self, task: Task, metric: str, **fields: Any) -> Result:
         found = self.conformance
         params = {**found.params, **task.params, **fields.pop("params", {})}
-        fields["details"] = {**found.work(task.name), **fields.get("details", {})}
+        seen = self.code.details(task) if self.code else {}
+        fields["details"] = {**found.work(task.name), **seen, **fields.get("details", {})}
         evidence = found.evidence_of(task.name)
         return _result(self, task, metric, params, evidence=evidence, checks=(found.summary,), **fields)
 

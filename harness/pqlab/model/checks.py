@@ -52,6 +52,9 @@ _ROWS = (
         "A fixed-against-random timing test of decapsulation. To find no leak is no proof.",
         is_of_build=True,
     ),
+    CheckType(
+        "which-code", "The timed binary was seen to run its variant's code, and none of a faster kind."
+    ),
     CheckType("conformance", "The verdict on its build that each timed result carries."),
     CheckType("strict", "No build fails key-check or signature-check, where the run does not allow that."),
     CheckType("not-throttled", "The board was not throttled while it was timed."),

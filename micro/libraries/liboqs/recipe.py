@@ -9,7 +9,7 @@ from pathlib import Path
 from pqlab.builds import toolchain
 from pqlab.builds.libraries.base import Compiled, Configuration, Library
 from pqlab.builds.sources import Source
-from pqlab.builds.toolchain import Variant
+from pqlab.builds.toolchain import Code, Variant
 from pqlab.config import algorithms
 from pqlab.model.errors import InputError, PqlabError
 
@@ -21,6 +21,8 @@ _INSTRUCTIONS = {
 }
 _SUFFIXES = {"portable": "", "avx2": "_(?:avx2|avx|x86_64)", "neon": "_aarch64"}
 _AVX2_WITHOUT_SWITCH = ("BIKE", "FrodoKEM")  # Their AVX2 code is chosen by the instruction flags alone.
+# The hashes and AES, which all algorithms share, say nothing of which code an algorithm has.
+_NOT_SHARED = r"^(?!.*Keccak|_*(?i:oqs_|ossl_)?(?i:sha|aes))"
 
 
 class Liboqs(Library):
@@ -45,6 +47,11 @@ class Liboqs(Library):
         if variant.code == "portable":
             return list(self._names)
         return [name for name in self._names if self._has_code(name, variant, self._switches)]
+
+    def tuned_functions(self, algorithm: str) -> Mapping[Code, str]:
+        # mlkem-native's C has the architecture in its names too, so only its assembly counts.
+        neon = r"_AARCH64_\w*asm" if algorithms.family(algorithm) == "ML-KEM" else r"(_AARCH64_|_neon_)"
+        return {"avx2": rf"{_NOT_SHARED}.*_(?i:avx2?)(_|\b)", "neon": rf"{_NOT_SHARED}.*{neon}"}
 
     def kat_digests(self, algorithm: str) -> Mapping[str, str]:
         switch, name = self._names[algorithm]

@@ -9,7 +9,7 @@ import yaml
 
 from pqlab.builds.libraries.nist_api import NistLibrary, SourceFiles, Unit
 from pqlab.builds.sources import Source
-from pqlab.builds.toolchain import Variant
+from pqlab.builds.toolchain import Code, Variant
 from pqlab.config import algorithms
 from pqlab.model.errors import InputError
 
@@ -39,6 +39,9 @@ class Pqclean(NistLibrary):
     def offers(self, variant: Variant) -> Sequence[str]:
         wanted = _IMPLEMENTATIONS[variant.code]
         return [name for name, scheme in self._schemes.items() if wanted in scheme.implementations]
+
+    def tuned_functions(self, algorithm: str) -> Mapping[Code, str]:
+        return {"avx2": r"PQCLEAN_\w+_AVX2_", "neon": r"PQCLEAN_\w+_AARCH64_"}
 
     def kat_digests(self, algorithm: str) -> Mapping[str, str]:
         digest = self._schemes[algorithm].kat_digest

@@ -2,7 +2,6 @@
 
 import bisect
 import contextlib
-import re
 import tempfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -10,10 +9,10 @@ from dataclasses import dataclass, field, replace
 from operator import itemgetter
 from pathlib import Path
 
-from pqlab.builds import toolchain
 from pqlab.builds.driver import Driver
 from pqlab.builds.platform import Platform
 from pqlab.builds.roots import emulator
+from pqlab.microbench import symbols
 from pqlab.model.errors import UnavailableError
 
 _MARKERS = {"begin": "pqlab_count_begin", "end": "pqlab_count_end"}
@@ -36,10 +35,8 @@ def tracing(platform: Platform, executable: Path) -> Iterator[tuple[Driver, list
     """Afterwards the list has the trace of each operation that the driver was asked to count."""
     assert platform.profile.emulator
     plugin = emulator.plugin(platform.profile.emulator)
-    nm = toolchain.tool_prefix(platform.architecture) + "nm"
-    command = [nm, "--format=posix", "--numeric-sort", "--demangle", str(executable)]
-    functions = list(_functions(toolchain.run(command, executable.parent)))
-    starts = dict(functions)
+    functions = symbols.read(executable, platform.architecture).functions
+    starts = {function.name: function.start for function in functions}
     if not set(_MARKERS.values()) <= set(starts):
         raise UnavailableError(f"{executable} has no symbols to count by.")
     traces: list[Trace] = []
@@ -52,22 +49,12 @@ def tracing(platform: Platform, executable: Path) -> Iterator[tuple[Driver, list
         traces += (_trace(line, functions) for line in out)
 
 
-def _trace(line: str, functions: Sequence[tuple[str, int]]) -> Trace:
+def _trace(line: str, functions: Sequence[symbols.Function]) -> Trace:
     trace = Trace()
     for block in line.split():
         address, instructions, runs = map(int, block.split(":"))
-        name, start = functions[bisect.bisect_right(functions, address, key=itemgetter(1)) - 1]
+        name, start, _ = functions[bisect.bisect_right(functions, address, key=itemgetter(1)) - 1]
         trace.instructions[name] += instructions * runs
         if address == start:
             trace.calls[name] += runs
     return trace
-
-
-def _functions(listing: str) -> Iterator[tuple[str, int]]:
-    """Less aliases, and labels inside a function. In assembly without sizes, a global name lasts."""
-    end, is_open = 0, False
-    for name, kind, address, size in re.findall(r"^([^$.].*) ([TtWw]) (\w+) (\w*)$", listing, re.MULTILINE):
-        start = int(address, 16)
-        if start >= end and (size or kind != "t" or not is_open):
-            yield name, start
-            end, is_open = start + int(size or "0", 16), not size and kind == "T"
