@@ -147,3 +147,33 @@ def test_a_file_that_is_no_key(source, managers):
     settings["b"]["private_key"].write_text("hello")
     with pytest.raises(InputError, match=r"b-private_key\.pem: these are not a certificate and its key"):
         source("etsi014", **settings)
+
+
+@pytest.mark.parametrize(
+    ("method", "status"), [("enc_keys", 404), ("dec_keys", 400), ("dec_keys", 401), ("dec_keys", 404)]
+)
+def test_a_key_that_is_not_there_yet_is_asked_for_again(source, managers, method, status):
+    link, refusals = QkdLink(1), [status] * 3
+
+    def answer(end, request):
+        if refusals and request.path.endswith(method):
+            raise RefusedError(refusals.pop(), "not found")
+        return link.answer(end, request)
+
+    pair = source("etsi014", **managers(answer)).key(0)
+    assert (pair.a, refusals) == (pair.b, [])
+
+
+def test_a_wrong_url_is_not_waited_out(source, managers):
+    def answer(*_):
+        raise RefusedError(404, "no such page")
+
+    with pytest.raises(KeySourceError, match=r"failed at key 0.*404"):
+        source("etsi014", **managers(answer)).key(0)
+
+
+def test_the_wrong_identity_at_the_slave_is_not_waited_out(source, managers):
+    settings = managers(QkdLink(1).answer)
+    settings["b"] |= {key: settings["a"][key] for key in ("certificate", "private_key")}
+    with pytest.raises(KeySourceError, match=r"failed at key 0.*401"):
+        source("etsi014", **settings).key(0)

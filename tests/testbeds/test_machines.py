@@ -3,17 +3,33 @@
 import contextlib
 import json
 import os
+import re
+import shutil
 import signal
 import subprocess
 import sys
+import threading
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import sshd
+from pqlab.builds.roots import strongswan
+from pqlab.config import lab as lab_file
+from pqlab.config.scenario import Link
 from pqlab.hosts.local import LocalHost
+from pqlab.hosts.namespace import open_namespace
+from pqlab.ipsec import testbeds
+from pqlab.ipsec.network import changes_until, link
+from pqlab.ipsec.testbeds import cables
+from pqlab.ipsec.testbeds.machines import Machines
+from pqlab.ipsec.testbeds.namespaces import Namespaces
+from pqlab.ipsec.testbeds.survey import MachineSurvey
+from pqlab.ipsec.testbeds.wiring import MachinePort
+from pqlab.model.errors import PqlabError, UnavailableError
 from testbeds import row
 from testbeds.observe import STATE, goodputs
 
@@ -125,3 +141,76 @@ def test_doctor_names_a_mere_user_a_mistyped_interface_and_a_missing_address(lab
     ):
         assert expected in text
     lab.assert_returns_to(before)
+
+
+def test_doctor_names_a_port_of_a_bridge_and_a_mistyped_port_towards_trex(lab, tmp_path):
+    (tmp_path / "lab.toml").write_text(
+        lab.servers["gateway_a"].table("a")
+        + lab.servers["switch"].table("b")
+        + '[testbed.wrong]\ngateway_a = { machine = "a", interface = "wan0" }\n'
+        + 'gateway_b = { machine = "b", interface = "port1", ipv4 = "198.18.10.9/24" }\n'
+        + 'trex = { server = "trex.invalid", interfaces = ["lan9", "bridge0"] }\n'
+    )
+    findings = testbeds.find("wrong", lab_file.find(tmp_path / "lab.toml")).diagnose()
+    assert [finding.state for finding in findings if finding.remedy] == [
+        'it has no interface "lan9"',
+        "port1 is a port of bridge0, which takes its packets",
+    ]
+
+
+def test_a_bluefield_is_told_to_take_its_port_out_of_open_vswitch():
+    survey = MachineSurvey(
+        "link 4: p0: <BROADCAST,MULTICAST,UP,LOWER_UP> mtu 1500 qdisc mq master ovs-system state UP"
+    )
+    [obstacle] = MachinePort(survey, "p0", {}).obstacles(needs_address=True)
+    assert "ovs-vsctl del-port p0" in obstacle.remedy
+
+
+def test_a_kernel_without_policy_routing_is_named_before_anything_is_changed(lab, tmp_path, monkeypatch):
+    """Its `ip` answers as it does on such a kernel."""
+    refusal = "echo RTNETLINK answers: Operation not supported >&2; exit 255"
+    (tmp_path / "ip").write_text(
+        f'#!/bin/sh\ncase "$*" in *rule*) {refusal};; esac\nexec {shutil.which("ip")} "$@"\n'
+    )
+    (tmp_path / "ip").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+
+    @contextlib.contextmanager
+    def reach(name, _):
+        with open_namespace(name, LocalHost(), str(strongswan.root())) as host:
+            yield SimpleNamespace(
+                run=lambda argv, **more: host.run(["env", f"PATH={os.environ['PATH']}", *argv], **more)
+            )
+
+    for testbed in (Namespaces(), Machines("pair", lab_file.find(lab.path), reach)):
+        assert "CONFIG_IP_MULTIPLE_TABLES" in next(filter(None, (each.remedy for each in testbed.diagnose())))
+        with pytest.raises(UnavailableError, match="policy routing"), testbed.open():
+            pass
+
+
+def test_ports_towards_trex_come_up_with_the_mtu_and_a_link_that_resets_is_waited_for(
+    lab, tmp_path, monkeypatch
+):
+    gateways, switch = [lab.servers[f"gateway_{side}"] for side in "ab"], lab.servers["switch"]
+    with contextlib.ExitStack() as undo:
+        for gateway in gateways:
+            gateway.run("ip", "link", "add", "trex0", "type", "veth", "peer", "name", "trex1")
+            undo.callback(gateway.run, "ip", "link", "delete", "trex0")
+        table = '[testbed.tapped]\ntrex = { server = "trex.invalid", interfaces = ["trex0", "trex0"] }'
+        (tmp_path / "lab.toml").write_text(lab.path.read_text().replace("[testbed.tapped]", table))
+        topology = undo.enter_context(testbeds.find("tapped", lab_file.find(tmp_path / "lab.toml")).open())
+
+        switch.run("ip", "link", "set", "port1", "down")
+        undo.callback(switch.run, "ip", "link", "set", "port1", "up")
+        with monkeypatch.context() as patch:
+            patch.setattr(cables, "_SECONDS", 1)
+            with pytest.raises(PqlabError, match="gateway_a gets no answer from gateway_b"):
+                link.shape(topology, Link(mtu=9000), 9000, 1, changes_until(undo))
+            with pytest.raises(PqlabError, match="trex0 on gateway_a has had no carrier"):
+                cables.await_carrier(topology.gateways[0].tools, "trex0")
+        threading.Timer(1, switch.run, ["ip", "link", "set", "port1", "up"]).start()
+        link.shape(topology, Link(mtu=9000), 9000, 1, changes_until(undo))
+        assert "LOWER_UP" in gateways[1].run("ip", "link", "show", "wan0")
+        for server, port in [(gateways[0], "trex0"), (gateways[1], "trex0"), (switch, "port0")]:
+            assert re.search(r",UP\b.* mtu 9000", server.run("ip", "link", "show", port))
+    assert "mtu 1500" in switch.run("ip", "link", "show", "port0")

@@ -1,6 +1,7 @@
 """The search, against devices and generators whose limits are known."""
 
 import math
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -14,7 +15,9 @@ from pqlab.traffic.frames import Count, Trial
 HIGHEST = Trial(frame=64, rate=100_000, seconds=5)
 
 
-def path(*, device=math.inf, sends=math.inf, takes=math.inf, loses=0.0, strays=0, hiccups=()):
+def path(
+    *, device=math.inf, sends=math.inf, takes=math.inf, loses=0.0, strays=0, hiccups=(), counts_misses=True
+):
     """The generator `sends` and `takes` at most so many packet/s. The trials `hiccups` lose 5% more."""
     trials = []
 
@@ -25,7 +28,10 @@ def path(*, device=math.inf, sends=math.inf, takes=math.inf, loses=0.0, strays=0
         forwarded = int(min(sent, device * seconds) * (1 - loses - 0.05 * (len(trials) in hiccups)))
         taken = int(min(forwarded, takes * seconds))
         arrived = {"forward": taken + strays}
-        return Count(trial=trial, sent=sent, arrived=arrived, seconds=seconds, missed=forwarded - taken)
+        missed = forwarded - taken if counts_misses else 0
+        return Count(
+            trial=trial, sent=sent, arrived=arrived, seconds=seconds, missed=missed, forwarded=forwarded
+        )
 
     return run
 
@@ -83,9 +89,20 @@ def test_calibration_keeps_the_rate_that_the_generator_can_make_despite_a_hiccup
     assert search.calibrate(path(hiccups={1}), HIGHEST) == HIGHEST.rate
 
 
-@pytest.mark.parametrize("limit", ["sends", "takes", "device"])
-def test_calibration_stays_below_what_the_plain_path_carries(limit):
-    assert 25_000 < search.calibrate(path(**{limit: 30_000}), HIGHEST) <= 30_000
+@pytest.mark.parametrize(
+    "limit", [{"sends": 30_000}, {"takes": 30_000}, {"takes": 30_000, "counts_misses": False}]
+)
+def test_calibration_stays_below_what_the_generator_can_do(limit):
+    assert 25_000 < search.calibrate(path(**limit), HIGHEST) <= 30_000
+
+
+@pytest.mark.parametrize("sends", [math.inf, 60_000])
+def test_the_gateways_limit_is_not_taken_for_the_generators(sends):
+    run = path(device=30_000, sends=sends)
+    highest = replace(HIGHEST, rate=search.calibrate(run, HIGHEST))
+    pdr = Search(run, highest, PRESETS["quick"]).find()["pdr"]
+    assert pdr.rate == pytest.approx(30_000, rel=WIDTH)
+    assert pdr.failed and not any(map(search.fault, pdr.failed))
 
 
 @pytest.mark.parametrize(("broken", "said"), [({"loses": 1}, "0 of its"), ({"strays": 999}, "it counted")])

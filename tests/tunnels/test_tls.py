@@ -54,3 +54,13 @@ def test_a_new_key_that_is_never_used_is_no_rotation(measure, built, scenario, m
     measured = measure(scenario(layer, top='family = "ipv6"'), testbeds=["guest"], rate="2Mbit/s")
     assert measured.check("key-rotated").detail == "rotation 1 failed: layer 1's new SAs carry nothing"
     assert measured.check("sa-counters").verdict == "pass"  # The first key carried the whole load.
+
+
+def test_the_kernel_takes_sas_that_are_to_be_offloaded(measure, built, scenario, guest_boots):
+    """Linux 6.12 refuses a replay window on an outbound one. A veth then leaves them to software."""
+    built("liboqs")
+    layer = 'offload = "crypto"\ntls = { kem = "ML-KEM-768", signature = "Falcon-512" }'
+    measured = measure(scenario(layer), testbeds=["guest"], rate="2Mbit/s")
+    assert measured.check("algorithms").verdict == "pass"
+    assert measured.check("offload").verdict == "fail"
+    assert "refused" not in measured.one().reason

@@ -18,6 +18,7 @@ from pqlab.model import units
 from pqlab.model.errors import InputError
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.002, 0.1
+_AMBIGUOUS = (HTTPStatus.BAD_REQUEST, HTTPStatus.UNAUTHORIZED, HTTPStatus.NOT_FOUND)
 
 
 class Etsi014Keys(KeySource):
@@ -59,11 +60,22 @@ class Etsi014Keys(KeySource):
             pause = min(pause * 1.5, _LONGEST_PAUSE)
 
     def _is_short_of_keys(self, manager: Client, error: RefusedError) -> bool:
-        """The standard gives an empty store no status of its own: some answer 503, and some 400."""
-        if error.status == HTTPStatus.BAD_REQUEST and manager is self._master:
-            with contextlib.suppress(RefusedError, LookupError, TypeError):
-                return bool(manager.call(f"{self._of_slave}/status")["stored_key_count"] == 0)
-        return error.status == HTTPStatus.SERVICE_UNAVAILABLE
+        """The standard has no answer for an empty store, nor for a key that has yet to reach the slave's end.
+
+        Managers say 503, 400, 401 or 404. Their `status` tells that from a wrong URL, SAE or certificate.
+        """
+        if error.status not in _AMBIGUOUS:
+            return error.status == HTTPStatus.SERVICE_UNAVAILABLE
+        is_slave = manager is self._slave
+        try:
+            stored = manager.call(f"{self._of_master if is_slave else self._of_slave}/status")[
+                "stored_key_count"
+            ]
+        except (RefusedError, LookupError, TypeError):
+            # The standard promises the status to the master alone.
+            return is_slave and error.status != HTTPStatus.UNAUTHORIZED
+        is_empty = error.status == HTTPStatus.BAD_REQUEST and stored == 0
+        return is_slave or is_empty or error.status == HTTPStatus.NOT_FOUND
 
 
 def _only_key(manager: Client, container: Any) -> tuple[str, bytes]:

@@ -106,6 +106,7 @@ class Count:
     tail: float = 0  # seconds more, in which the path's queues emptied
     late: int = 0  # came after the drain, so they count as lost
     missed: int = 0  # reached the generator, which dropped them
+    forwarded: int | None = None  # by the last gateway to the generator, if that was read
     latencies: Sequence[Bucket] = ()
 
     @property

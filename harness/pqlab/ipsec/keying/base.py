@@ -13,6 +13,9 @@ from pqlab.ipsec.planes.base import DataPlane
 from pqlab.ipsec.testbeds.base import Node
 from pqlab.model.records import Check, Provenance
 
+# A NIC's counters reach the kernel late: mlx5's of offloaded SAs once a second, and e1000e's own every two.
+COUNTER_LAG_SECONDS = 2.5
+
 
 @dataclass(frozen=True)
 class Counters:

@@ -67,7 +67,9 @@ class XfrmEnd:
 
     def _state(self, way: str, sa: ManualSa) -> list[str]:
         words = ["state", "add", *self._name(way, sa.spi), *self._reqid, "mode", "tunnel", *self._interface]
-        words += ["replay-window", "32", "aead", sa.suite.cipher, f"0x{sa.key.hex()}", str(sa.suite.icv * 8)]
+        # From 6.10 on, Linux refuses a window on an SA that it knows to be outbound, as an offloaded one is.
+        words += ["replay-window", "32"] if way == "in" else []
+        words += ["aead", sa.suite.cipher, f"0x{sa.key.hex()}", str(sa.suite.icv * 8)]
         offload = self._layer.offload
         return words + (["offload", offload, "dev", self.node.interface, "dir", way] if offload else [])
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import secrets
+import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -9,7 +10,7 @@ from pqlab.builds import platform
 from pqlab.config import proposals
 from pqlab.config.lab import Machine
 from pqlab.config.profile import Profile
-from pqlab.ipsec.keying.base import Counters, Keying, TunnelEnd, offload_checks
+from pqlab.ipsec.keying.base import COUNTER_LAG_SECONDS, Counters, Keying, TunnelEnd, offload_checks
 from pqlab.ipsec.keying.manual import ManualSa, XfrmEnd
 from pqlab.ipsec.keying.tls_exchange import TlsExchange
 from pqlab.ipsec.network import TrialNetwork
@@ -97,12 +98,21 @@ class TlsKeying(Keying):
         old, new = self._spis[-2:]
         # A ping follows the last packets of the old SAs through the link's queues, in both directions.
         answered = self._network.answers(self.span.inner)
-        self.counters()
-        if not (answered and all(self._carried[end][new[1 - end]] for end in (0, 1))):
+        if not (answered and self._have_carried(new)):
             raise DisprovenError(self.rotation_check, f"layer {self.span.number}'s new SAs carry nothing")
         for end, kernel in enumerate(self._kernels):
             kernel.delete(inbound=old[1 - end], outbound=old[end])
         return took
+
+    def _have_carried(self, spis: tuple[int, int]) -> bool:
+        """A NIC reads all its counters at once, so when these show, those of the old SAs are whole."""
+        deadline = time.monotonic() + (COUNTER_LAG_SECONDS if self.span.layer.offload else 0)
+        while True:
+            self.counters()
+            carried = all(self._carried[end][spis[1 - end]] for end in (0, 1))
+            if carried or time.monotonic() >= deadline:
+                return carried
+            time.sleep(0.05)
 
     def _sa(self, key: bytes, sender: int) -> ManualSa:
         """Each direction has its own key, since both count their nonces from the same start."""

@@ -8,14 +8,15 @@ from dataclasses import replace
 from pqlab.hosts.changes import Changes
 from pqlab.ipsec.network import link, routes
 from pqlab.ipsec.network.layout import Layout, Level, Span
-from pqlab.ipsec.testbeds.base import Node, Topology
+from pqlab.ipsec.testbeds import cables
+from pqlab.ipsec.testbeds.base import Node, Tap, Topology
 from pqlab.traffic import ping
 
 _PING_SECONDS = 5
 _PING_SECONDS_ON_A_POOR_LINK = 40  # A tunnel that is mostly out of sync returns one ping in fifty.
 
 
-def changes_until(undo: contextlib.ExitStack) -> Callable[[Node], Changes]:
+def changes_until(undo: contextlib.ExitStack) -> Callable[[Node | Tap], Changes]:
     """Gives each node's changes, which last until `undo` ends."""
     return functools.cache(lambda node: undo.enter_context(Changes(node.tools)))
 
@@ -40,6 +41,7 @@ class TrialNetwork:
     def plain_path(self) -> Iterator[None]:
         """Before `prepare`: the load's own addresses reach each other with no layer and no shaper."""
         plain = replace(self.layout, levels=(replace(self.layout.levels[-1], fitted=False),), spans=())
+        cables.await_answers(self.topology)
         with contextlib.ExitStack() as undo:
             routes.lay(self.topology, plain, changes_until(undo))
             yield

@@ -6,9 +6,11 @@ from collections.abc import Callable
 from pqlab.config.scenario import Link
 from pqlab.hosts.changes import Changes
 from pqlab.hosts.process import CommandError
-from pqlab.ipsec.testbeds.base import Node, Topology
+from pqlab.ipsec.testbeds import cables
+from pqlab.ipsec.testbeds.base import Node, Tap, Topology
 from pqlab.ipsec.wire import ETHERNET_HEADER, FRAME_OVERHEAD, MIN_FRAME
 from pqlab.model.errors import UnavailableError
+from pqlab.model.groups import distinct
 
 # The bucket must ride out a late timer, yet what it holds at the start counts as goodput.
 _BURST_SHARE = 0.0025  # of a trial
@@ -18,28 +20,48 @@ _NETEM_PACKETS = "1000000"  # Its default of 1,000 would drop what a long, fast 
 _OFFLOADS = {"tso": "tcp-segmentation-offload", "gso": "generic-segmentation-offload"}
 
 
-def mtu_of(node: Node, interface: str) -> int:
-    shown = node.run("ip", "-oneline", "link", "show", "dev", interface)
+def mtu_of(place: Node | Tap, interface: str) -> int:
+    shown = place.tools.run(["ip", "-oneline", "link", "show", "dev", interface], timeout=30).text
     return int(shown.partition(" mtu ")[2].split()[0])
 
 
-def shape(topology: Topology, link: Link, mtu: int, seconds: int, changes: Callable[[Node], Changes]) -> None:
-    for node in topology.nodes if link.mtu else ():
-        for interface in filter(None, [node.interface, node.inward]):
-            before = mtu_of(node, interface)
-            # Jumbo frames must also reach the gateways, but a small MTU is the link's alone.
-            if mtu > before or (mtu < before and node in topology.gateways and interface == node.interface):
-                setting = ["ip", "link", "set", "dev", interface, "mtu"]
-                changes(node).make([*setting, str(mtu)], [*setting, str(before)])
+def shape(
+    topology: Topology, link: Link, mtu: int, seconds: int, changes: Callable[[Node | Tap], Changes]
+) -> None:
+    for place, interface in ports(topology) if link.mtu else ():
+        before = mtu_of(place, interface)
+        # Jumbo frames must also reach the gateways, but a small MTU is the link's alone.
+        if mtu > before or (mtu < before and place in topology.gateways and interface == place.interface):
+            setting = ["ip", "link", "set", "dev", interface, "mtu"]
+            changes(place).make([*setting, str(mtu)], [*setting, str(before)])
+    for gateway in topology.gateways if link.delay or link.loss or link.rate else ():
+        _send_single_frames(changes(gateway), gateway.interface)
+    # These changes may have reset a NIC, and so may the undoing of the last trial's.
+    cables.await_answers(topology)
+    if topology.tap:
+        cables.await_carrier(topology.tap.tools, topology.tap.interface)
     for gateway in topology.gateways:
         _queue(changes(gateway), gateway, link, mtu, seconds)
+
+
+def ports(topology: Topology) -> list[tuple[Node | Tap, str]]:
+    """Every interface that the load crosses, or is seen on."""
+    found: list[tuple[Node | Tap, str]] = [
+        (node, interface)
+        for node in topology.nodes
+        for interface in (node.interface, node.inward)
+        if interface
+    ]
+    if topology.trex and topology.trex.interfaces:
+        found += zip(topology.gateways, topology.trex.interfaces, strict=True)
+    if topology.tap:
+        found.append((topology.tap, topology.tap.interface))
+    return distinct(found)
 
 
 def _queue(changes: Changes, gateway: Node, link: Link, mtu: int, seconds: int) -> None:
     add = ["tc", "qdisc", "add", "dev", gateway.interface]
     place, undo = ["root"], ["tc", "qdisc", "delete", "dev", gateway.interface, "root"]
-    if link.delay or link.loss or link.rate:
-        _send_single_frames(changes, gateway.interface)
     if link.delay or link.loss:
         netem = ["netem", "limit", _NETEM_PACKETS, "loss", f"{link.loss * 100:f}%"]
         netem += ["delay", f"{link.delay * 1e6:.0f}us", f"{link.jitter * 1e6:.0f}us"]

@@ -35,9 +35,9 @@ def pack(folder: Path) -> Path:
 
 def install(host: Host, archive: Path) -> str:
     """Returns its path on the host."""
-    probe = [*_PYTHON, "-c", "import sys; sys.exit(sys.version_info < (3, 11) or sys.maxsize < 2**32)"]
+    probe = [*_PYTHON, "-c", "import sys; sys.exit(sys.version_info < (3, 10) or sys.maxsize < 2**32)"]
     if host.run(probe, timeout=_SECONDS, check=False).status:
-        raise UnavailableError(f"rapid rekeying needs a 64-bit python3, 3.11 or later, on {host.name}.")
+        raise UnavailableError(f"rapid rekeying needs a 64-bit python3, 3.10 or later, on {host.name}.")
     return host.copy(archive, timeout=_SECONDS)
 
 

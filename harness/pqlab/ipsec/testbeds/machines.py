@@ -15,20 +15,17 @@ from pqlab.hosts.diagnosis import Diagnosis
 from pqlab.hosts.namespace import open_namespace
 from pqlab.hosts.process import HostLostError
 from pqlab.hosts.ssh import NEEDS, SshHost, open_machine
-from pqlab.ipsec.testbeds import wiring
+from pqlab.ipsec.testbeds import cables, wiring
 from pqlab.ipsec.testbeds.base import Node, Tap, Testbed, Topology
 from pqlab.ipsec.testbeds.survey import MachineSurvey
 from pqlab.ipsec.testbeds.wiring import MachinePort
-from pqlab.model.errors import PqlabError, UnavailableError
-from pqlab.traffic import ping
-from pqlab.traffic.base import Endpoint
+from pqlab.model.errors import UnavailableError
 
 log = logging.getLogger(__name__)
 
 Reach = Callable[[str, Machine], contextlib.AbstractContextManager[Host]]
 
 _SEND_SECONDS = 900
-_LINK_SECONDS = 15  # for a port that was down to find its peer
 _SPEED = 'cd "/sys/class/net/$0" && [ -e device ] && cat speed'  # A virtual interface's is made up.
 
 
@@ -40,6 +37,7 @@ class _Seat:
     survey: MachineSurvey
     outward: MachinePort
     inward: MachinePort | None
+    to_trex: MachinePort | None  # a gateway's, if it is neither of those
 
 
 class Machines(Testbed):
@@ -86,7 +84,7 @@ class Machines(Testbed):
                 tools[key] = namespace.rooted
                 changes[key] = undo.enter_context(Changes(tools[key]))
                 roots[seat.survey.machine] = strongswan.facts(strongswan.root(seat.survey.machine))
-                for port in filter(None, [seat.outward, seat.inward]):
+                for port in filter(None, [seat.outward, seat.inward, seat.to_trex]):
                     port.raise_up(changes[key])
             nodes = {key: self._node(key, seats, tools[key], changes[key]) for key in seats if key != "tap"}
             gateways = nodes["gateway_a"], nodes["gateway_b"]
@@ -110,20 +108,32 @@ class Machines(Testbed):
 
     def _seat(self, key: str, host: Host) -> _Seat:
         place, survey = self._table.places[key], MachineSurvey.of(host)
-        return _Seat(host, survey, MachinePort.outward(place, survey), MachinePort.inward(place, survey))
+        outward, inward = MachinePort.outward(place, survey), MachinePort.inward(place, survey)
+        facing = self.trex and self.trex.interfaces
+        name = dict(zip(("gateway_a", "gateway_b"), facing, strict=True)).get(key) if facing else None
+        is_known = name in (outward.interface, inward and inward.interface)
+        to_trex = MachinePort(survey, name, {}) if name and not is_known else None
+        return _Seat(host, survey, outward, inward, to_trex)
 
     def _forwards(self, key: str) -> bool:
         return key.startswith("gateway") and key.replace("gateway", "host") in self._table.places
 
     def _obstacles(self, key: str, seat: _Seat) -> Iterator[Diagnosis]:
         yield from seat.survey.obstacles()
-        yield from seat.outward.obstacles(needs_address=key != "tap")
+        if key == "tap":
+            yield from seat.outward.obstacles(needs_address=False, only_listens=True)
+            return
+        yield from filter(None, [seat.survey.routing_obstacle()])
+        yield from seat.outward.obstacles(needs_address=True)
         if seat.inward:
             yield from seat.inward.obstacles(needs_address=self._forwards(key))
+        if seat.to_trex:
+            yield from seat.to_trex.obstacles(needs_address=False)
 
     def _addresses(self, key: str, seat: _Seat) -> dict[str, str]:
         """Turning IPv6's forwarding on would drop the routes that the machine has learned from routers."""
-        barred = "ipv6" if self._forwards(key) and not seat.survey.forwards_ipv6 else None
+        lacks_forwarding = self._forwards(key) and not seat.survey.forwards_ipv6
+        barred = "ipv6" if lacks_forwarding or not seat.survey.has_rules("ipv6") else None
         return {family: address for family, address in seat.outward.addresses.items() if family != barred}
 
     def _readiness(self, key: str, seat: _Seat) -> str:
@@ -131,7 +141,12 @@ class Machines(Testbed):
         state = [f"ready: Linux {survey.told('kernel')[0]} on {survey.machine}"]
         state.append(" ".join([seat.outward.interface, *addresses.values()]))
         if addresses != seat.outward.addresses:
-            state.append("IPv6 scenarios need net.ipv6.conf.all.forwarding=1")
+            need = (
+                "net.ipv6.conf.all.forwarding=1"
+                if survey.has_rules("ipv6")
+                else "CONFIG_IPV6_MULTIPLE_TABLES"
+            )
+            state.append(f"IPv6 scenarios need {need}")
         if not strongswan.is_built(survey.machine):
             state.append("the first run makes its strongSwan, in about a minute")
         return "; ".join(state)
@@ -145,7 +160,8 @@ class Machines(Testbed):
         common = {f: a for f, a in self._addresses(key, seat).items() if f in ahead.addresses}
         wiring.keep_setting(changes, "core/xfrm_acq_expires")  # strongSwan sets it, and leaves it so.
         if seat.inward and self._forwards(key):
-            wiring.forward(changes, [interface, seat.inward.interface])
+            ports = filter(None, [seat.outward, seat.inward, seat.to_trex])
+            wiring.forward(changes, [port.interface for port in ports])
         obstacle = _ike_obstacle(key, seats)
         return Node(
             host=seat.host,
@@ -183,20 +199,7 @@ def _join(topology: Topology, nodes: Mapping[str, Node], changes: Mapping[str, C
         raise UnavailableError("the testbed's machines have neither IPv4 nor IPv6 in common.")
     for key, family in itertools.product(nodes, families):
         wiring.add(changes[key], family, "rule", ["priority", wiring.OURS, "table", wiring.OURS])
-    family = families[0]
-    cables = [(*topology.gateways, topology.gateways[1].addresses[family])]
-    cables += [
-        (h, g, h.next_hops[family])
-        for h, g in zip(topology.hosts, topology.gateways, strict=True)
-        if h is not g
-    ]
-    for one, other, address in cables:
-        a, b = Endpoint(one.tools, one.addresses[family]), Endpoint(other.tools, address)
-        if not ping.answers(a, b, _LINK_SECONDS):
-            raise PqlabError(
-                f"{one.name} gets no answer from {other.name} at {b.address}, on {one.interface}.",
-                "Check the cables, the lab file's interfaces and addresses, and any firewall.",
-            )
+    cables.await_answers(topology)
 
 
 def _speed(gateways: tuple[Node, Node]) -> float | None:

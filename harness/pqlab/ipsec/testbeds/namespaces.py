@@ -15,6 +15,7 @@ from pqlab.hosts.diagnosis import Diagnosis
 from pqlab.hosts.local import LocalHost
 from pqlab.hosts.namespace import PATH, NamespaceHost, open_namespace
 from pqlab.ipsec.testbeds.base import Node, Testbed, Topology
+from pqlab.ipsec.testbeds.survey import MachineSurvey
 from pqlab.model.errors import UnavailableError
 from pqlab.model.records import Facts
 
@@ -63,6 +64,8 @@ def _obstacle() -> Diagnosis | None:
         remedy = "Give root CAP_SYS_ADMIN and CAP_NET_ADMIN; for a container, start it with --privileged."
         state = "need network namespaces, which root may not make here"
         return Diagnosis("Network namespaces", state, remedy)
+    if lack := MachineSurvey.of_rules(LocalHost()).routing_obstacle():
+        return Diagnosis("Routing", "need policy routing (`ip rule`), which this kernel lacks", lack.remedy)
     return None
 
 

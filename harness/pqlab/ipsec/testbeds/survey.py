@@ -17,16 +17,18 @@ _IKE_PORTS = (500, 4500)
 _PROGRAMS = {"ip": "iproute2", "unshare": "util-linux", "nsenter": "util-linux", "tar": "tar", "gzip": "gzip"}
 
 # Each line begins with what it tells of. It lists no SA, since that would print keys.
-_SCRIPT = """
+_RULES = """
 PATH=$PATH:/usr/sbin:/sbin
 tell() { what=$1; shift; "$@" 2>/dev/null | sed "s/^/$what /"; }
+for program; do command -v "$program" >/dev/null || echo "lacks $program"; done
+for family in 4 6; do tell rule$family ip -$family rule show; done
+"""
+_REST = """
 tell user id -u
 tell machine uname -m
 tell kernel uname -r
-for program; do command -v "$program" >/dev/null || echo "lacks $program"; done
 tell link ip -oneline link show
 tell address ip -oneline address show scope global
-for family in -4 -6; do tell rule ip $family rule show; done
 for family in 4 6; do tell route$family ip -$family -oneline route show table all; done
 tell policy ip -oneline xfrm policy list
 tell socket cat /proc/net/udp /proc/net/udp6
@@ -41,7 +43,12 @@ class MachineSurvey:
 
     @classmethod
     def of(cls, host: Host) -> "MachineSurvey":
-        return cls(host.run(["sh", "-c", _SCRIPT, "sh", *_PROGRAMS], timeout=60, check=False).text)
+        return cls(host.run(["sh", "-c", _RULES + _REST, "sh", *_PROGRAMS], timeout=60, check=False).text)
+
+    @classmethod
+    def of_rules(cls, host: Host) -> "MachineSurvey":
+        """Just enough for `routing_obstacle`."""
+        return cls(host.run(["sh", "-c", _RULES, "sh", "ip"], timeout=60, check=False).text)
 
     def told(self, what: str) -> list[str]:
         return re.findall(rf"^{what} (.*)", self.text, re.MULTILINE)
@@ -59,6 +66,26 @@ class MachineSurvey:
         """Each interface, and whether it is up."""
         found = re.findall(r"^link \d+: ([^:@]+)\S* <(.*?)>", self.text, re.MULTILINE)
         return {name: "UP" in flags.split(",") for name, flags in found}
+
+    def master_of(self, interface: str) -> str | None:
+        """The bridge, bond or VRF that it is a port of."""
+        line = rf"^link \d+: {re.escape(interface)}[:@].* master (\S+)"
+        found = re.search(line, self.text, re.MULTILINE)
+        return found[1] if found else None
+
+    def has_rules(self, family: str) -> bool:
+        """Whether its kernel has policy routing. If so, there is always a rule for the table `local`."""
+        return bool(self.told(f"rule{family[-1]}"))
+
+    def routing_obstacle(self) -> Diagnosis | None:
+        """pqlab keeps its routes in tables of its own. Whether `ip` is there, `obstacles` tells."""
+        if self.has_rules("ipv4") or "ip" in self.told("lacks"):
+            return None
+        return Diagnosis(
+            "Routing",
+            "its kernel has no policy routing (`ip rule`), as JetPack 6's has not",
+            "Use a kernel with CONFIG_IP_ADVANCED_ROUTER and CONFIG_IP_MULTIPLE_TABLES.",
+        )
 
     def addresses(self, interface: str, family: str) -> list[Address]:
         kind = ["inet" if family == "ipv4" else "inet6"]
@@ -90,7 +117,7 @@ class MachineSurvey:
             debian.architecture_of(self.machine)
         except UnavailableError as error:
             yield Diagnosis("CPU", str(error).rstrip("."), "Use another machine.")
-        for rule in self.told("rule"):
+        for rule in self.told("rule[46]"):
             if re.search(rf"lookup ({'|'.join(OUR_TABLES)})\b", rule):
                 state = f"the rule `{' '.join(rule.split())}` uses a routing table that pqlab needs"
                 remedy = "Wait for the pqlab that runs there, or else move the rule."

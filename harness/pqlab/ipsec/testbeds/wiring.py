@@ -50,10 +50,12 @@ class MachinePort:
             if address and address.ip not in [own.ip for own in self.survey.addresses(self.interface, family)]
         }
 
-    def obstacles(self, *, needs_address: bool) -> Iterator[Diagnosis]:
+    def obstacles(self, *, needs_address: bool, only_listens: bool = False) -> Iterator[Diagnosis]:
         if self.interface not in self.survey.links:
             state = f'it has no interface "{self.interface}"'
             yield Diagnosis("Interface", state, suggest(self.interface, self.survey.links))
+        elif not only_listens and (master := self.survey.master_of(self.interface)):
+            yield _enslaved(self.interface, master)
         elif needs_address and not self.addresses:
             remedy = "Give it one, on the machine or in the lab file."
             yield Diagnosis("Interface", f"{self.interface} has no address", remedy)
@@ -69,6 +71,16 @@ class MachinePort:
         for family, address in self.lacking.items():
             flags = ["nodad"] if family == "ipv6" else []
             add(changes, family, "address", [str(address), "dev", self.interface, *flags])
+
+
+def _enslaved(interface: str, master: str) -> Diagnosis:
+    """Its master takes what arrives there. A BlueField comes with its ports in Open vSwitch's bridges."""
+    if master == "ovs-system":
+        owner, command = "an Open vSwitch bridge", f"ovs-vsctl del-port {interface}"
+    else:
+        owner, command = master, f"ip link set {interface} nomaster"
+    remedy = f"Take it out with `sudo {command}`, or name the bridge or bond in the lab file."
+    return Diagnosis("Interface", f"{interface} is a port of {owner}, which takes its packets", remedy)
 
 
 def keep_setting(changes: Changes, name: str, value: str | None = None) -> None:

@@ -77,6 +77,14 @@ def counted(
         shares.append(f"{seen:,} B for {payload:,} B of payload")
         if seen < payload:
             faults.append(f"traffic went around {what}, which counted {shares[-1]}")
+    if (
+        faults
+        and keying
+        and keying.rotates
+        and keying.span.layer.ike
+        and keying.span.layer.offload == "packet"
+    ):
+        return not_made(name, f"{what}'s SAs were deleted before the NIC had counted their last packets")
     return judged(name, faults, f"{what} counted {', and '.join(shares)}")
 
 

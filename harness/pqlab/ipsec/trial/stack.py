@@ -1,17 +1,19 @@
 """A scenario's layers, up for one trial, and the watch that is kept on them."""
 
 import contextlib
+import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from pqlab.hosts.service import Service
-from pqlab.ipsec.keying.base import Counters, Keying
+from pqlab.ipsec.keying.base import COUNTER_LAG_SECONDS, Counters, Keying
 from pqlab.ipsec.outcome import EVIDENCE, Reading, not_made
 from pqlab.ipsec.trial import capture, evidence, usage
 from pqlab.ipsec.trial.capture import Packet
 from pqlab.ipsec.trial.context import TrialContext
 from pqlab.ipsec.trial.rotation import Rotator
 from pqlab.model.errors import PqlabError
+from pqlab.model.records import Check
 from pqlab.traffic.base import Direction
 
 
@@ -55,9 +57,7 @@ class TunnelStack:
         with self.watched(one_in=one_in):
             before, delivered = self._counters(), Counter[Direction]()
             yield delivered
-            after = self._counters()
-            for number, keying in enumerate(self.keyings or [None]):
-                self.outcome.checks.append(evidence.counted(keying, before[number], after[number], delivered))
+            self.outcome.checks += self._counted(before, delivered)
             for rotator in self.rotators:
                 rotator.judge(self.outcome)
 
@@ -67,6 +67,18 @@ class TunnelStack:
             for rotator in self.rotators:
                 running.enter_context(rotator)
             yield
+
+    def _counted(
+        self, before: Sequence[Sequence[Counters] | None], delivered: Counter[Direction]
+    ) -> list[Check]:
+        """Counters that fall short may only be late."""
+        deadline = time.monotonic() + COUNTER_LAG_SECONDS
+        while True:
+            layers = zip(self.keyings or [None], before, self._counters(), strict=True)
+            checks = [evidence.counted(keying, then, now, delivered) for keying, then, now in layers]
+            if time.monotonic() > deadline or not any(check.verdict == "fail" for check in checks):
+                return checks
+            time.sleep(0.25)
 
     def _counters(self) -> list[Sequence[Counters] | None]:
         """Of each layer at both ends; with no layer, of the link."""
@@ -107,6 +119,9 @@ class TunnelStack:
             yield
             self.verify()
         counted = all(keying.counters() for keying in self.keyings)
+        counted &= not any(
+            check.name == "sa-counters" and check.verdict == "skip" for check in outcome.checks
+        )
         seen = has_tap or not (self.keyings and self.keyings[0].clear_at_gateway)
         if not self.keyings:
             outcome.checks.append(evidence.on_plain_link(packets))

@@ -7,13 +7,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from pqlab.ipsec.outcome import EVIDENCE, Outcome, Reading
-from pqlab.model import metrics
+from pqlab.model import metrics, units
 from pqlab.model.groups import grouped
 from pqlab.model.records import Check, Notice, Point, Result, Sample
 from pqlab.model.verdicts import Status
 from pqlab.stats.intervals import with_samples
 
 _SHORT, _STOLEN, _OTHER_WORK = 0.98, 0.02, 0.05
+_DOUBTS = ("lower_bound", "short_rate")  # details that one trial passes on to the whole result
 
 
 @dataclass
@@ -59,6 +60,12 @@ class TrialTally:
     def notices(self) -> Iterator[Notice]:
         """Say what held a result back, where the machine knows."""
         main = next(self.results(), self.blank)
+        if sent_rate := main.details.get("short_rate"):
+            sent, asked = (units.format_value(rate, "bit/s") for rate in (sent_rate, main.details["offered"]))
+            yield Notice(
+                f"{main.subject}: iperf3 sent only {sent} of the {asked} that were asked for. "
+                "Such a trial gives no loss or jitter. Offer a lower load, or spread it over more --streams."
+            )
         stolen = max((outcome.stolen for _, outcome in self.trials), default=0)
         other_work = self._other_work(main)
         causes = []
@@ -107,6 +114,7 @@ def _wanted_more(main: Result) -> bool:
 
 def _result(common: Result, readings: Sequence[tuple[str, Reading]]) -> Result:
     last = readings[-1][1]
+    doubts = {key: value for _, each in readings for key, value in each.details.items() if key in _DOUBTS}
     result = replace(
         common,
         operation=last.operation,
@@ -118,7 +126,7 @@ def _result(common: Result, readings: Sequence[tuple[str, Reading]]) -> Result:
         series=tuple(
             Point(seq, x, y) for seq, (_, reading) in enumerate(readings) for x, y in reading.series
         ),
-        details={**common.details, **last.details},
+        details={**common.details, **last.details, **doubts},
     )
     result = with_samples(result, [Sample(reading.value, pair_id) for pair_id, reading in readings])
     if result.ci_low is None or result.ci_high is None:

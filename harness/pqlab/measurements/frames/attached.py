@@ -4,11 +4,11 @@ It sends from one host's address to the other's, so the tunnels need know nothin
 """
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from pqlab.hosts.changes import Changes
-from pqlab.ipsec.testbeds import wiring
+from pqlab.ipsec.testbeds import cables, wiring
 from pqlab.ipsec.testbeds.base import Node
 from pqlab.ipsec.trial.context import TrialContext
 from pqlab.measurements.frames import trex_server
@@ -26,6 +26,7 @@ _NEXT_HOPS = {"ipv4": "198.19.255.254", "ipv6": "fe80::7071"}  # Only the gatewa
 class AttachedGenerator:
     generator: FrameGenerator
     version: str
+    interfaces: Sequence[str]  # the gateways' own, which face it
     # While it lasts, the gateways deliver to the generator what is meant for the hosts.
     receiving: Callable[[], contextlib.AbstractContextManager[object]] = contextlib.nullcontext
 
@@ -38,8 +39,9 @@ def _tcpreplay(context: TrialContext, record: Recorder) -> AttachedGenerator:
         macs = {"mac": _mac(host, host.interface), "gateway_mac": _mac(gateway, gateway.inward)}
         ends.append(tcpreplay.ReplayEnd(host.tools, host.interface, Port(address=point.address, **macs)))
     shown = ends[0].tools.run(["tcpreplay", "--version"], timeout=30)
+    inward = [str(gateway.inward) for gateway in context.topology.gateways]
     version = (shown.stdout + shown.stderr).decode().split()[2]
-    return AttachedGenerator(tcpreplay.Tcpreplay(ends, record), version)
+    return AttachedGenerator(tcpreplay.Tcpreplay(ends, record), version, inward)
 
 
 def _trex(context: TrialContext, record: Recorder) -> AttachedGenerator:
@@ -65,11 +67,12 @@ def _trex(context: TrialContext, record: Recorder) -> AttachedGenerator:
             for end, gateway in enumerate(gateways):
                 changes = undo.enter_context(Changes(gateway.tools))
                 port, interface = trex.ports[end], interfaces[end]
+                cables.await_carrier(gateway.tools, interface)
                 _divert(changes, context.layout.family, interface, port, addresses[1 - end])
                 context.planes[gateway].divert(changes, port.address, interface, port.mac)
             yield
 
-    return AttachedGenerator(trex, rpc.call("get_version")["version"], receiving)
+    return AttachedGenerator(trex, rpc.call("get_version")["version"], interfaces, receiving)
 
 
 def _divert(changes: Changes, family: str, interface: str, port: Port, far_host: str) -> None:

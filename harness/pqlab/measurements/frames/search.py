@@ -58,15 +58,20 @@ def attempt(run: RunTrial, trial: Trial) -> Count:
 
 
 def calibrate(run: RunTrial, trial: Trial) -> float:
-    """The trial's rate, or the highest below it at which the generator is seen to work on the plain path."""
+    """The trial's rate, or the highest below it at which the generator is seen to work on the plain path.
+
+    That path leads through the gateways. What they did not forward is no fault of the generator's.
+    """
     trial = replace(trial, seconds=_CALIBRATION_SECONDS)
     for _ in range(_CALIBRATION_STEPS):
         best = 0.0
         for _ in range(_ATTEMPTS):
             count = run(trial)
-            if not fault(count) and count.loss <= LOSS["pdr"]:
+            due = count.sent if count.forwarded is None else min(count.forwarded, count.sent)
+            took_all = count.received > 0 and count.received >= (1 - LOSS["pdr"]) * due - _STRAYS
+            if took_all and not fault(count):
                 return trial.rate
-            best = max(best, count.received_rate)
+            best = max(best, count.sent_rate if took_all else count.received_rate)
             if best < trial.rate / 2:  # too far off to be noise
                 break
         if not best:

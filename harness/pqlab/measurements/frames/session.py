@@ -3,10 +3,13 @@
 import contextlib
 import csv
 import io
+import json
+import time
 from collections.abc import Iterator
 from dataclasses import replace
 
 from pqlab.config.scenario import Link
+from pqlab.ipsec.keying.base import COUNTER_LAG_SECONDS
 from pqlab.ipsec.network import changes_until, link
 from pqlab.ipsec.trial import cpu, evidence, usage
 from pqlab.ipsec.trial.context import TrialContext
@@ -47,7 +50,7 @@ class GeneratorSession:
     def calibrate(self, trial: Trial) -> float:
         with self._context.plain_path(), self.attached.receiving():
             self._warm_up(trial)
-            return search.calibrate(self._run, trial)
+            return search.calibrate(self._run_and_count_forwarded, trial)
 
     @contextlib.contextmanager
     def loading(self, stack: TunnelStack, highest: Trial) -> Iterator[None]:
@@ -85,6 +88,26 @@ class GeneratorSession:
         """Whether a core was saturated in that trial, or a gateway's program left its socket to overflow."""
         return any(count is busy for busy in self._busy)
 
+    def _run_and_count_forwarded(self, trial: Trial) -> Count:
+        """Some NICs bring their counters up to date only every second or two."""
+        before = self._forwarded(trial)
+        count = self._run(trial)
+        deadline = time.monotonic() + COUNTER_LAG_SECONDS
+        while (forwarded := self._forwarded(trial) - before) < count.received:
+            if time.monotonic() > deadline:
+                return count
+            time.sleep(0.1)
+        return replace(count, forwarded=forwarded)
+
+    def _forwarded(self, trial: Trial) -> int:
+        """The frames that the gateways have ever sent to the generator's receiving ports."""
+        total = 0
+        for _, end in map(frames.ends, trial.directions):
+            show = ["ip", "-json", "-stats", "link", "show", "dev", self.attached.interfaces[end]]
+            [shown] = json.loads(self._context.topology.gateways[end].run(*show))
+            total += shown["stats64"]["tx"]["packets"]
+        return total
+
     def _warm_up(self, like: Trial) -> Count:
         """It fills the neighbour tables, and its payload is long enough for a capture to tell clear text."""
         trial = Trial(frame=256, rate=100, seconds=0.2, directions=like.directions, delay=like.delay)
@@ -101,5 +124,5 @@ class GeneratorSession:
     def _widen(self) -> None:
         """Jumbo frames must cross the plain path too."""
         topology, mtu = self._context.topology, self._context.layout.link.mtu
-        if mtu and mtu > min(link.mtu_of(node, node.interface) for node in topology.nodes):
+        if mtu and mtu > min(link.mtu_of(*port) for port in link.ports(topology)):
             link.shape(topology, Link(mtu=mtu), mtu, 1, changes_until(self._context.undo))

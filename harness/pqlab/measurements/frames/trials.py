@@ -37,7 +37,6 @@ class _Frames(Measure):
     def __init__(self, options: TrialOptions, frame: Frame) -> None:
         super().__init__(options)
         self.frame = frame
-        self._lower_bounds: set[str] = set()  # the operations of which any sample was one
 
     @classmethod
     def asked(cls, options: TrialOptions) -> list[Measure]:
@@ -93,8 +92,6 @@ class _Frames(Measure):
             "generator_version": self._session.attached.version,
         }
         if bound == "generator" and not self.options.load:
-            self._lower_bounds.add(operation)
-        if operation in self._lower_bounds:
             details["lower_bound"] = True
         packets = Reading(operation, "packet_rate", rate, bound=bound, details=details)
         lossy = operation not in search.LOSS and any(count.loss > search.LOSS["pdr"] for count in limiting)

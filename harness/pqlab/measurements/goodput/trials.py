@@ -26,6 +26,7 @@ from pqlab.traffic.base import Flow, Load
 from pqlab.traffic.ping import Echo, Pinger
 
 _NEAR = 0.97  # A result this near to a limit was held by it.
+_STALL_SECONDS = 0.1  # A sender that is held up at the end of a trial cannot catch up.
 _SAMPLED_PACKETS = 200
 _FASTEST_GUESS = 10e9  # bit/s, to choose how thinly to sample a link whose rate is not known
 _PING_SHARE = 0.002  # of a shaped link, at most
@@ -128,15 +129,18 @@ class _Loaded(Measure):
         if expected and load.datagram:
             expected *= 1 - context.layout.link.loss
         bound: Bound | None = None
+        short_rate = _short_rate(load, flow)
         if capacity and flow.goodput >= _NEAR * capacity:
             bound = "link"
-        elif load.offered and flow.goodput >= _NEAR * load.offered:
+        elif load.offered and flow.goodput >= _NEAR * (short_rate or load.offered):
             bound = "generator"
         elif is_cpu_bound:
             bound = "cpu"
         params = {"flow": flow.direction} if len(load.directions) > 1 else {}
         details = {
             **flow.details,
+            "short_rate": short_rate,
+            "lower_bound": True if short_rate and bound == "generator" else None,
             "seconds": load.seconds,
             "link_rate": rate,
             "mtus": [level.mtu for level in context.layout.levels],
@@ -149,7 +153,7 @@ class _Loaded(Measure):
         goodput = Reading(self.operation, "goodput", flow.goodput, params, flow.series, expected, bound)
         found = [replace(goodput, details=details)]
         for metric, value in (("loss", flow.loss), ("jitter", flow.jitter)):
-            if value is not None:
+            if value is not None and not short_rate:  # They would be those of a lower load.
                 found.append(Reading(self.operation, metric, value, params))
         return found
 
@@ -214,6 +218,14 @@ class Udp(_Loaded):
                 raise InputError(f"a frame needs {smallest} B or more in {layout.family}.")
         offered = self.options.load or (context.rate / 2 if context.rate else _UNSHAPED_LOAD)
         return replace(super()._load(context), datagram=datagram, offered=offered)
+
+
+def _short_rate(load: Load, flow: Flow) -> float | None:
+    """The rate that a UDP sender made, if that is not the one that it was asked for."""
+    if load.protocol != "udp" or not (load.offered and flow.sent_rate):
+        return None
+    least = load.offered * min(_NEAR, 1 - _STALL_SECONDS / load.seconds)
+    return flow.sent_rate if flow.sent_rate < least else None
 
 
 def _in_turns(context: TrialContext, load: Load, generator: str) -> tuple[list[Flow], CpuTime | None]:
