@@ -31,7 +31,7 @@ std::string RunBenchmark(const std::string& name, Function function) {
 
 // The one iteration is all the passes, and its manual time is the mean time of one operation.
 Reply Time(State& state, const Request& request) {
-  Workload& workload = state.workload();
+  const Work& workload = state.work();
   const Counter& counter = state.counter();
   Stopwatch& stopwatch = state.stopwatch();
   const Core& core = state.core();

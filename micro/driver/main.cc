@@ -30,11 +30,16 @@ Workload& State::workload() {
   return *prepared_workload;
 }
 
+Work& State::work() {
+  if (!prepared_work) throw std::runtime_error("send prepare first");
+  return *prepared_work;
+}
+
 Stopwatch& State::stopwatch() {
   if (counter().is_calibrated() && !core().is_probed()) {
     throw std::runtime_error("the counter calibrated needs latency and alone in setup");
   }
-  if (!made_stopwatch) made_stopwatch.emplace(counter(), core(), workload());
+  if (!made_stopwatch) made_stopwatch.emplace(counter(), core(), work());
   return *made_stopwatch;
 }
 
@@ -57,15 +62,19 @@ Reply Describe(State& state, const Request&) {
 
 namespace {
 
+Verbs& KnownVerbs() {
+  static Verbs verbs = {{"describe", Describe}, {"case", Case},   {"setup", Setup}, {"prepare", Prepare},
+                        {"time", Time},         {"slice", Slice}, {"count", Count}, {"memory", Memory},
+                        {"conduct", Conduct},   {"leak", Leak},   {"power", Power}, {"survey", Survey},
+                        {"sample", Sample}};
+  return verbs;
+}
+
 Reply Answer(State& state, const std::string& line) {
-  static const std::map<std::string, Reply (*)(State&, const Request&)> kVerbs = {
-      {"describe", Describe}, {"case", Case},     {"setup", Setup},   {"prepare", Prepare}, {"time", Time},
-      {"slice", Slice},       {"count", Count},   {"memory", Memory}, {"conduct", Conduct}, {"leak", Leak},
-      {"power", Power},       {"survey", Survey}, {"sample", Sample}};
   try {
     const Request request(line);
-    const auto verb = kVerbs.find(request.verb());
-    if (verb == kVerbs.end()) throw std::runtime_error("no verb " + request.verb());
+    const auto verb = KnownVerbs().find(request.verb());
+    if (verb == KnownVerbs().end()) throw std::runtime_error("no verb " + request.verb());
     return verb->second(state, request);
   } catch (const WrongAnswer& error) {
     return Reply().Text("error", error.what()).Flag("wrong_answer", true);
@@ -75,6 +84,12 @@ Reply Answer(State& state, const std::string& line) {
 }
 
 }  // namespace
+
+bool AddVerbs(const Verbs& verbs) {
+  KnownVerbs().insert(verbs.begin(), verbs.end());
+  return true;
+}
+
 }  // namespace pqlab
 
 int main() {

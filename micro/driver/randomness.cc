@@ -1,7 +1,12 @@
 #include "randomness.h"
 
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
+#include <cerrno>
+#include <cstdlib>
 #include <cstring>
 
 namespace pqlab {
@@ -16,6 +21,15 @@ Stream overflow(0);
 std::array<size_t, 4096> draws;  // Fixed, so that a draw never allocates inside a measurement.
 size_t draw_count = 0;
 bool drew_from_system = false;
+bool uses_system = false;
+
+__attribute__((noinline)) void DrawFromKernel(uint8_t* output, size_t length) {
+  for (size_t done = 0; done < length;) {
+    const ssize_t drawn = syscall(SYS_getrandom, output + done, length - done, 0);
+    if (drawn < 0 && errno != EINTR) std::abort();
+    done += std::max<ssize_t>(drawn, 0);
+  }
+}
 
 }  // namespace
 
@@ -54,6 +68,8 @@ void SeedTape(uint64_t seed) {
   drew_from_system = false;
 }
 
+void UseSystemRandomness(bool is_on) { uses_system = is_on; }
+
 std::vector<size_t> Draws() { return {draws.begin(), draws.begin() + draw_count}; }
 
 void DrawAsSystem(void* output, size_t length) {
@@ -68,6 +84,7 @@ bool DrewFromSystem() { return drew_from_system; }
 
 void pqlab_randombytes(uint8_t* output, size_t length) {
   using namespace pqlab;
+  if (uses_system) return DrawFromKernel(output, length);
   const size_t from_tape = std::min(length, tape.size() - position);
   std::copy_n(tape.data() + position, from_tape, output);
   position += from_tape;

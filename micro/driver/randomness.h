@@ -27,6 +27,10 @@ void LoadTape(const Bytes& tape);
 // The next draws come from this seed.
 void SeedTape(uint64_t seed);
 
+// While this is on, every draw is the kernel's own. A signature that leaves the process needs that: with a
+// nonce from the tape, it would give its key away.
+void UseSystemRandomness(bool is_on);
+
 // The length of each draw since the tape was loaded.
 std::vector<size_t> Draws();
 

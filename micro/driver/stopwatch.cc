@@ -22,9 +22,9 @@ Stopwatch* current_stopwatch = nullptr;
 
 }  // namespace
 
-Stopwatch::Stopwatch(const Counter& counter, Core& core, Workload& workload)
-    : counter_(counter), core_(core), workload_(workload) {
-  if (core.is_probed() && workload.run_nanoseconds() > kLongRunNanoseconds) MakeTimer();
+Stopwatch::Stopwatch(const Counter& counter, Core& core, Work& work)
+    : counter_(counter), core_(core), work_(work) {
+  if (core.is_probed() && work.run_nanoseconds() > kLongRunNanoseconds) MakeTimer();
 }
 
 Stopwatch::~Stopwatch() {
@@ -99,19 +99,22 @@ void Stopwatch::OnSignal(int) {
 
 Timing Stopwatch::Time(size_t index) {
   // Another try strips an interruption only from a short run that can be repeated.
-  watches_scheduler_ =
-      counter_.counts_while_descheduled() &&
-      (workload_.run_nanoseconds() > kOftenDescheduledNanoseconds || !workload_.repeatable());
+  watches_scheduler_ = counter_.counts_while_descheduled() &&
+                       (work_.run_nanoseconds() > kOftenDescheduledNanoseconds || !work_.repeatable());
   if (timer_ && !signal_ticks_) MeasureSignal();
   timing_ = {};
-  if (core_.is_probed()) before_ = core_.Await(deadline_);
-  workload_.Load(index);  // After the wait, which may have ended on another core.
-  BeginStretch();
-  const bool succeeded = workload_.Run();
-  running_ = false;
-  EndStretch(counter_.Read(), false);
-  SetTimer(0);
-  workload_.Check(index, succeeded);
+  work_.Begin(index);
+  bool succeeded;
+  do {
+    if (core_.is_probed()) before_ = core_.Await(deadline_);
+    work_.Load(index);  // After the wait, which may have ended on another core.
+    BeginStretch();
+    succeeded = work_.Run();
+    running_ = false;
+    EndStretch(counter_.Read(), false);
+    SetTimer(0);
+  } while (succeeded && work_.GoOn());
+  work_.Check(index, succeeded);
   return timing_;
 }
 

@@ -9,7 +9,7 @@
 
 #include "core.h"
 #include "counter.h"
-#include "workload.h"
+#include "work.h"
 
 namespace pqlab {
 
@@ -24,7 +24,7 @@ struct Timing {
 // is shared. There is one stopwatch at a time.
 class Stopwatch {
  public:
-  Stopwatch(const Counter& counter, Core& core, Workload& workload);
+  Stopwatch(const Counter& counter, Core& core, Work& work);
   Stopwatch(const Stopwatch&) = delete;
   ~Stopwatch();
 
@@ -46,7 +46,7 @@ class Stopwatch {
 
   const Counter& counter_;
   Core& core_;
-  Workload& workload_;
+  Work& work_;
   uint64_t deadline_ = 0;
   std::optional<timer_t> timer_;
   std::optional<double> signal_ticks_;  // What a signal adds to the two stretches around it.

@@ -3,7 +3,6 @@
 
 #include "verbs.h"
 
-// An emulator's plugin finds these two by name, and counts the instructions between them.
 extern "C" __attribute__((noinline)) void pqlab_count_begin() { asm volatile("nop" ::: "memory"); }
 extern "C" __attribute__((noinline)) void pqlab_count_end() { asm volatile("nop; nop" ::: "memory"); }
 
@@ -11,6 +10,21 @@ namespace pqlab {
 namespace {
 
 constexpr size_t kSurveyProbes = 1024, kSurveyProbesOnACore = 64;
+
+class OneOperation final : public Work {
+ public:
+  explicit OneOperation(Workload& workload) : workload_(workload) {}
+
+  size_t size() const override { return workload_.size(); }
+  bool repeatable() const override { return workload_.repeatable(); }
+  double run_nanoseconds() const override { return workload_.run_nanoseconds(); }
+  void Load(size_t index) override { workload_.Load(index); }
+  bool Run() override { return workload_.Run(); }
+  void Check(size_t index, bool succeeded) override { workload_.Check(index, succeeded); }
+
+ private:
+  Workload& workload_;
+};
 
 // Tells whether two executables of one toolchain gave the same answers.
 size_t Fingerprint(std::initializer_list<const Bytes*> answers) {
@@ -55,7 +69,9 @@ Reply Survey(State& state, const Request& request) {
 
 Reply Prepare(State& state, const Request& request) {
   state.made_stopwatch.reset();
-  const Workload& workload = state.prepared_workload.emplace(state.algorithm(request), request);
+  state.prepared_work.reset();
+  Workload& workload = state.prepared_workload.emplace(state.algorithm(request), request);
+  state.prepared_work = std::make_unique<OneOperation>(workload);
   double signature_bytes = 0;
   for (size_t index = 0; index < workload.size(); ++index) {
     signature_bytes += workload.input(index).signature.size();
@@ -75,7 +91,7 @@ Reply Prepare(State& state, const Request& request) {
 }
 
 Reply Slice(State& state, const Request& request) {
-  Workload& workload = state.workload();
+  const Work& workload = state.work();
   const size_t first = request.Number("first"), count = request.Number("count");
   if (first >= workload.size() || count > workload.size() - first) throw std::runtime_error("no such inputs");
   Stopwatch& stopwatch = state.stopwatch();

@@ -1,6 +1,7 @@
 // The protocol's verbs, and the state that they share.
 #pragma once
 
+#include <map>
 #include <optional>
 
 #include "algorithm.h"
@@ -18,6 +19,7 @@ class State {
   Counter& counter();  // after `setup`
   Core& core();
   Workload& workload();    // after `prepare`
+  Work& work();            // that workload, or what another verb has prepared since
   Stopwatch& stopwatch();  // after both
 
   const Library library = OpenLibrary();
@@ -25,8 +27,14 @@ class State {
   std::optional<Counter> opened_counter;
   std::optional<Core> probed_core;
   std::optional<Workload> prepared_workload;
+  std::unique_ptr<Work> prepared_work;
   std::optional<Stopwatch> made_stopwatch;
 };
+
+using Verbs = std::map<std::string, Reply (*)(State&, const Request&)>;
+
+// For code that only some executables link, to call as it initialises a constant. It returns true.
+bool AddVerbs(const Verbs& verbs);
 
 Reply Describe(State& state, const Request& request);  // main.cc
 Reply Case(State& state, const Request& request);      // cases.cc
@@ -48,3 +56,7 @@ Io InputsOf(const Request& request);  // cases.cc
 Reply Time(State& state, const Request& request) asm("pqlab_time");
 
 }  // namespace pqlab
+
+// An emulator's plugin finds these two by name, and counts the instructions between them.
+extern "C" void pqlab_count_begin();
+extern "C" void pqlab_count_end();

@@ -12,7 +12,7 @@ from pqlab.analysis.history import History, is_of_two_builds
 from pqlab.analysis.verdicts import Finding, Judgement
 from pqlab.config import claims
 from pqlab.config.claims import Claim, Selector
-from pqlab.model import comparable, metrics, units
+from pqlab.model import comparable, kinds, metrics, units
 from pqlab.model.metrics import is_cost
 from pqlab.model.records import Facts, Result, Run, RunRecords
 from pqlab.model.verdicts import Verdict
@@ -131,7 +131,7 @@ def _again(pairs: Sequence[tuple[Result, Result]], least: float, terms: GateTerm
         is_ours = old.build_id and new.build_id and not {"imported", "simulated"} & {old.origin, new.origin}
         # Both builds would be timed with one counter, but they must be of one algorithm.
         other_work = comparable.obstacle(replace(old, counter=None), new)
-        return bool(is_ours and is_cost(new) and not other_work)
+        return bool(is_ours and is_cost(new) and kinds.of(new).is_of_operations and not other_work)
 
     if terms.remeasure is None:
         return {}

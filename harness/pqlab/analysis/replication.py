@@ -17,7 +17,7 @@ from pqlab.model.metrics import is_cost
 from pqlab.model.records import Result, RunRecords
 from pqlab.model.verdicts import Verdict
 from pqlab.stats import ratios
-from pqlab.stats.intervals import Interval
+from pqlab.stats.intervals import Interval, unseen_margin
 
 _TOOLCHAIN = ("compiler", "driver_compiler", "linker", "flags", "options")
 _WIDEST_LOG_MARGIN = 100
@@ -26,7 +26,8 @@ Repeated = tuple[Result, Result]  # as published, and as measured here
 
 
 def is_exact(result: Result) -> bool:
-    return result.metric == "instructions" or (result.origin == "simulated" and not result.build_id)
+    is_exact_count = result.metric == "instructions" and not unseen_margin(result)
+    return is_exact_count or (result.origin == "simulated" and not result.build_id)
 
 
 def is_compared(result: Result) -> bool:

@@ -4,7 +4,7 @@ import functools
 import math
 import random
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -45,7 +45,8 @@ class Sampler:
     """In each round every implementation is launched once, in random order.
 
     The builds of one algorithm get the same fresh inputs, and stop together. The `references` are among
-    the implementations, and go on for as long as anything that is set against them.
+    the implementations, and go on for as long as anything that is set against them. With `tasks`, each
+    implementation does only those, and its memory is not measured.
     """
 
     def __init__(
@@ -56,11 +57,14 @@ class Sampler:
         seed: int,
         references: Sequence[CheckedImplementation] = (),
         only: Task | None = None,
+        tasks: Mapping[CheckedImplementation, Sequence[Task]] | None = None,
     ) -> None:
+        self._tasks = tasks or {}
         self.cells = [
             TimingCell(implementation, task, calibration, keeps_every_launch=bool(effort.count))
             for implementation in implementations
-            for task in ([only] if only else tasks_of(implementation, effort.message_bytes))
+            for task in self._tasks.get(implementation)
+            or ([only] if only else tasks_of(implementation, effort.message_bytes))
         ]
         self._implementations, self.references = list(implementations), references
         self._calibration, self._effort, self._seed = calibration, effort, seed
@@ -106,7 +110,8 @@ class Sampler:
             layouts = range(min(self._effort.count or PLANNED_LAUNCHES, PLANNED_LAUNCHES))
             self._layouts[implementation] = Layouts(implementation.build, lean=False).executables(layouts)
             # The last task needs the answers of all the others.
-            last = basic_tasks(implementation.kind, self._effort.message_bytes)[-1]
+            usual = basic_tasks(implementation.kind, self._effort.message_bytes)
+            last = self._tasks.get(implementation, usual)[-1]
             self._witnesses[implementation] = LayoutWitness.of(implementation, last)
             for cell in cells:
                 self._pilot(cell)
@@ -174,7 +179,7 @@ class Sampler:
             cell.task.prepare(name, seed=seed, inputs=inputs, keys=keys),
             request("time", name=title, passes=cell.most_passes, patience=round(patience * 1e6)),
         ]
-        requests += [request("memory")] if number < _MEMORY_LAUNCHES else []
+        requests += [request("memory")] if number < _MEMORY_LAUNCHES and not self._tasks else []
         timeout = DEFAULT_SECONDS + patience + _TIMEOUT_FACTOR * inputs * cell.seconds
         started = time.monotonic()
         _, prepared, timed, *memory = driver.ask_all(requests, timeout=timeout)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pqlab.model import params
+from pqlab.model import kinds, params
 from pqlab.model.records import Result
 
 ROLES = ("client", "server")
@@ -39,7 +39,7 @@ def version(result: Result) -> str | None:
 
 def is_sum(result: Result) -> bool:
     """Whether it adds up operations that are results of their own, as a role does."""
-    return result.operation in ROLES or "sum_of" in result.params
+    return (result.operation in ROLES and kinds.of(result).is_of_operations) or "sum_of" in result.params
 
 
 def work(result: Result) -> dict[str, Any]:

@@ -12,6 +12,9 @@ class Kind:
     # Whether all subjects are measured under the same params, as scenarios are under one load. If not, each
     # has params of its own, as only some algorithms have a message, and only some operations are hedged.
     shares_params: bool = True
+    # Whether a cost is that of an algorithm's operation. Then `client` and `server` are sums of such costs,
+    # and a gate can time two builds again, side by side.
+    is_of_operations: bool = True
 
 
 _ROWS = (
