@@ -5,44 +5,27 @@ It needs x86. The long loop is timed as Falcon's key generation is, and is held 
 
 import argparse
 import contextlib
-import json
-import shutil
 import statistics
-from pathlib import Path
 
 import common
-from pqlab.builds import cache, sources
-from pqlab.builds.implementations import Implementation, resolve
-from pqlab.builds.spec import parse
 from pqlab.microbench.precheck import CheckedImplementation
 from pqlab.microbench.sampling import Effort
+from pqlab.microbench.self_test import KNOWN_CYCLES, known_routine
 
-SHORT_CYCLES, LONG_CYCLES = 100_000, 20_000_000
+SHORT_CYCLES, LONG_CYCLES = KNOWN_CYCLES, 20_000_000
 ROUTINES = {
     "keygen": ("dependent chain", SHORT_CYCLES),
     "encaps": ("throughput-bound loop", SHORT_CYCLES),
     "decaps": ("long loop", LONG_CYCLES),
 }
-_SOURCE = Path(__file__).resolve().parent / "known"
 
 
 def routines() -> CheckedImplementation:
     multipliers = 3 if "cpu family 26" in common.HERE.model else 1  # Zen 5 has three.
-    flags = [f"-DMULTIPLIERS={multipliers}", f"-DSHORT_CYCLES={SHORT_CYCLES}", f"-DLONG_CYCLES={LONG_CYCLES}"]
-
-    library = (
-        'api = "nist"\ninclude = ["."]\n\n[[algorithm]]\nname = "Known"\nkind = "kem"\nheader = "known.h"\n'
-        f'prefix = "KNOWN_"\nsources = ["known.c"]\ncflags = {json.dumps(flags)}\n'
-    )
-
-    def write(folder: Path) -> None:
-        shutil.copytree(_SOURCE, folder, dirs_exist_ok=True)
-        (folder / "known.toml").write_text(library, encoding="utf-8")
-
-    folder = cache.entry(f"sources/known-{cache.digest([sources.tree_hash(_SOURCE), library])}", write)
-    implementation = resolve(parse(str(folder / "known.toml")), common.HERE, ["Known"])["Known"]
-    assert isinstance(implementation, Implementation), implementation
-    return CheckedImplementation.of(implementation)  # It is no KEM, so its verdict is ignored.
+    flags = [f"-DMULTIPLIERS={multipliers}", f"-DLONG_CYCLES={LONG_CYCLES}"]
+    return CheckedImplementation.of(
+        known_routine(common.HERE, flags)
+    )  # It is no KEM, so its verdict is ignored.
 
 
 def main() -> None:

@@ -188,7 +188,7 @@ def test_a_counter_of_energy_may_wrap(metered, server):
 
 def test_doctor_names_what_is_wrong_and_what_mends_it(pqlab, server, lab):
     def remedies():
-        done = pqlab("doctor", "--platform", "board", "--json")
+        done = pqlab("doctor", "--platform", "board", "--json", "--no-self-test")
         found = {f["what"]: f"{f['state']} {f['remedy']}" for f in json.loads(done.stdout) if f["remedy"]}
         assert done.returncode == bool(found)
         return found

@@ -85,7 +85,8 @@ def test_list_and_doctor_set_nothing_up(pqlab, tmp_path):
     listed = json.loads(pqlab("list", "--json", env=empty).stdout)
     assert {"quick", "micro"} <= set(listed["suites"])
     assert "ppk" in listed["scenarios"]
-    assert "CPU" in [finding["what"] for finding in json.loads(pqlab("doctor", "--json", env=empty).stdout)]
+    findings = json.loads(pqlab("doctor", "--json", "--no-self-test", env=empty).stdout)
+    assert "CPU" in [finding["what"] for finding in findings]
     assert list(tmp_path.iterdir()) == []
 
 

@@ -51,10 +51,10 @@ def clusters(files: Files) -> list[Cluster]:
     described = [dict(re.findall(r"^(\S.*?)[ \t]*:[ \t]*(.*)$", text, re.MULTILINE)) for text in paragraphs]
     online = {int(fields["processor"]): fields for fields in described}
     mask = re.search(r"^Cpus_allowed_list:\s*(\S+)", files.get("/proc/self/status", ""), re.MULTILINE)
-    allowed = _numbers(mask[1]) if mask else set(online)
-    efficient = {cpu for path in _EFFICIENT for cpu in _numbers(files.get(path, ""))}
+    allowed = numbers(mask[1]) if mask else set(online)
+    efficient = {cpu for path in _EFFICIENT for cpu in numbers(files.get(path, ""))}
     # A timing may move within its cluster, and its event counts on one PMU alone.
-    pmus = {cpu: path for path, cpus in files.matching(f"{PMUS}/*/cpus").items() for cpu in _numbers(cpus)}
+    pmus = {cpu: path for path, cpus in files.matching(f"{PMUS}/*/cpus").items() for cpu in numbers(cpus)}
     alike: dict[_Kind, list[int]] = defaultdict(list)
     for cpu in sorted(allowed & set(online) or allowed):  # A container's cpuinfo may number them afresh.
         fields = online.get(cpu, described[0] if described else {})
@@ -87,7 +87,7 @@ def _features(fields: dict[str, str]) -> frozenset[str]:
     return frozenset(fields.get("flags", fields.get("Features", "")).split())
 
 
-def _numbers(ranges: str) -> set[int]:
+def numbers(ranges: str) -> set[int]:
     """Those of a list such as 0-3,8."""
     pairs = re.findall(r"(\d+)(?:-(\d+))?", ranges)
     return {number for low, high in pairs for number in range(int(low), int(high or low) + 1)}

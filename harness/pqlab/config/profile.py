@@ -23,12 +23,16 @@ class Meter(Model):
     unit: Literal["uJ", "uW", "mW"]
     times: str | None = None  # a file beside it: millivolts times milliamperes are "uW"
     wraps_at: str | None = None  # a file beside it
+    label_file: str | None = None  # a file beside it that says what is metered
+    labels: tuple[str, ...] = ()  # those that will do
     window: Annotated[Seconds, Field(ge=0.01, le=60)] = 0.2
 
     @model_validator(mode="after")
-    def _counter_wraps(self) -> Self:
+    def _has_its_keys(self) -> Self:
         if (self.unit == "uJ") != (self.wraps_at is not None):
             raise ValueError('a meter has "wraps_at" if its unit is "uJ", and only then')
+        if bool(self.labels) != bool(self.label_file):
+            raise ValueError('a meter has both "labels" and "label_file", or neither')
         return self
 
 

@@ -1,40 +1,74 @@
 """What is ready, and what is in the way."""
 
+import logging
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from pqlab.builds import packages, sources, toolchain
+from pqlab.builds import cores, packages, sources, toolchain
+from pqlab.builds.cores import PMUS
 from pqlab.builds.platform import Platform
 from pqlab.builds.roots import debian, emulator
 from pqlab.config.lab import Lab
 from pqlab.files import paths
-from pqlab.hosts import sysfs
+from pqlab.hosts import locks, sysfs
 from pqlab.hosts.diagnosis import Diagnosis
 from pqlab.hosts.process import CommandError
 from pqlab.ipsec import testbeds
 from pqlab.measurements.timing import energy
-from pqlab.microbench import machine, platforms, throttling
+from pqlab.microbench import machine, platforms, self_test, throttling
 from pqlab.microbench.platforms import Target
 from pqlab.model.errors import PqlabError
 from pqlab.model.records import Facts
 
+log = logging.getLogger(__name__)
+
 _SECONDS = 60
-_PMUS = "/sys/bus/event_source/devices"
 
 
-def diagnose(lab: Lab, on: Sequence[str] = (), testbed_names: Sequence[str] = ()) -> list[Diagnosis]:
+def diagnose(
+    lab: Lab, on: Sequence[str] = (), testbed_names: Sequence[str] = (), *, with_self_test: bool = False
+) -> list[Diagnosis]:
     """With nothing named: this machine, and the default testbed. Only a named platform must be tuned."""
-    findings = [_cache()]
-    for target in platforms.resolve(on, lab) if on or not testbed_names else ():
-        for finding in _of_target(target, strict=bool(on)):
-            findings.append(replace(finding, what=f"{target.name}: {finding.what}") if on else finding)
+
+    def named(target: Target, found: Iterable[Diagnosis]) -> list[Diagnosis]:
+        return [replace(each, what=f"{target.name}: {each.what}") if on else each for each in found]
+
+    findings, testable = [_cache()], []
+    for target in targets(lab, on, testbed_names):
+        own = list(_of_target(target, strict=bool(on)))
+        findings += named(target, own)
+        is_blocked = any(each.remedy and each.what in ("Machine", "Folder") for each in own)
+        if with_self_test and not (target.profile.emulator or is_blocked or findings[0].remedy):
+            testable.append(target)
     for name in testbed_names if on or testbed_names else [testbeds.DEFAULT]:
         findings += testbeds.find(name, lab).diagnose()
+    for target in testable:
+        findings += named(target, _self_test(target))
     return findings
+
+
+def targets(lab: Lab, on: Sequence[str], testbed_names: Sequence[str]) -> list[Target]:
+    return platforms.resolve(on, lab) if on or not testbed_names else []
+
+
+def _self_test(target: Target) -> list[Diagnosis]:
+    """It builds in the cache, but installs nothing and tunes nothing."""
+    try:
+        with target.reach() as platform:
+            if missing := packages.missing(toolchain.needs(platform.architecture)):
+                return [Diagnosis("Self-test", f"not run: it needs `{packages.remedy(missing)}`")]
+            routine = self_test.known_routine(platform)
+            with locks.hold(target.locks):
+                log.info("Timing a routine of known cost on %s", target.name)
+                found = self_test.run(routine)
+    except PqlabError as error:
+        return [Diagnosis.of_error("Self-test", error, target.name)]
+    marked = " (emulated)" if platform.origin == "emulated" else ""
+    return [replace(each, state=each.state + marked) for each in found]
 
 
 def _cache() -> Diagnosis:
@@ -140,9 +174,13 @@ def _counter(platform: Platform, facts: Facts, is_root: bool) -> Diagnosis:
         return Diagnosis("Counter", f"{platform.counter}, as the lab file says")
     otherwise = "time alone (clock)" if platform.origin == "emulated" else "core cycles (calibrated)"
     # RISC-V's driver lists no events.
-    if not sysfs.read(platform.host, f"{_PMUS}/*/events/cpu?cycles", f"{_PMUS}/cpu/type"):
+    if not sysfs.read(platform.host, f"{PMUS}/*/events/cpu?cycles", f"{PMUS}/cpu/type"):
         remedy = "Take `counter` out of the lab file." if platform.counter == "pmu" else None
         return Diagnosis("Counter", f"{otherwise}: its kernel has no cycle counter", remedy)
+    served = sysfs.read(platform.host, f"{PMUS}/*/cpus").values()
+    if served and not any(platform.cpu in cores.numbers(cpus) for cpus in served):
+        remedy = "Set `cpu` in the lab file to a core that has one." if platform.counter == "pmu" else None
+        return Diagnosis("Counter", f"{otherwise}: CPU {platform.cpu} has no cycle counter", remedy)
     if not is_root and int(facts.get("perf_event_paranoid", 0)) > machine.most_paranoid(facts):
         return Diagnosis(
             "Counter", f"{otherwise}: this user may not use the cycle counter", machine.allow_counting(facts)

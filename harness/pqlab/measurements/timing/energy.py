@@ -34,16 +34,25 @@ class FoundMeter:
 
 
 def find_meter(platform: Platform) -> FoundMeter | None:
-    """The first of its profile's that we may read."""
+    """The first of its profile's that we may read. A zone's or a channel's number does not say what it is."""
     if not platform.profile.meter:
         return None
-    package_id = f"{CPUS}/cpu{platform.cpu}/topology/physical_package_id"
-    package = sysfs.read(platform.host, package_id).get(package_id, "0")
+    topology = f"{CPUS}/cpu{platform.cpu}/topology"
+    places = {"{package}": f"{topology}/physical_package_id", "{die}": f"{topology}/die_id"}
+    numbers = sysfs.read(platform.host, *places.values())
+
+    def filled(text: str) -> str:
+        for word, path in places.items():
+            text = text.replace(word, numbers.get(path, "0"))
+        return text
+
     for template in platform.profile.meter:
-        filled = {key: getattr(template, key).replace("{package}", package) for key in ("name", "file")}
-        meter = template.model_copy(update=filled)
-        files = sysfs.read(platform.host, meter.file, sysfs.sibling(meter.file, meter.wraps_at or ""))
+        meter = template.model_copy(update={"name": filled(template.name), "file": filled(template.file)})
+        beside = [sysfs.sibling(meter.file, name) for name in (meter.wraps_at, meter.label_file) if name]
+        files = sysfs.read(platform.host, meter.file, *beside)
         for file in files.matching(meter.file):
+            if meter.label_file and files.beside(file, meter.label_file) not in map(filled, meter.labels):
+                continue
             wraps_at = int(files.beside(file, meter.wraps_at) or 2**63) if meter.wraps_at else None
             return FoundMeter(meter, file, wraps_at)
     return None

@@ -2,15 +2,28 @@
 
 #include <string.h>
 
+#if defined(__x86_64__)
+#define PAIR "add %2, %0\nror $7, %0"
+#define AGAIN "dec %1\njnz 1b"
+#elif defined(__aarch64__)
+#define PAIR "add %0, %0, %2\neor %0, %0, %2"
+#define AGAIN "subs %1, %1, 1\nb.ne 1b"
+#elif defined(__riscv)
+#define PAIR "add %0, %0, %2\nxor %0, %0, %2"
+#define AGAIN "addi %1, %1, -1\nbnez %1, 1b"
+#endif
+
 // Each instruction waits for the one before, and takes one cycle. None is a multiply, as the probe's are.
+// The loop is so long that its branch adds little on a core that runs one instruction at a time.
 static void chain(uint64_t cycles) {
-  uint64_t value = 1, loops = cycles / 200;
-  __asm__ volatile(".p2align 6\n1:\n.rept 100\nadd %2, %0\nror $7, %0\n.endr\ndec %1\njnz 1b"
+  uint64_t value = 1, loops = cycles / 500;
+  __asm__ volatile(".p2align 6\n1:\n.rept 250\n" PAIR "\n.endr\n" AGAIN
                    : "+&r"(value), "+&r"(loops)
                    : "r"(cycles)
                    : "cc");
 }
 
+#ifdef MULTIPLIERS  // It is for x86 alone, and for a caller who knows how many the core has.
 // No multiply waits for another, so they go as fast as the multipliers take them. The no-ops fill the rest of
 // the core's width, which another thread would want a share of.
 static void loop(uint64_t cycles) {
@@ -22,6 +35,9 @@ static void loop(uint64_t cycles) {
       : "r"(cycles), "i"(MULTIPLIERS == 1 ? 2 : 1)
       : "cc");
 }
+#else
+#define loop(cycles)
+#endif
 
 int KNOWN_crypto_kem_keypair(uint8_t* pk, uint8_t* sk) {
   chain(SHORT_CYCLES);
