@@ -1,6 +1,7 @@
 """strongSwan's proposal syntax: what a proposal must negotiate, and how many bytes its cipher adds."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -53,6 +54,7 @@ def _transforms() -> dict[str, Transform]:
 
 _TRANSFORMS = _transforms()
 _ADDITIONAL = re.compile(r"ke([1-7])_(.*)")  # RFC 9370's further key exchanges
+_ALIAS = re.compile(r"[gc]cm(|64|96|128)$|^sha2_|^curve")  # the less usual of two words for one algorithm
 
 
 @dataclass(frozen=True)
@@ -94,6 +96,18 @@ def parse(text: str, protocol: Literal["ike", "esp"]) -> Proposal:
         found[kind] = transform
     _require_whole(found, protocol)
     return Proposal(found)
+
+
+def written(names: Mapping[str, str]) -> str:
+    """The proposal that asks for what an SA reports. Raises KeyError with a name that has no word here."""
+    words = {(each.kind, each.name): word for word, each in _TRANSFORMS.items() if not _ALIAS.search(word)}
+    found = []
+    for kind, name in names.items():
+        is_further = kind.startswith("ake")
+        if (key := ("exchange" if is_further else kind, name)) not in words:
+            raise KeyError(name)
+        found.append(f"ke{kind[3:]}_{words[key]}" if is_further else words[key])
+    return "-".join(found)
 
 
 def _require_whole(found: dict[str, Transform], protocol: str) -> None:

@@ -1,19 +1,22 @@
 """A scenario: layers of IPsec, their keys and the link's properties. docs/tunnels.md is its reference."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, StrictBool, field_validator, model_validator
 
-from pqlab.config import files, proposals
+from pqlab.config import files, proposals, swanctl
 from pqlab.config.keys import Argv, Lower, LowerWord, Ppk, Tls
 from pqlab.config.rapid import CIPHERS, Rapid
+from pqlab.config.swanctl import SwanctlFiles
 from pqlab.config.validation import BitRate, Model, Seconds, Share
 from pqlab.model.errors import InputError
 
 MIN_RATE, MAX_RATE = 64e3, 1e12
+_ALONE = ("rapid", "swanctl", "existing")  # the kinds of layer that cannot be nested
 
 Rate = Annotated[BitRate, Field(ge=MIN_RATE, le=MAX_RATE)]
 Mtu = Annotated[int, Field(ge=576, le=9216)]
@@ -43,6 +46,9 @@ class Layer(Model):
     tls: Tls | None = None
     rapid: Rapid | None = None
     commands: LayerCommands | None = None
+    ppk_exchange: Annotated[Literal["ike_auth", "ike_intermediate"], Lower] | None = None
+    swanctl: SwanctlFiles | None = None
+    existing: Literal[True] | None = None  # the tunnel that is already up on the testbed
 
     @field_validator("ike")
     @classmethod
@@ -58,7 +64,15 @@ class Layer(Model):
 
     @model_validator(mode="after")
     def _is_keyed_one_way(self) -> Self:
-        if self.rapid:
+        if self.ppk_exchange and not self.ppk:
+            raise ValueError('"ppk_exchange" needs a "ppk"')
+        if self.swanctl:
+            if misplaced := self.model_fields_set - {"between", "swanctl"}:
+                raise ValueError(f'a layer with "swanctl" takes no "{min(misplaced)}": its files say that')
+        elif self.existing:
+            if misplaced := self.model_fields_set - {"existing"}:
+                raise ValueError(f'a layer with "existing" takes no "{min(misplaced)}": it is up already')
+        elif self.rapid:
             if misplaced := self.model_fields_set - {"between", "esp", "rapid"}:
                 raise ValueError(f'a layer with "rapid" takes no "{min(misplaced)}"')
             if not CIPHERS.fullmatch(self.esp or ""):
@@ -83,11 +97,13 @@ class Layer(Model):
     @property
     def keying(self) -> str:
         """Its row in the table of pqlab.ipsec.keying."""
-        return next((name for name in ("commands", "tls", "rapid") if getattr(self, name)), "ike")
+        return next((name for name in ("commands", "tls", *_ALONE) if getattr(self, name)), "ike")
 
     def beside(self, file: Path) -> Self:
         """Its paths count from the folder of the file that names them."""
         rapid = self.rapid and self.rapid.model_copy(update={"keys": self.rapid.keys.beside(file)})
+        if self.swanctl:
+            return self.model_copy(update={"swanctl": self.swanctl.beside(file)})
         return self.model_copy(update={"ppk": self.ppk and self.ppk.beside(file), "rapid": rapid})
 
 
@@ -120,8 +136,8 @@ class ScenarioFile(Model):
         places = [layer.between for layer in self.layers]
         if places != sorted(places):
             raise ValueError("layers go outermost first, so those between gateways come before the hosts'")
-        if len(self.layers) > 1 and any(layer.rapid for layer in self.layers):
-            raise ValueError('a layer with "rapid" must be the only one')
+        if len(self.layers) > 1 and (alone := [x.keying for x in self.layers if x.keying in _ALONE]):
+            raise ValueError(f'a layer with "{alone[0]}" must be the only one')
         if self.family == "ipv6" and (self.link.mtu or 1280) < 1280:
             raise ValueError("IPv6 needs a link MTU of 1280 or more")
         return self
@@ -153,13 +169,39 @@ def shipped() -> dict[str, Path]:
 def load(name: str) -> Scenario:
     """A shipped scenario by its name, or the user's own by its path."""
     path = files.find("scenario", name, shipped())
+    if swanctl.is_such_a_file(path):
+        raise InputError(f"{path}: a swanctl.conf describes only one end of a tunnel.", swanctl.HOW)
     file = files.load(path, ScenarioFile)
     if "layers" not in file.model_fields_set:
         raise InputError(
             f"{path}: it has no [[layer]], so it would measure clear text.", 'For that, write "layer = []".'
         )
     layers = [layer.beside(path) for layer in file.layers]
+    for pair in filter(None, (layer.swanctl for layer in layers)):
+        swanctl.read_pair(pair)  # to refuse bad files before a run exists
     return Scenario(path.stem, path, file.model_copy(update={"layers": tuple(layers)}))
+
+
+def load_all(names: Sequence[str]) -> list[Scenario]:
+    """Two swanctl.conf files in a row are one scenario. One that is named twice counts once."""
+    found: dict[object, Scenario] = {}
+    waiting = [files.find("scenario", name, shipped()) for name in names]
+    while waiting:
+        if len(waiting) > 1 and all(map(swanctl.is_such_a_file, waiting[:2])):
+            a, b, *waiting = waiting
+            found[a.resolve(), b.resolve()] = _of_swanctl_files(a, b)
+        else:
+            path, *waiting = waiting
+            found[path.resolve()] = load(str(path))
+    return list(found.values())
+
+
+def _of_swanctl_files(a: Path, b: Path) -> Scenario:
+    """It is named after the files, or after their folders if the files have one name."""
+    pair = SwanctlFiles(a=a, b=b)
+    swanctl.read_pair(pair)
+    parts = [a.stem, b.stem] if a.stem != b.stem else [path.absolute().parent.name for path in (a, b)]
+    return Scenario("-".join(parts), a, ScenarioFile(layer=(Layer(swanctl=pair),)))
 
 
 def descriptions() -> dict[str, str]:

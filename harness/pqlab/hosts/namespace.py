@@ -35,6 +35,14 @@ read _ || :
 left=$2
 while set -- /proc/[0-9]*; [ $# -gt 1 ] && [ $((left -= 1)) -gt 0 ]; do sleep 0.05; done
 """
+# Makes the root $1 usable too, with the /run and the /tmp of the root $0.
+_SECOND_ROOT = """
+set -e
+[ ! -e "$1/proc/self" ] || exit 0
+mount --bind "$1" "$1"
+mount -o remount,bind,ro "$1"
+for shared in dev proc sys run tmp; do mount --rbind "$0/$shared" "$1/$shared"; done
+"""
 
 
 class NamespaceHost(Host):
@@ -61,13 +69,29 @@ class NamespaceHost(Host):
 class RootedHost(Host):
     """Runs commands inside a namespace's root file system, with none of the machine's environment."""
 
-    def __init__(self, outer: NamespaceHost, root: str) -> None:
+    def __init__(self, outer: NamespaceHost, root: str, enter: Sequence[str] = ()) -> None:
+        """`enter` is put before each command in place of a change to that root."""
         self.name = outer.name
-        self._outer, self._root = outer, root
+        self._outer, self._root, self._enter = outer, root, enter or ["chroot", root]
+
+    def in_root(self, other: str) -> Host:
+        """Runs the programs of another root. They share this one's /run, /tmp and processes."""
+        self._outer.run(["sh", "-c", _SECOND_ROOT, self._root, other], timeout=_SECONDS)
+        return RootedHost(self._outer, self._root, ["chroot", other])
+
+    def with_own_programs(self) -> Host:
+        """Runs the machine's own programs with this root's /run, so they meet none of its daemons' files."""
+        enter = ["unshare", "--mount", "sh", "-c", 'mount --bind "$0/run" /run && exec "$@"', self._root]
+        return RootedHost(self._outer, self._root, enter)
+
+    def mount(self, folder: str, at: str) -> None:
+        """Show one of the machine's folders at a new path under /run."""
+        script = '[ -d "$1" ] || { mkdir "$1" && mount --bind "$0" "$1"; }'
+        self._outer.run(["sh", "-c", script, folder, self._root + at], timeout=_SECONDS)
 
     def start(self, argv: Sequence[str], *, env: Environment | None = None, secret: bool = False) -> Process:
         variables = [f"{name}={value}" for name, value in {"PATH": PATH, **(env or {})}.items()]
-        wrapped = ["env", "-i", *variables, "chroot", self._root, *argv]
+        wrapped = ["env", "-i", *variables, *self._enter, *argv]
         return self._outer.start(wrapped, secret=secret).shown_as(self.name, argv)
 
     def copy(self, source: Path, *, timeout: float) -> str:

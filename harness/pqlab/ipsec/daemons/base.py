@@ -5,10 +5,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from pqlab.hosts.base import Host
+from pqlab.config.swanctl import SwanctlEnd
 from pqlab.hosts.service import Service
+from pqlab.ipsec.daemons.installation import DaemonSpec, Installation
 from pqlab.ipsec.network.layout import Span
 from pqlab.ipsec.planes.base import DataPlane
+from pqlab.ipsec.testbeds.base import Node
 from pqlab.keys.certificates import Identity
 from pqlab.model.errors import PqlabError
 from pqlab.model.records import Facts
@@ -34,6 +36,7 @@ class Connection:
     credential: bytes | tuple[Identity, Identity] = field(repr=False)
     ppk: tuple[str, bytes] | None = field(default=None, repr=False)  # its ID, and the key; it is required
     priority: int | None = None  # of its policies. A larger number is a lower priority.
+    swanctl: SwanctlEnd | None = None  # the user's own file, which then says all but the addresses
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,7 @@ class IkeSa:
     has_ppk: bool
     child: ChildSa  # the one in use
     report: Facts  # the daemon's own account, for the raw output. It holds no key.
+    has_ppk_in_intermediate: bool = False  # and not in IKE_AUTH, as RFC 8784 has it
 
 
 @dataclass(frozen=True)
@@ -68,9 +72,22 @@ class IkeDaemon(ABC):
 
     process: str  # the program's name
     service: Service  # It logs on standard error, and names no key there.
+    has_parallel_sas = True  # whether one connection can have several IKE SAs at once
+
+    @classmethod
+    @abstractmethod
+    def install(cls, spec: DaemonSpec, node: Node, plane: DataPlane) -> Installation:
+        """Make its programs ready on the node, for as long as the testbed is open."""
+
+    @classmethod
+    @abstractmethod
+    def lacks(cls, installed: Installation, span: Span, end: int) -> str | None:
+        """Why it cannot be this end of the layer, as the rest of a sentence: `has no ML_KEM_768`."""
 
     @abstractmethod
-    def __init__(self, tools: Host, plane: DataPlane, mtu: int | None, undo: contextlib.ExitStack) -> None:
+    def __init__(
+        self, installed: Installation, plane: DataPlane, mtu: int | None, undo: contextlib.ExitStack
+    ) -> None:
         """Returns once it is ready. IKE's fragments must fit the MTU. `undo` stops it, with its SAs."""
 
     @abstractmethod

@@ -7,17 +7,20 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import Any
 
 import vici
 from vici.exception import CommandException, DeserializationException, SessionException
 
-from pqlab.hosts.base import Host
 from pqlab.hosts.service import Service
-from pqlab.ipsec.daemons import base
+from pqlab.ipsec.daemons import base, strongswan_sources, swanctl_tool
 from pqlab.ipsec.daemons.base import ChildSa, Connection, ConnectionStatus, IkeDaemon, IkeError, IkeSa
+from pqlab.ipsec.daemons.installation import DaemonSpec, Installation
+from pqlab.ipsec.network.layout import Span
 from pqlab.ipsec.planes import vpp_files
 from pqlab.ipsec.planes.base import DataPlane
+from pqlab.ipsec.testbeds.base import Node
 from pqlab.model.records import Facts
 
 _ROUTING_TABLE = 219  # where the daemon puts routes of its own; a machine's own strongSwan has 220
@@ -25,7 +28,7 @@ _SECONDS = base.HANDSHAKE_SECONDS + 10
 _TIMEOUT = {"timeout": base.HANDSHAKE_SECONDS * 1000}
 _FRAGMENT_SIZE = 1280  # its default
 _INITIATORS = 4
-_CONFIG, _SOCKET = "/run/pqlab-strongswan.conf", "/run/pqlab.vici"
+_CONFIG, _SOCKET = "/run/charon.pqlab.conf", "/run/charon.pqlab.vici"  # as Debian's AppArmor profile allows
 _PLUGINS = "random nonce openssl aes ccm ctr gcm xcbc cmac hmac kdf ml pem pkcs1 pkcs8 x509 pubkey"
 _PLANE_PLUGINS = {
     "kernel": "kernel-netlink",
@@ -39,11 +42,11 @@ _FIELDS = {"integrity": "integ-alg", "prf": "prf-alg", "exchange": "dh-group", "
 _START = f'printf %s "$1" > {_CONFIG} && rm -f /run/charon.pid && shift && exec "$@"'
 
 
-def _config(plane: DataPlane, fragment_size: int) -> str:
+def _config(plane: DataPlane, fragment_size: int, more_plugins: str) -> str:
     # Level 1 of the log names no key. Retransmission is left at its defaults, as it sets a handshake's
     # time under loss; the guards against floods are off, as they would set the rate of set-ups.
     return f"""charon {{
-        load = {_PLUGINS} {_PLANE_PLUGINS[plane.name]} socket-default vici
+        load = {_PLUGINS} {more_plugins} {_PLANE_PLUGINS[plane.name]} socket-default vici
         install_routes = no
         routing_table = {_ROUTING_TABLE}
         routing_table_prio = {_ROUTING_TABLE}
@@ -72,16 +75,38 @@ def _config(plane: DataPlane, fragment_size: int) -> str:
 class StrongSwan(IkeDaemon):
     process = "charon"
 
-    def __init__(self, tools: Host, plane: DataPlane, mtu: int | None, undo: contextlib.ExitStack) -> None:
-        self._tools, self._undo = tools, undo
+    @classmethod
+    def install(cls, spec: DaemonSpec, node: Node, plane: DataPlane) -> Installation:
+        found = strongswan_sources.locate(spec, node, plane)
+        if not spec.source:
+            return found
+        with contextlib.ExitStack() as undo, strongswan_sources.explained(found):
+            session = cls(found, plane, None, undo)._connect()  # Only a running one tells what it has.
+            names = frozenset(name for kind in session.request("get-algorithms").values() for name in kind)
+            return replace(found, version=session.request("version")["version"], algorithms=names)
+
+    @classmethod
+    def lacks(cls, installed: Installation, span: Span, end: int) -> str | None:
+        return strongswan_sources.lacks(installed, span.layer)
+
+    def __init__(
+        self, installed: Installation, plane: DataPlane, mtu: int | None, undo: contextlib.ExitStack
+    ) -> None:
+        self._tools, self._undo, self._swanctl_host = installed.host, undo, installed.tools
+        more_plugins = swanctl_tool.PLUGINS if installed.for_users_files else ""
         self._sessions: dict[str, Vici] = {}
         self._children: dict[str, dict[int, ChildSa]] = defaultdict(dict)
-        argv = ["sh", "-c", _START, "charon", _config(plane, min(mtu or _FRAGMENT_SIZE, _FRAGMENT_SIZE))]
-        argv += [*(_WITH_VPP if plane.name == "vpp" else []), "/usr/lib/ipsec/charon"]
-        self.service = undo.enter_context(Service(tools, argv, env={"STRONGSWAN_CONF": _CONFIG}))
+        config = _config(plane, min(mtu or _FRAGMENT_SIZE, _FRAGMENT_SIZE), more_plugins)
+        argv = ["sh", "-c", _START, "charon", config]
+        argv += [*(_WITH_VPP if plane.name == "vpp" else []), installed.program]
+        self.service = undo.enter_context(Service(self._tools, argv, env={"STRONGSWAN_CONF": _CONFIG}))
         self.service.wait_for("worker threads", 10)
 
     def load(self, name: str, connection: Connection) -> None:
+        if connection.swanctl:
+            self._sessions[name] = self._connect()
+            swanctl_tool.load(self._swanctl_host, _SOCKET, name, connection)
+            return
         if name not in self._sessions:
             self._sessions[name] = self._connect()
             _load_credential(self._sessions[name], connection)
@@ -138,7 +163,8 @@ class StrongSwan(IkeDaemon):
         session.request("terminate", {"ike-id": sa.id, **_TIMEOUT})
 
     def complaints(self) -> list[str]:
-        return _telling(self.service.stderr.decode(errors="replace").splitlines()[-10:])
+        since_its_start = self.service.stderr.decode(errors="replace").partition("worker threads")[2]
+        return _telling(since_its_start.splitlines()[-10:])
 
     def _connect(self) -> "Vici":
         socket = self._undo.enter_context(self._tools.connect(_SOCKET, timeout=_SECONDS))

@@ -63,7 +63,8 @@ class IkeKeying(Keying):
         for end, sa in zip(self._ends, sas, strict=True):
             checks += end.plane.inspect(sa.child.spis, sa.child.algorithms)
         if self._ppks:
-            checks.append(judged("ppk-used", _ppk_faults(self.span, sas), "both ends report the PPK"))
+            where = " in IKE_INTERMEDIATE" if sas[0].has_ppk_in_intermediate else ""
+            checks.append(judged("ppk-used", _ppk_faults(self.span, sas), f"both ends report the PPK{where}"))
         return checks + offload_checks(self.span, self._ends, sas[0].child.spis)
 
     def counters(self) -> list[Counters]:
@@ -108,7 +109,9 @@ class IkeKeying(Keying):
             raise DisprovenError("rekey", "; ".join(faults))
         return took
 
-    def set_up_rate(self, seconds: float) -> float:
+    def set_up_rate(self, seconds: float) -> float | None:
+        if not all(daemon.has_parallel_sas for daemon in self._daemons):
+            return None
         before = len(self._responder.status(self._name).sas)
         with self._explained():
             count, took = self._initiator.set_up_many(self._name, seconds)
@@ -182,4 +185,8 @@ def _algorithm_faults(span: Span, ends: Sequence[IkeSa], *, rekeyed: bool = Fals
 
 def _ppk_faults(span: Span, ends: Sequence[IkeSa]) -> list[str]:
     without = [node.name for node, sa in zip(span.nodes, ends, strict=True) if not sa.has_ppk]
-    return [f"layer {span.number} came up without its PPK on {' and '.join(without)}"] if without else []
+    if without:
+        return [f"layer {span.number} came up without its PPK on {' and '.join(without)}"]
+    if span.layer.ppk_exchange == "ike_intermediate" and not all(sa.has_ppk_in_intermediate for sa in ends):
+        return [f"layer {span.number} mixed its PPK in during IKE_AUTH, and not during IKE_INTERMEDIATE"]
+    return []

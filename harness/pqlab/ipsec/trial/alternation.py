@@ -5,6 +5,7 @@ Where the CPU sets the pace, the trials of a round run together and take short t
 
 import contextlib
 import functools
+import itertools
 import logging
 import math
 import random
@@ -16,7 +17,8 @@ from pqlab.config.scenario import Link, Scenario
 from pqlab.ipsec.outcome import DisprovenError, Outcome
 from pqlab.ipsec.testbeds import own_hosts
 from pqlab.ipsec.testbeds.base import Testbed
-from pqlab.ipsec.trial import turns
+from pqlab.ipsec.trial import preparing, turns
+from pqlab.ipsec.trial.chosen_daemons import DaemonPair
 from pqlab.ipsec.trial.measure import Measure
 from pqlab.ipsec.trial.options import TrialOptions
 from pqlab.ipsec.trial.prepared import OpenTestbed, PreparedScenario
@@ -39,6 +41,7 @@ class Alternation:
     testbeds: Sequence[Testbed]
     options: TrialOptions
     measures: Sequence[Measure]
+    daemons: Sequence[DaemonPair] = (DaemonPair(),)  # Each scenario is tried with each.
 
     def link_of(self, scenario: Scenario) -> Link:
         return scenario.file.link.model_copy(update=self.options.link)
@@ -48,7 +51,7 @@ class Alternation:
 
     def takes_turns(self, testbed: Testbed) -> bool:
         """All the scenarios do or none, so that each ratio is of two figures that were taken in one way."""
-        count, options = len(self.scenarios), self.options
+        count, options = len(self.scenarios) * len(self.daemons), self.options
         if count < 2 or not any(measure.can_take_turns for measure in self.measures):
             return False
         if options.seconds * count > _MOST_SECONDS or options.omit * count > _MOST_OMITTED:
@@ -64,7 +67,7 @@ class Alternation:
         seconds = self.options.seconds + self.options.omit
         layers = scenario.file.layers
         rotates = any(layer.ppk and (layer.ppk.rotate or math.inf) <= seconds for layer in layers)
-        return not rotates and all(layer.keying == "ike" for layer in layers)
+        return not rotates and all(layer.keying in ("ike", "swanctl") for layer in layers)
 
 
 @dataclass
@@ -109,8 +112,9 @@ def _open(
     job: Alternation, testbed: Testbed, entries: list[_Entry], lasting: contextlib.ExitStack
 ) -> Iterator[Record]:
     """Add the testbed's entries. One that cannot be had does not stop the others."""
-    own = {s.name: [_entry(job, testbed, s, m) for m in job.measures_of(s)] for s in job.scenarios}
-    every = [entry for some in own.values() for entry in some]
+    cases = list(itertools.product(job.scenarios, job.daemons))
+    own = [[_entry(job, testbed, s, daemons, m) for m in job.measures_of(s)] for s, daemons in cases]
+    every = [entry for some in own for entry in some]
     entries += every
     try:
         topology = lasting.enter_context(testbed.open())
@@ -121,26 +125,30 @@ def _open(
         return
     yield Provenance("testbed", testbed.name, {"origin": testbed.origin, **facts})
     takes_turns = job.takes_turns(testbed)
-    for scenario in job.scenarios:
+    for (scenario, daemons), its in zip(cases, own, strict=True):
         try:
-            if takes_turns and scenario is not job.scenarios[0]:
+            if takes_turns and its is not own[0]:
                 opened = OpenTestbed.on(lasting.enter_context(testbed.open()))
-            prepared = opened.prepare(scenario, job.link_of(scenario), lasting)
+            prepared = preparing.prepare(opened, scenario, job.link_of(scenario), daemons, lasting)
         except PqlabError as error:
-            _end(own[scenario.name], error)
+            _end(its, error)
             continue
         yield from (facts for keying in prepared.keyings for facts in keying.provenance)
+        yield from prepared.daemons.provenance()
         caveats = [text for text in (scenario.file.caveat, *(k.caveat for k in prepared.keyings)) if text]
         yield from (Notice(f"{scenario.name}: {caveat}") for caveat in dict.fromkeys(caveats))
         data_plane, details = opened.data_plane(scenario), {"caveats": caveats} if caveats else {}
-        for entry in own[scenario.name]:
-            blank = entry.tally.blank
+        for entry in its:
+            blank = prepared.daemons.naming(entry.tally.blank)
+            details |= prepared.details
             entry.tally.blank = replace(blank, data_plane=data_plane, details={**blank.details, **details})
             entry.prepared = prepared
             entry.turns_on = testbed.name if takes_turns and entry.measure.can_take_turns else None
 
 
-def _entry(job: Alternation, testbed: Testbed, scenario: Scenario, measure: Measure) -> _Entry:
+def _entry(
+    job: Alternation, testbed: Testbed, scenario: Scenario, daemons: DaemonPair, measure: Measure
+) -> _Entry:
     blank = Result(
         kind="tunnel",
         platform=testbed.platform,
@@ -158,8 +166,9 @@ def _entry(job: Alternation, testbed: Testbed, scenario: Scenario, measure: Meas
         reason="not measured",
     )
     parts = [testbed.name] if len(job.testbeds) > 1 else []
+    parts += [str(daemons).replace("/", "-")] if len(job.daemons) > 1 else []
     parts += [scenario.name, *([measure.title] if len(job.measures) > 1 else [])]
-    return _Entry("/".join(parts), measure, TrialTally(blank))
+    return _Entry("/".join(parts), measure, TrialTally(daemons.naming(blank)))
 
 
 def _end(entries: Sequence[_Entry], error: PqlabError) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from pqlab.ipsec import daemons
 from pqlab.ipsec.daemons.base import IkeDaemon
+from pqlab.ipsec.daemons.installation import Installation
 from pqlab.ipsec.keying.base import TunnelEnd
 from pqlab.ipsec.network import TrialNetwork
 from pqlab.ipsec.network.layout import Layout, Span
@@ -20,10 +21,15 @@ class TrialContext(TrialNetwork):
     turns: Turns | None = None  # if its load takes turns with those of other tunnels
 
     def __init__(
-        self, topology: Topology, layout: Layout, planes: Mapping[Node, DataPlane], outcome: Outcome
+        self,
+        topology: Topology,
+        layout: Layout,
+        planes: Mapping[Node, DataPlane],
+        outcome: Outcome,
+        installed: Mapping[Node, Installation],
     ) -> None:
         super().__init__(topology, layout, outcome.raw)
-        self.planes, self.outcome = planes, outcome
+        self.planes, self.outcome, self._installed = planes, outcome, installed
         self.daemons: dict[Node, IkeDaemon] = {}  # those that have been started
 
     def ends(self, span: Span) -> list[TunnelEnd]:
@@ -34,7 +40,8 @@ class TrialContext(TrialNetwork):
             raise node.ike_obstacle
         if node not in self.daemons:
             mtus = [span.outer.mtu for span in self.layout.spans if node in span.nodes and span.outer.fitted]
-            start = daemons.DAEMONS[daemons.DEFAULT]
-            self.daemons[node] = start(node.tools, self.planes[node], min(mtus, default=None), self.undo)
+            installed = self._installed[node]
+            start = daemons.DAEMONS[installed.spec.name]
+            self.daemons[node] = start(installed, self.planes[node], min(mtus, default=None), self.undo)
             self.undo.callback(lambda: self.keep(f"{node.name}.log", self.daemons[node].service.stderr))
         return self.daemons[node]

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from pqlab.config import proposals
 from pqlab.config.scenario import Layer, Link, Scenario, ScenarioFile
@@ -15,6 +15,7 @@ from pqlab.ipsec.network.link import mtu_of
 from pqlab.ipsec.outcome import Outcome
 from pqlab.ipsec.planes.base import DataPlane
 from pqlab.ipsec.testbeds.base import Node, Topology
+from pqlab.ipsec.trial.chosen_daemons import DaemonPair, InstalledDaemons
 from pqlab.ipsec.trial.context import TrialContext
 from pqlab.ipsec.trial.measure import Measure
 from pqlab.ipsec.trial.stack import TunnelStack
@@ -64,15 +65,18 @@ class OpenTestbed:
                 hosts[node.name]["data_plane_version"] = plane.version
         return {**self.topology.facts, "link_mtu": self.mtu, "tap": bool(self.topology.tap), "hosts": hosts}
 
-    def prepare(self, scenario: Scenario, link: Link, lasting: contextlib.ExitStack) -> "PreparedScenario":
+    def prepare(
+        self, scenario: Scenario, link: Link, lasting: contextlib.ExitStack, daemons: DaemonPair
+    ) -> "PreparedScenario":
         layout = self.lay_out(scenario, link)
         for span in layout.spans:
             lacking = [node.name for node in span.nodes if not self.planes[node].in_kernel]
             if lacking and KEYINGS[span.layer.keying].needs_kernel_esp:
                 problem = f"manual keys need the kernel's ESP, which {lacking[0]} lacks."
                 raise UnavailableError(problem, "Try --testbed guest.")
+        installed = InstalledDaemons.of(daemons, self.topology, self.planes, layout)
         keyings = [KEYINGS[span.layer.keying](span, lasting) for span in layout.spans]
-        return PreparedScenario(self, layout, keyings)
+        return PreparedScenario(self, layout, keyings, installed)
 
     def lay_out(self, scenario: Scenario, link: Link) -> Layout:
         file = scenario.file
@@ -121,10 +125,15 @@ class PreparedScenario:
     opened: OpenTestbed
     layout: Layout
     keyings: Sequence[Keying]
+    daemons: InstalledDaemons
+    details: Facts = field(default_factory=dict)  # for each of its results
+
+    def context(self, outcome: Outcome) -> TrialContext:
+        return TrialContext(self.opened.topology, self.layout, self.opened.planes, outcome, self.daemons.on)
 
     def trial(self, measure: Measure, outcome: Outcome, turns: Turns | None = None) -> None:
         """From nothing, and back to nothing: so trials are independent, and scenarios can take turns."""
-        context = TrialContext(self.opened.topology, self.layout, self.opened.planes, outcome)
+        context = self.context(outcome)
         context.turns = turns
         with context.undo:
             stack = TunnelStack(context, self.keyings)

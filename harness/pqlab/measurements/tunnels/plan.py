@@ -13,19 +13,27 @@ from pqlab.config.lab import Lab
 from pqlab.config.options import Argument, Commas, Flag
 from pqlab.hosts import locks
 from pqlab.ipsec import testbeds
+from pqlab.ipsec.daemons import DEFAULT as DEFAULT_DAEMON
+from pqlab.ipsec.daemons import naming
 from pqlab.ipsec.trial import alternation
 from pqlab.ipsec.trial.alternation import Alternation
+from pqlab.ipsec.trial.chosen_daemons import DaemonPair
 from pqlab.ipsec.trial.measure import Measure
 from pqlab.ipsec.trial.options import TrialOptions, listed
 from pqlab.measurements.base import Job, RunContext
 from pqlab.model.errors import InputError, suggest
 from pqlab.model.groups import distinct
 from pqlab.model.records import Check, Record, Result
+from pqlab.model.words import joined
 
 _TRIALS: list[type[Measure]] = [trial for part in measurements.parts("trials") for trial in part.TRIALS]
 _IN_ALL = distinct(word for trial in _TRIALS if trial.is_in_all for word in trial.words)
 _BY_NAME_ONLY = distinct(word for trial in _TRIALS if not trial.is_in_all for word in trial.words)
 _MEASURE_HELP = f"{', '.join(_IN_ALL)}, or all; {', '.join(_BY_NAME_ONLY)}. [default: {_IN_ALL[0]}]"
+_DAEMON_HELP = (
+    "The IKE daemon, once for each: strongswan, strongswan@system, strongswan@debian-12, strongswan@FOLDER,"
+    " strongswan@git+URL#REV or libreswan. [default: strongswan]"
+)
 
 
 def _known_words(given: object) -> tuple[str, ...]:
@@ -42,7 +50,7 @@ class Options(TrialOptions):
         list[str],
         Commas,
         Field(exclude=True),
-        Argument("Names, or your own files.", "SCENARIO...", is_needed=True),
+        Argument("Names, your own files, or a pair of swanctl.conf files.", "SCENARIO...", is_needed=True),
     ] = []
     testbeds: Annotated[
         list[str],
@@ -50,6 +58,8 @@ class Options(TrialOptions):
         Field(exclude=True),
         Flag("T", "Where, once for each. [default: namespaces]", "testbed"),
     ] = []
+    daemons: Annotated[list[str], Commas, Field(exclude=True), Flag("D", _DAEMON_HELP, "daemon")] = []
+    peer: Annotated[str | None, Field(exclude=True), Flag("D", "Another IKE daemon for end B.")] = None
 
 
 class TunnelJob(Alternation, Job):
@@ -60,26 +70,32 @@ class TunnelJob(Alternation, Job):
 
     def fruitless(self, results: Sequence[Result], checks: Sequence[Check]) -> list[str]:
         """The scenarios that have no figure at all on one of the testbeds."""
-        measured = {(result.subject, result.testbed) for result in results if result.status == "ok"}
+        measured = {(r.subject, r.testbed, r.build or "") for r in results if r.status == "ok"}
         wanted = [scenario.name for scenario in self.scenarios if self.measures_of(scenario)]
         return [
-            f"{name} on {testbed.name}" if len(self.testbeds) > 1 else name
+            joined(
+                name,
+                f"on {testbed.name}" if len(self.testbeds) > 1 else "",
+                str(daemons) and f"with {daemons}",
+                sep=" ",
+            )
             for name in wanted
             for testbed in self.testbeds
-            if (name, testbed.name) not in measured
+            for daemons in self.daemons
+            if (name, testbed.name, str(daemons)) not in measured
         ]
 
 
 def plan(asked: Options, lab: Lab) -> TunnelJob:
     if not asked.scenarios:
         raise InputError(f"name a scenario: {', '.join(scenarios.shipped())}, or a file of your own.")
-    loaded = {scenario.path.resolve(): scenario for scenario in map(scenarios.load, asked.scenarios)}
-    for name, count in Counter(scenario.name for scenario in loaded.values()).items():
+    loaded = scenarios.load_all(asked.scenarios)
+    for name, count in Counter(scenario.name for scenario in loaded).items():
         if count > 1:
             raise InputError(f'{count} scenarios are named "{name}", after their files.', "Rename one.")
     named = (testbeds.find(name, lab) for name in asked.testbeds or [testbeds.DEFAULT])
     found = list({testbed.name: testbed for testbed in named}.values())
-    job = TunnelJob(list(map(asked.applied_to, loaded.values())), found, asked, _measures(asked))
+    job = TunnelJob(list(map(asked.applied_to, loaded)), found, asked, _measures(asked), _daemons(asked))
     layers = [layer for scenario in job.scenarios for layer in scenario.file.layers]
     if asked.key_source and not any(layer.ppk or layer.rapid for layer in layers):
         raise InputError('a key source needs a scenario with a PPK, such as "ppk".')
@@ -99,6 +115,14 @@ def plan(asked: Options, lab: Lab) -> TunnelJob:
         lacking = " and no ".join(measure.operation for measure in job.measures)
         raise InputError(f"plain traffic has no {lacking}.", "Name a scenario that has a layer.")
     return job
+
+
+def _daemons(asked: Options) -> list[DaemonPair]:
+    if not asked.daemons and not asked.peer:
+        return [DaemonPair()]
+    named = {str(spec): spec for spec in map(naming.parse, asked.daemons or [DEFAULT_DAEMON])}
+    peer = naming.parse(asked.peer) if asked.peer else None
+    return [DaemonPair(spec, peer or spec, is_named=True) for spec in named.values()]
 
 
 def _measures(asked: Options) -> list[Measure]:
