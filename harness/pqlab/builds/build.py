@@ -3,9 +3,10 @@
 import json
 import logging
 import re
+import shutil
 import tempfile
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -25,7 +26,7 @@ log = logging.getLogger(__name__)
 
 _MANIFEST = "build.json"
 _WRAPPED = ("malloc", "calloc", "realloc", "aligned_alloc", "posix_memalign", "free")  # see memory.cc
-_CODE_SUFFIXES = (".c", ".h", ".S", ".s", ".inc", ".in", ".pl", ".cmake")
+_CODE_SUFFIXES = (".c", ".h", ".S", ".s", ".inc", ".in", ".pl", ".cmake", ".rs", ".go")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +52,12 @@ class Build:
         return "-static" in self.link
 
     @property
+    def shared_libraries(self) -> dict[str, str]:
+        """The SHA-256 of each that it loads from the cache, by name."""
+        sources = self.facts["sources"]
+        return {source["name"]: source["sha256"] for source in sources if "shared_library" in source}
+
+    @property
     def provenance(self) -> Provenance:
         facts = {"build": str(self), "algorithms": self.algorithms, **self.facts}
         return Provenance("build", self.build_id, facts)
@@ -71,24 +78,44 @@ def cached(build_id: str) -> Build | None:
 def parts(build_id: str) -> set[Path]:
     """The cache entries that it takes to run a build and to link its layouts. None is checked."""
     try:
-        return cache.entries_in(_read(build_id).link)
+        return {_folder(build_id), *cache.entries_in(_read(build_id).link)}
     except (OSError, ValueError):
         return set()
 
 
 def obtain(spec: Spec, architecture: str, variant: Variant, algorithms: Sequence[str]) -> Build:
-    """A build that has these algorithms. It has others too only if such a library was compiled already."""
+    """A build that has these algorithms. It has others too only if such a library was compiled already.
+
+    A library that is not compiled here needs `spec.on(platform)` first, and `loaded.identified` afterwards.
+    """
     tools = toolchain.toolchain_for(architecture, spec.settings.cc)
     wanted = Configuration(tools, variant, spec.settings, sorted(algorithms))
     library, driver = _compile(spec, wanted), _driver(tools)
     build_id = cache.digest([library.name, driver.name, _with_includes(spec.library.adapter)])
-    if cache.is_whole(_folder(build_id)) and not cached(build_id):
-        cache.discard(_folder(build_id))
-    cache.entry(f"builds/{build_id}", lambda folder: _link(spec, wanted, library, driver, folder))
+    _make(build_id, lambda folder: _link(spec, wanted, library, driver, folder))
     # The same files may have been built under another name, or from another folder or revision.
     made = _read(build_id)
     facts = {**made.facts, "sources": _source_facts(spec), "code_id": _code_id(spec.library, wanted)}
     return replace(made, library=spec.name, source=spec.source, facts=facts)
+
+
+def extended(build: Build, facts: Facts, code_id: str) -> Build:
+    """The same executable under an id of its own, which these further facts are part of."""
+    build_id = cache.digest([build.build_id, facts])
+    made = replace(build, build_id=build_id, facts={**build.facts, **facts, "code_id": code_id})
+
+    def make(folder: Path) -> None:
+        shutil.copy(build.executable, folder)
+        (folder / _MANIFEST).write_text(json.dumps(asdict(made), indent=1), encoding="utf-8")
+
+    _make(build_id, make)
+    return made
+
+
+def _make(build_id: str, make: Callable[[Path], None]) -> None:
+    if cache.is_whole(_folder(build_id)) and not cached(build_id):
+        cache.discard(_folder(build_id))
+    cache.entry(f"builds/{build_id}", make)
 
 
 def _with_includes(path: Path) -> list[str]:
@@ -116,7 +143,7 @@ def _code_id(library: Library, wanted: Configuration) -> str:
     """
     variant, settings = wanted.variant, wanted.settings
     code = [source.code_sha256 or source.sha256 for source in library.sources]
-    compiler = [wanted.toolchain.facts[name] for name in ("architecture", "compiler")]
+    compiler = [library.compilers(wanted.toolchain)[name] for name in ("architecture", "compiler")]
     how = [variant.name, variant.flags, settings.cflags, settings.options, compiler]
     return cache.digest([type(library).__name__, code, library.file and library.file.composition, how])
 
@@ -134,7 +161,8 @@ def _compile(spec: Spec, wanted: Configuration) -> Path:
     library, variant = spec.library, wanted.variant
     recipe = [type(library).__module__, library.revision, [file_hash(path) for path in library.glue]]
     code = [[source.sha256 for source in library.sources], library.file and library.file.model_dump()]
-    how = [variant.name, variant.flags, asdict(wanted.settings), wanted.toolchain.facts]
+    code += [each.path for each in library.shared]  # A file with no soname is loaded by its name.
+    how = [variant.name, variant.flags, asdict(wanted.settings), library.compilers(wanted.toolchain)]
     stem = f"builds/library-{cache.digest([recipe, code, how])}"
 
     def make(folder: Path) -> None:
@@ -172,7 +200,7 @@ def _link(spec: Spec, wanted: Configuration, library: Path, driver: Path, folder
     toolchain.run([*link, "-o", executable], folder)
     facts = {
         "sources": _source_facts(spec),
-        **tools.facts,
+        **spec.library.compilers(tools),
         "flags": " ".join(compiled.flags),
         "options": wanted.settings.options,
         "google_benchmark": sources.pins()["benchmark"]["version"],

@@ -5,9 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from pqlab.builds import loaded
 from pqlab.builds.build import Build, obtain
 from pqlab.builds.driver import DEFAULT_SECONDS, Answer, Case, Driver, Value
 from pqlab.builds.platform import Platform
+from pqlab.builds.shared_objects import UnsuitedError
 from pqlab.builds.spec import Spec
 from pqlab.builds.toolchain import Code, Variant
 from pqlab.config.algorithms import AlgorithmKind, family
@@ -103,6 +105,12 @@ def in_build(build: Build, platform: Platform) -> dict[str, Implementation]:
 def resolve(spec: Spec, platform: Platform, algorithms: Sequence[str]) -> dict[str, Implementation | Gap]:
     """Builds what is missing. The result is in the order of `algorithms`."""
     fastest = next((variant.name for variant in spec.library.variants(platform.variants)), None)
+    try:
+        spec = spec.on(platform)
+    except InputError:
+        raise
+    except PqlabError as error:
+        return {name: _without_files(spec, platform, name, fastest, error) for name in algorithms}
     found: dict[str, Implementation | Gap] = {}
     wanted: dict[Variant, list[str]] = defaultdict(list)
     for name in algorithms:
@@ -113,7 +121,8 @@ def resolve(spec: Spec, platform: Platform, algorithms: Sequence[str]) -> dict[s
             wanted[choice].append(name)
     for variant, names in wanted.items():
         try:
-            built = in_build(obtain(spec, platform.architecture, variant, names), platform)
+            build = loaded.identified(obtain(spec, platform.architecture, variant, names), platform)
+            built = in_build(build, platform)
         except InputError:
             raise
         except PqlabError as error:
@@ -126,3 +135,11 @@ def resolve(spec: Spec, platform: Platform, algorithms: Sequence[str]) -> dict[s
                 reason = "the library was built without it"
                 found[name] = Gap(platform, spec, variant.name, name, "skipped", reason)
     return {name: found[name] for name in algorithms}
+
+
+def _without_files(spec: Spec, platform: Platform, name: str, fastest: str | None, error: PqlabError) -> Gap:
+    choice = spec.choose(platform, name)
+    if isinstance(choice, str):
+        return Gap(platform, spec, spec.variant or fastest, name, "skipped", choice)
+    is_skipped = isinstance(error, UnsuitedError)
+    return Gap(platform, spec, choice.name, name, "skipped" if is_skipped else "failed", str(error))

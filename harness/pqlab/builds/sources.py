@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import logging
 import os
+import platform
 import re
 import shutil
 import tempfile
@@ -19,7 +20,7 @@ from pqlab.builds.contents import file_hash
 from pqlab.files import paths
 from pqlab.hosts.local import LocalHost
 from pqlab.hosts.process import CommandError
-from pqlab.model.errors import InputError, PqlabError, unknown
+from pqlab.model.errors import InputError, PqlabError, UnavailableError, unknown
 
 log = logging.getLogger(__name__)
 
@@ -45,10 +46,23 @@ class Source:
     code_sha256: str | None = None  # of a tree's files, less those of data
 
 
+# What is installed. It stands in for the files until a library is asked about a platform.
+SYSTEM = Source(Path("system"), "", {})
+
+
 def pins(folder: Path | None = None) -> dict[str, Any]:
     """The tables of each source.toml in a folder of micro/, or in all. docs/libraries.md has their keys."""
     found = sorted((folder or paths.shipped("micro")).rglob("source.toml"))
     return {name: pin for path in found for name, pin in tomllib.loads(path.read_text("utf-8")).items()}
+
+
+def pins_for_here(folder: Path) -> list[str]:
+    """The names of a library's pins. One that holds programs is for the `machine` that runs them."""
+    here = platform.machine()
+    names = [name for name, pin in pins(folder).items() if pin.get("machine", here) == here]
+    if not names:
+        raise UnavailableError(f"{folder.name} is not pinned for {here}.", "Name a source after an @.")
+    return names
 
 
 def pinned(name: str, folder: Path | None = None, *, patient: bool = True) -> Source:
@@ -100,7 +114,10 @@ def _copy_from_go_module(pin: Mapping[str, str], scratch: Path, into: Path, seco
     if not folder.is_dir():
         raise PqlabError(f"{pin['go_module']} has no folder {pin['folder']}.")
     _require_hash(f"{pin['folder']} of {pin['go_module']}", tree_hash(folder), pin)
-    shutil.copytree(folder, into / pin["folder"], copy_function=shutil.copyfile)
+    shutil.copytree(folder, into / pin["folder"], copy_function=shutil.copyfile, dirs_exist_ok=True)
+    for pattern in pin.get("programs", ()):  # A module keeps no file's mode.
+        for program in (into / pin["folder"]).glob(pattern):
+            program.chmod(0o755)
 
 
 def _require_hash(what: str, found: str, pin: Mapping[str, str]) -> None:
@@ -109,7 +126,9 @@ def _require_hash(what: str, found: str, pin: Mapping[str, str]) -> None:
 
 
 def named(text: str, relative_to: Path = Path()) -> Source:
-    """A folder as it is now, uncommitted edits included; `git+URL#REV`; or `pinned:NAME`."""
+    """A folder as it is now, uncommitted edits included; `git+URL#REV`; `pinned:NAME`; or `system`."""
+    if text.casefold() == "system":
+        return SYSTEM
     if text.startswith("pinned:"):
         if (name := text.removeprefix("pinned:")) not in pins():
             raise unknown("pinned source", name, pins())

@@ -1,13 +1,14 @@
 """A build as users name it: LIBRARY[:VARIANT][@SOURCE]."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pqlab.builds import libraries, sources
+from pqlab.builds import elf, libraries, sources
+from pqlab.builds.libraries import starter
 from pqlab.builds.libraries.base import Library
 from pqlab.builds.libraries.provider import Provider
-from pqlab.builds.libraries.vendor import Vendor
+from pqlab.builds.libraries.vendor import Vendor, matching
 from pqlab.builds.platform import Platform
 from pqlab.builds.sources import Source
 from pqlab.builds.toolchain import EVERY_VARIANT, Settings, Variant
@@ -28,6 +29,10 @@ class Spec:
     def __str__(self) -> str:
         return spelled(self.name, self.variant, self.source)
 
+    def on(self, platform: Platform) -> "Spec":
+        """With the files that the library has on this platform. It raises `UnsuitedError` if it has none."""
+        return replace(self, library=self.library.on(platform))
+
     def offered(self) -> list[str]:
         """Its algorithms, in any variant on any platform."""
         variants = self.library.variants(EVERY_VARIANT)
@@ -37,6 +42,8 @@ class Spec:
         """The variant that serves this algorithm on this platform, or the reason why none does."""
         if algorithm not in self.offered():
             return f"{self.name} does not have it"
+        if reason := self.library.lacks(algorithm):
+            return reason
         runnable = [v for v in self.library.variants(platform.variants) if self.variant in (None, v.name)]
         if not runnable:
             return f"{platform.name} cannot run {self.variant or 'any of its variants'}"
@@ -61,6 +68,8 @@ def parse(text: str, settings: Settings | None = None) -> Spec:
         name, library = name.casefold(), libraries.of_source(name.casefold(), tree)
     else:
         path = files.find("library", name, shipped())
+        if elf.is_elf(path):
+            raise starter.refusal(path)
         file = files.load(path, LibraryFile)
         name, library = path.stem, _described(path, file, tree)
         settings = settings.then(Settings(file.cc, file.cflags, file.options))
@@ -78,7 +87,13 @@ def _described(path: Path, file: LibraryFile, tree: Source | None) -> Library:
         return Vendor(path, file, tree)
     if file.api == "openssl-provider":
         return Provider(path, file, tree)
-    return libraries.of_source(file.api, tree)
+    if not file.shared_libraries:
+        return libraries.of_source(file.api, tree)
+    if tree == sources.SYSTEM:
+        raise InputError(f'{path}: api "{file.api}" takes `shared_libraries` or the source system, not both.')
+    library = libraries.of_source(file.api, sources.SYSTEM)
+    library.shared_files = matching(file.shared_libraries, tree.path if tree else path.parent, path)
+    return library
 
 
 def parse_all(texts: Sequence[str], settings: Settings | None = None) -> list[Spec]:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from pqlab.analysis.change import Change, from_alternation
-from pqlab.builds import build, cache
+from pqlab.builds import build, cache, loaded
 from pqlab.builds.driver import PROTOCOL_VERSION, Driver
 from pqlab.builds.implementations import Implementation, in_build
 from pqlab.builds.platform import Platform
@@ -73,6 +73,7 @@ def _cached(platform: Platform, build_id: str, algorithms: Sequence[str]) -> Map
         raise UnavailableError(f"{name} was made by another version of pqlab") from None
     if cached is None or not all(map(cache.is_whole, cache.entries_in(cached.link))):
         raise UnavailableError(f"{name} is not in the cache")
+    loaded.require_unchanged(cached, platform)
     with Driver(platform, cached.executable) as driver:
         if driver.ask("describe")["protocol"] != PROTOCOL_VERSION:
             raise UnavailableError(f"{name} was made by another version of pqlab")

@@ -10,6 +10,7 @@ from pqlab.builds.libraries.base import Library
 from pqlab.builds.sources import Source
 from pqlab.builds.toolchain import VARIANTS
 from pqlab.config.library import shipped
+from pqlab.model.errors import InputError
 
 
 def recipe(name: str) -> type[Library]:
@@ -19,7 +20,12 @@ def recipe(name: str) -> type[Library]:
 
 def of_source(name: str, source: Source | None) -> Library:
     """Given no source, it takes the pinned ones."""
-    trees = [source] if source else [sources.pinned(pin) for pin in sources.pins(shipped()[name])]
+    if source == sources.SYSTEM and not recipe(name).has_system:
+        raise InputError(
+            f"pqlab cannot take {name} from the system.",
+            "Name its .so file with --build, to get a library file for it. For a folder, write ./system.",
+        )
+    trees = [source] if source else [sources.pinned(pin) for pin in sources.pins_for_here(shipped()[name])]
     return recipe(name)(trees)
 
 

@@ -1,11 +1,15 @@
 """The interface that all libraries share."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
-from pqlab.builds.sources import Source
+from pqlab.builds.platform import Platform
+from pqlab.builds.shared_objects import SharedObject
+from pqlab.builds.sources import SYSTEM, Source
 from pqlab.builds.toolchain import Code, Settings, Toolchain, Variant
 from pqlab.config.library import LibraryFile
 
@@ -46,9 +50,31 @@ class Library(ABC):
     codes: Sequence[Code] = ("portable", "avx2", "neon")  # the kinds of code that it has
     own_variants: Sequence[Variant] = ()  # in place of a platform's, if it chooses its code when it runs
     file: LibraryFile | None = None  # that describes it
+    has_system = False  # whether it takes the source `system`
+    shared_files: Sequence[Path] = ()  # the `shared_libraries` of its file
+    shared: Sequence[SharedObject] = ()  # all that it loads on one platform, once `on` has found them
 
     def __init__(self, sources: Sequence[Source]) -> None:
         self.sources, self.root = sources, sources[0].path
+
+    def on(self, platform: Platform) -> "Library":
+        """The library as this platform has it, or can have it. It raises `UnsuitedError` if it cannot."""
+        return self
+
+    def loading(self, shared: Sequence[SharedObject]) -> Self:
+        """For `on`: a copy that loads these, and has them among its sources."""
+        bound = copy.copy(self)
+        bound.shared = shared
+        bound.sources = [*(own for own in self.sources if own != SYSTEM), *(each.source for each in shared)]
+        return bound
+
+    def lacks(self, algorithm: str) -> str | None:
+        """Why it does not have, on its platform, an algorithm that it offers."""
+        return None
+
+    def compilers(self, tools: Toolchain) -> dict[str, str]:
+        """What compiles it, for a build's identity and facts. Another language replaces `compiler`."""
+        return tools.facts
 
     def variants(self, runnable: Sequence[Variant]) -> Sequence[Variant]:
         """Its variants, fastest first, given those that a platform can run."""

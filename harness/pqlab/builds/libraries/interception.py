@@ -4,13 +4,18 @@ Only the library's references are renamed. The linker's --wrap would also catch 
 library's, such as the draw that seeds malloc.
 """
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
 
 from pqlab.builds import toolchain
 from pqlab.builds.toolchain import Toolchain
+from pqlab.files import paths
 from pqlab.hosts.process import CommandError
 
+FOR_SHARED = [
+    paths.shipped("micro") / "adapters" / c for c in ("shared_randomness.c", "nist_api_randombytes.c")
+]
 # Each function of micro/driver/system_randomness.cc, with the names under which a compiler may call it.
 _SOURCES = {
     "pqlab_getrandom": ("getrandom",),
@@ -51,6 +56,17 @@ def exported() -> list[str]:
         f"-Wl,--undefined={ours},--defsym={name}={ours},--export-dynamic-symbol={name}"
         for ours, (name,) in _SOURCES.items()
     ]
+
+
+def for_shared(names: Sequence[str], tools: Toolchain, folder: Path) -> list[str]:
+    """What to link, so that the shared libraries of these names draw from the tape. It goes into `folder`."""
+    table = [f"PQLAB_FILE({json.dumps(name, ensure_ascii=False)})" for name in names]
+    table += [f'PQLAB_FUNCTION("{theirs}", {ours})' for theirs, ours in _RENAMED.items()]
+    (folder / "rerouted.inc").write_text("\n".join([*table, ""]), encoding="utf-8")
+    toolchain.run([tools.tool("gcc"), "-O2", *tools.baseline, "-I.", "-c", *FOR_SHARED], folder)
+    # The executable's symbols come before a shared library's own.
+    exports = [f"-Wl,--export-dynamic-symbol={name}" for name in ("randombytes", "PQCLEAN_randombytes")]
+    return [*(f"{folder}/{source.stem}.o" for source in FOR_SHARED), *exports]
 
 
 def _reroute(path: Path, tools: Toolchain, folder: Path) -> str:

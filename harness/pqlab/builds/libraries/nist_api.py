@@ -28,7 +28,7 @@ class Unit:
 
     name: str
     style: str  # "kem", or how it signs: "detached", "detached-context" or "attached"
-    header: Path
+    header: Path | str  # the file, or its text
     prefix: str
     own: SourceFiles
     common: SourceFiles  # linked only as far as the algorithm uses them
@@ -62,7 +62,11 @@ class NistLibrary(Library):
         parts = {}
         for entry, unit in units.items():
             style = unit.style.upper().replace("-", "_")
-            macros = [f"ENTRY={entry}", f"PREFIX={unit.prefix}", f'HEADER="{unit.header}"', style]
+            header = unit.header
+            if isinstance(header, str):
+                (scratch / f"{entry}.h").write_text(header, encoding="utf-8")
+                header = scratch / f"{entry}.h"
+            macros = [f"ENTRY={entry}", f"PREFIX={unit.prefix}", f'HEADER="{header}"', style]
             flags = [*unit.own.flags, *(f"-DPQLAB_{macro}" for macro in macros)]
             described = objects(SourceFiles([ADAPTERS / "nist_api_entry.c"], flags))
             parts[entry] = ([*described, *random, *objects(unit.own)], objects(unit.common))

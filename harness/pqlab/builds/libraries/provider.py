@@ -11,6 +11,7 @@ from pqlab.builds import libraries, toolchain
 from pqlab.builds.contents import file_hash
 from pqlab.builds.libraries import interception
 from pqlab.builds.libraries.base import Compiled, Configuration, Library
+from pqlab.builds.platform import Platform
 from pqlab.builds.sources import Source
 from pqlab.config.library import LibraryAlgorithm, LibraryFile
 from pqlab.model.errors import InputError
@@ -40,25 +41,36 @@ class Provider(Library):
         self.adapter, self.own_variants = host.adapter, host.own_variants
         self.revision += host.revision
 
+    def on(self, platform: Platform) -> Library:
+        host = self._host.on(platform)
+        assert isinstance(host, ProviderHost)
+        bound = self.loading(host.shared)
+        bound._host, bound.glue = host, host.glue
+        return bound
+
     def compile(self, wanted: Configuration, scratch: Path, kept: Path) -> Compiled:
-        """A provider links to libcrypto.so.3. Ours takes that name, so that its randomness is ours too."""
-        static = self._host.compile(replace(wanted, algorithms=()), scratch, kept)
-        (scratch / "exports").write_text(self._version_script(), encoding="utf-8")
-        shared = kept / f"libcrypto.so.{self._host.version[0]}"
-        options = f"-Wl,-soname={shared.name},-Bsymbolic,--version-script=exports,--whole-archive"
-        link = [wanted.toolchain.tool("gcc"), "-shared", "-o", str(shared), options, *static.objects]
-        toolchain.run([*link, "-Wl,--no-whole-archive", "-pthread", "-ldl"], scratch)
+        libcrypto = self._host.compile(replace(wanted, algorithms=()), scratch, kept)
+        if not self.shared:
+            libcrypto = self._made_shared(libcrypto, wanted, scratch, kept)
         module = shutil.copy(self._module, kept / "provider.so")
         macros = {"MODULE": module, "PROPERTIES": self.file.properties}
         defined = [f"-DPQLAB_PROVIDER_{name}={json.dumps(str(value))}" for name, value in macros.items()]
         provided = {algorithm.name: algorithm for algorithm in self.file.algorithm}
         return replace(
-            static,
+            libcrypto,
             table=[self._host.row_of(provided[name]) for name in wanted.algorithms],
-            objects=[str(shared)],
-            adapter_flags=[*static.adapter_flags, *defined],
-            link_flags=[f"-Wl,--disable-new-dtags,-rpath={kept}", *interception.exported()],
+            adapter_flags=[*libcrypto.adapter_flags, *defined],
+            link_flags=[*libcrypto.link_flags, *interception.exported()],
         )
+
+    def _made_shared(self, static: Compiled, wanted: Configuration, scratch: Path, kept: Path) -> Compiled:
+        """A provider links to libcrypto.so.3. Ours takes that name, so that its randomness is ours too."""
+        (scratch / "exports").write_text(self._version_script(), encoding="utf-8")
+        shared = kept / f"libcrypto.so.{self._host.version[0]}"
+        options = f"-Wl,-soname={shared.name},-Bsymbolic,--version-script=exports,--whole-archive"
+        link = [wanted.toolchain.tool("gcc"), "-shared", "-o", str(shared), options, *static.objects]
+        toolchain.run([*link, "-Wl,--no-whole-archive", "-pthread", "-ldl"], scratch)
+        return replace(static, objects=[str(shared)], link_flags=[f"-Wl,--disable-new-dtags,-rpath={kept}"])
 
     def _version_script(self) -> str:
         """A provider asks for each symbol by the release that added it, which libcrypto.num lists."""

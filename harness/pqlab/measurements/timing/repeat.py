@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from pqlab.analysis import replication
 from pqlab.builds import spec as specs
-from pqlab.builds.platform import COUNTED
+from pqlab.builds.platform import COUNTED, local
 from pqlab.builds.spec import Spec
 from pqlab.config import files, lab, options, profile
 from pqlab.config.library import shipped
@@ -15,6 +15,7 @@ from pqlab.measurements.timing.plan import Options, plan
 from pqlab.microbench import platforms
 from pqlab.microbench.selection import Selection
 from pqlab.microbench.tasks import DEFAULT_MESSAGE_BYTES
+from pqlab.model.errors import UnavailableError
 from pqlab.model.groups import distinct, grouped
 from pqlab.model.records import Result, RunRecords
 
@@ -68,13 +69,19 @@ def _spec(published: RunRecords, result: Result, own: Sequence[Spec]) -> Spec | 
     """The user's or the pinned library that has the published build's source files, or why there is none."""
     pinned = [specs.parse(result.library)] if result.library in shipped() else []
     for spec in [*own, *pinned]:
-        hashes = tuple(source.sha256 for source in spec.library.sources)
-        if (spec.name, hashes) == (result.library, replication.source_hashes(published, result)):
+        if spec.name == result.library and _hashes_here(spec) == replication.source_hashes(published, result):
             return replace(spec, variant=result.variant)
     return (
         "Its source is none that this pqlab pins, and no code is built on a bundle's word."
         " If you trust the source that builds.json describes, get it, and name it with --build."
     )
+
+
+def _hashes_here(spec: Spec) -> tuple[str, ...] | None:
+    try:
+        return tuple(source.sha256 for source in spec.on(local()).library.sources)
+    except UnavailableError:
+        return None
 
 
 @functools.cache
