@@ -191,8 +191,8 @@ def _settings(name: str, connection: Connection) -> Facts:
     span, end = connection.span, connection.end
     method = "psk" if isinstance(connection.credential, bytes) else "pubkey"
     child = {
-        "local_ts": [span.inner.points[end].address],
-        "remote_ts": [span.inner.points[1 - end].address],
+        "local_ts": [span.selectors(end)[0]],
+        "remote_ts": [span.selectors(end)[1]],
         "esp_proposals": [span.layer.esp],
         "hw_offload": span.layer.offload or "no",
         "rekey_time": 0,  # Keys change when we say, so that every SA's bytes are counted.

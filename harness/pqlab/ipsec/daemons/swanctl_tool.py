@@ -24,12 +24,13 @@ def load(tools: Host, socket: str, name: str, connection: Connection) -> None:
     """The file's connection and its child both get this name."""
     own, span, end = connection.swanctl, connection.span, connection.end
     assert own
-    files = own.placed(name, span.outer.addresses(end), span.inner.addresses(end), _FOLDER)
+    files = own.placed(name, span.outer.addresses(end), span.selectors(end), _FOLDER)
     for place, content in files.items():
         tools.run(["sh", "-c", _WRITE, f"{_FOLDER}/{place}"], stdin=content, timeout=_SECONDS, secret=True)
     done = tools.run(["sh", "-c", _LOAD, f"unix://{socket}"], timeout=_SECONDS, secret=True, check=False)
     if done.status:
         lines = own.without_secrets(done.stderr.decode(errors="replace")).splitlines()
+        lines = [line for line in lines if not line.startswith("opening directory")]  # None is required.
         said = "; ".join(line for line in lines if "failed:" in line) or "; ".join(lines[-3:])
         cause = said.replace(f"{_FOLDER}/", "").replace(f"loading connection '{name}' failed: ", "")
         raise PqlabError(f"{own.path}: swanctl refused it on {tools.name}: {cause}.")

@@ -8,6 +8,7 @@ is caught with it. A user's own tunnel is given the hosts' own addresses, for wh
 """
 
 from dataclasses import dataclass
+from ipaddress import ip_network
 
 from pqlab.config.scenario import Layer, Link
 from pqlab.ipsec.testbeds.base import Node
@@ -56,6 +57,14 @@ class Span:
     inner: Level
     udp: bool
     innermost: bool
+    has_wide_selectors: bool = False  # of two addresses each. `planes.libipsec` says why.
+
+    def selectors(self, end: int) -> tuple[str, str]:
+        """What that end protects, and what the far end does."""
+        own, far = self.inner.addresses(end)
+        if not self.has_wide_selectors:
+            return own, far
+        return str(ip_network(own).supernet()), str(ip_network(far).supernet())
 
     @property
     def nodes(self) -> tuple[Node, Node]:

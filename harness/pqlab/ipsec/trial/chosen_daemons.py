@@ -58,6 +58,12 @@ class InstalledDaemons:
                     raise UnavailableError(f"{own.spec.name} {own.version} on {node.name} {lack}.")
         return cls(pair, on)
 
+    def suited(self, layout: Layout, planes: Mapping[Node, DataPlane]) -> Layout:
+        """With the selectors that the user-space ESP of strongSwan 5 needs, where that is at an end."""
+        old = {node for node, each in self.on.items() if each.version < "6" and not planes[node].in_kernel}
+        spans = (replace(span, has_wide_selectors=bool(old & set(span.nodes))) for span in layout.spans)
+        return replace(layout, spans=tuple(spans))
+
     def naming(self, result: Result) -> Result:
         """With the versions."""
         if not self.on:

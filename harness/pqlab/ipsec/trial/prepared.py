@@ -75,6 +75,7 @@ class OpenTestbed:
                 problem = f"manual keys need the kernel's ESP, which {lacking[0]} lacks."
                 raise UnavailableError(problem, "Try --testbed guest.")
         installed = InstalledDaemons.of(daemons, self.topology, self.planes, layout)
+        layout = installed.suited(layout, self.planes)
         keyings = [KEYINGS[span.layer.keying](span, lasting) for span in layout.spans]
         return PreparedScenario(self, layout, keyings, installed)
 
