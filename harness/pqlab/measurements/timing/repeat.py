@@ -22,7 +22,7 @@ from pqlab.model.records import Result, RunRecords
 
 def repeats(published: RunRecords, results: Sequence[Result], own: Sequence[Spec]) -> Iterator[Repeat]:
     results = [result for result in results if result.kind == "micro"]
-    builds = {key: _spec(published, some[0], own) for key, some in grouped(results, _build_of).items()}
+    builds = {key: spec_of(published, some[0], own) for key, some in grouped(results, _build_of).items()}
     counts = [job.get("count") for job in published.jobs("bench")]
     sizes = {r.subject: r.params["message_bytes"] for r in results if r.operation in ("sign", "verify")}
 
@@ -36,7 +36,7 @@ def repeats(published: RunRecords, results: Sequence[Result], own: Sequence[Spec
         if result.counter != COUNTED:
             return result.platform, platforms.DEFAULT, None, size
         architecture = str(published.facts("build", result.build_id).get("architecture"))
-        if not (emulator := _emulator(result.platform, architecture)):
+        if not (emulator := emulator_for(result.platform, architecture)):
             return "pqlab has no emulator for its architecture."
         return result.platform, emulator, result.n if result.n in counts else None, size
 
@@ -65,7 +65,7 @@ def _build_of(result: Result) -> tuple[str | None, str | None]:
     return result.build, result.build_id
 
 
-def _spec(published: RunRecords, result: Result, own: Sequence[Spec]) -> Spec | str:
+def spec_of(published: RunRecords, result: Result, own: Sequence[Spec]) -> Spec | str:
     """The user's or the pinned library that has the published build's source files, or why there is none."""
     pinned = [specs.parse(result.library)] if result.library in shipped() else []
     for spec in [*own, *pinned]:
@@ -85,7 +85,7 @@ def _hashes_here(spec: Spec) -> tuple[str, ...] | None:
 
 
 @functools.cache
-def _emulator(published: str, architecture: str) -> str | None:
+def emulator_for(published: str, architecture: str) -> str | None:
     """The shipped profile that the published run used, or else its architecture's with the most features."""
     profiles = {name: files.load(path, profile.Profile) for name, path in profile.shipped().items()}
     names = [name for name, each in profiles.items() if each.emulator and each.architecture == architecture]
