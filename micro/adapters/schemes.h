@@ -19,6 +19,11 @@ inline const uint8_t* Data(const Bytes& bytes) {
   return bytes.empty() ? &kNothing : bytes.data();
 }
 
+// A big-endian exponent less its leading zeros, which would cost as much as its other digits.
+inline Bytes Exponent(const Bytes& padded) {
+  return {std::find_if(padded.begin(), padded.end(), [](uint8_t byte) { return byte != 0; }), padded.end()};
+}
+
 // A scheme overrides the operations of its kind. A null key is the library's refusal.
 template <typename Public, typename Secret = Public>
 class Scheme : public Algorithm {

@@ -180,12 +180,10 @@ class Ffdhe final : public Exchange<BIGNUM, DH> {
     return Own(BN_bin2bn(bytes.data(), bytes.size(), nullptr));
   }
 
-  // Leading zeros would count as digits of the exponent, and cost as much.
   SecretKey ImportSecret(const Bytes& bytes) override {
-    const auto first = std::find_if(bytes.begin(), bytes.end(), [](uint8_t byte) { return byte != 0; });
-    const size_t zeros = first - bytes.begin();
+    const Bytes exponent = Exponent(bytes);
     const SecretKey key = NewKey();
-    DH_set0_key(key.get(), nullptr, BN_bin2bn(Data(bytes) + zeros, bytes.size() - zeros, nullptr));
+    DH_set0_key(key.get(), nullptr, BN_bin2bn(Data(exponent), exponent.size(), nullptr));
     return key;
   }
 
