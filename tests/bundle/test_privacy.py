@@ -3,11 +3,13 @@
 import contextlib
 import re
 import sqlite3
+import subprocess
 import zlib
 from dataclasses import replace
 
 import pytest
 
+from pqlab.builds import sources
 from pqlab.config import lab
 from pqlab.exchange.bundle import drawing, publishing, verifying
 from pqlab.exchange.bundle.privacy import Redactor
@@ -76,10 +78,36 @@ def test_a_path_with_blanks_is_learnt_from_its_setting():
     assert redacted(told) == {"folder": "path-1", "log": "path-2.c is wrong"}
 
 
-def test_a_patch_still_applies():
-    code = '+x = a /count; /* half */ y /= 2; // z\n+#include "../../a.h"\n'
-    patch = f"--- /dev/null\n+++ b/new.c\n@@ -0,0 +1,2 @@\n{code}"
-    assert Redactor().patch(patch) == patch
+def test_no_bundle_holds_a_librarys_code_or_binary(tmp_path, publish):
+    tree = tmp_path / "acme"
+    tree.mkdir()
+    (tree / "kem.c").write_text("int secret_context;\nint secret_before;\n")
+    (tree / "gone.c").write_text("int secret_deleted;\n")
+    git = ["git", "-C", tree, "-c", "user.name=a", "-c", "user.email=a@example.org"]
+    for words in (["init", "-q"], ["add", "."], ["commit", "-qm", "a"]):
+        subprocess.run([*git, *words], check=True)
+    (tree / "kem.c").write_text("int secret_context;\nint secret_after;\n")
+    (tree / "new.c").write_text("int secret_new = ;\n")
+    (tree / "libacme.so").write_bytes(b"\x7fELF secret_binary")
+    (tree / "gone.c").unlink()
+    error = subprocess.run(["gcc", "-c", "new.c"], cwd=tree, capture_output=True, text=True).stderr
+    assert "secret_new" in error
+    source = sources.named(str(tree))
+    with open_session(tmp_path / "results.db") as session:
+        facts = {"sources": [{**source.facts, "sha256": source.sha256}]}
+        session.record([Provenance("build", "id-liboqs:avx2", facts), replace(made_up.micro(), samples=())])
+        session.record([Notice(error), Notice("old.c:1:9: error: no\nint secret_clang = ;\n        ^")])
+        session.record([RawOutput(f"patches/{'0' * 16}.patch", b"+int secret_stored;\n")])
+        session.record([RawOutput("core", (tree / "libacme.so").read_bytes() + b"\0")])
+    bundle = publish()
+    with contextlib.closing(sqlite3.connect(bundle / "results.db")) as db:
+        held = [zlib.decompress(deflated) for (deflated,) in db.execute("SELECT deflated FROM raw_output")]
+    held += [path.read_bytes() for path in bundle.rglob("*") if path.is_file()]
+    assert not re.findall(rb"secret_\w+", b"".join(held)) and b"new.c:1:18: error" in b"".join(held)
+    [listed] = bundle.glob("patches/*")
+    checked = subprocess.run(["sha256sum", "--check", listed], cwd=tree, capture_output=True, text=True)
+    assert checked.stdout == "kem.c: OK\nnew.c: OK\n" and "gone.c" in listed.read_text()
+    assert not verifying.verify(bundle).faults
 
 
 @pytest.mark.parametrize("target", ["ssh://rack7", "ssh://carol@rack7:2222"])

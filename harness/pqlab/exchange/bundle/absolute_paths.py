@@ -16,7 +16,7 @@ _PATTERNS = tuple(
         rf"(?<![\w\\])(?P<path>(?:[A-Za-z]:[\\/](?!/)|\\\\\w+\\)\\?\w{_REST})",  # on Windows
     )
 )
-# A path that climbs this far may spell out most of an absolute one. In code, it is an #include.
+# A path that climbs this far may spell out most of an absolute one.
 _CLIMBING = re.compile(rf"(?<![\w./])(?P<path>(?:\.\./){{2,}}{_REST})")
 _WHOLE = re.compile(r"(?:^|(?<=[@=]))/[\w.](?:(?! -|: | /).)*$")
 _SENTENCE_MARKS = ".,;)]}"
@@ -29,16 +29,15 @@ def whole(value: str) -> str | None:
     return found[0] if found else None
 
 
-def spans(text: str, known: Collection[str] = (), *, is_patch: bool = False) -> Iterator[tuple[int, int]]:
+def spans(text: str, known: Collection[str] = ()) -> Iterator[tuple[int, int]]:
     """They may overlap. `known` are paths with blanks in them, whose end no pattern could tell."""
     if "/" not in text and "\\" not in text:
         return
     own = [re.compile(f"(?P<path>{re.escape(path)}{_REST})") for path in known if path in text]
-    for pattern in (*_PATTERNS, *own, *(() if is_patch else [_CLIMBING])):
+    for pattern in (*_PATTERNS, *own, _CLIMBING):
         for match in pattern.finditer(text):
             path = match["path"].rstrip(_SENTENCE_MARKS)
             is_one_part = path.rfind("/") == 0
-            if is_one_part and (is_patch or len(path) < _SHORTEST or path[1:].isdigit()):
+            if is_one_part and (len(path) < _SHORTEST or path[1:].isdigit()):
                 continue  # It is a division.
-            if not (is_patch and path == "/dev/null"):
-                yield match.start("path"), match.start("path") + len(path)
+            yield match.start("path"), match.start("path") + len(path)

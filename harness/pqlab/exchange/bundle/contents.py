@@ -114,8 +114,8 @@ def _builds(runs: Sequence[RunRecords], diffs: Mapping[str, bytes]) -> dict[str,
     def with_patch(source: Mapping[str, object]) -> Mapping[str, object]:
         if "folder" not in source:
             return source
-        name = patches.name_of(source)
-        if name not in diffs:
+        name = next((name for name in patches.names_of(source) if name in diffs), None)
+        if name is None:
             return {**source, "patch": "unknown"}
         return {**source, "patch": name if diffs[name] else None}
 

@@ -19,7 +19,7 @@ from pqlab.builds import libraries
 from pqlab.builds.toolchain import VARIANT_NAMES
 from pqlab.config import algorithms, library
 from pqlab.config.lab import Lab
-from pqlab.exchange.bundle import absolute_paths
+from pqlab.exchange.bundle import absolute_paths, patches
 from pqlab.files import paths
 from pqlab.model import metrics
 from pqlab.model.records import RawOutput
@@ -92,9 +92,6 @@ class Redactor:
         """Of a text, or of anything that JSON holds."""
         return _mapped(value, self._text)
 
-    def patch(self, text: str) -> str:
-        return self._replace(text, "patch")
-
     def raw(self, raw: RawOutput, edit: Callable[[Any], Any]) -> RawOutput | None:
         """None for what is not text, such as a capture: there is no telling what is in it."""
         try:
@@ -130,7 +127,8 @@ class Redactor:
         return re.compile(rf"(?<![^\W_])(?:{names})(?![^\W_])", re.I)
 
     def _replace(self, text: str, key: str) -> str:
-        spans = absolute_paths.spans(text, self._paths_with_blanks, is_patch=key == "patch")
+        text = patches.without_quoted_code(text)
+        spans = absolute_paths.spans(text, self._paths_with_blanks)
         found = [(span, "path") for span in spans]
         found += [(span, kind) for kind, _, span in _placed(text, key, self._builds)]
         found += [(m.span(), self._kinds.get(m[0].lower(), "name")) for m in self._known.finditer(text)]

@@ -65,32 +65,30 @@ def _copy(db: Database, part: Database, runs: Sequence[Run], lab: Lab, hidden: S
     results = [result for run_id in ids for result in queries.bare_results(db, "run_id = ?", [run_id])]
     redactor = Redactor({name for result in results for name in (result.library, result.variant) if name})
     redactor.learn_this_machine(lab, hidden)
-    diffs = _patches(db, runs)
+    edits = _edits(db, runs)
 
     def learn(raw: RawOutput) -> None:
         redactor.raw(raw, redactor.learn)
 
+    def redacted(raw: RawOutput) -> RawOutput | None:
+        return None if patches.has_code(raw) else redactor.raw(raw, redactor.redact)
+
     with Database(Path(":memory:"), create=True) as rehearsal:
         excerpt.copy_runs(db, rehearsal, ids, redactor.learn, learn)
-    excerpt.copy_runs(db, part, ids, redactor.redact, lambda raw: redactor.raw(raw, redactor.redact))
-    for run_id, diff in diffs:
-        text = diff.content.decode()
-        if (redacted := redactor.patch(text)) != text:
-            log.warning(
-                f"{diff.name} had a name, an address or a path in it, and may not apply as it now stands."
-            )
-        part.add(run_id, RawOutput(diff.name, redacted.encode()))
+    excerpt.copy_runs(db, part, ids, redactor.redact, redacted)
+    for run_id, listed in edits:
+        part.add(run_id, RawOutput(listed.name, redactor.redact(listed.content.decode()).encode()))
 
 
-def _patches(db: Database, runs: Sequence[Run]) -> list[tuple[int, RawOutput]]:
+def _edits(db: Database, runs: Sequence[Run]) -> list[tuple[int, RawOutput]]:
     found: dict[str, tuple[int, RawOutput | None]] = {}
     for run in runs:
         kept = {raw.name for raw in queries.raw_outputs(db, run)}  # It may have come from a bundle.
         for part in queries.provenance(db, run):
             for source in part.facts.get("sources", ()) if part.scope == "build" else ():
-                if (name := patches.name_of(source)) not in {*found, *kept}:
-                    found[name] = run.run_id, patches.patch(source)
-    return [(run_id, diff) for run_id, diff in found.values() if diff]
+                if (name := patches.names_of(source)[0]) not in {*found, *kept}:
+                    found[name] = run.run_id, patches.changed_files(source)
+    return [(run_id, listed) for run_id, listed in found.values() if listed]
 
 
 def _earlier_files(folder: Path, database: Path) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from pqlab.model.groups import distinct
-from pqlab.model.records import Result
+from pqlab.model.records import Facts, Result
 from pqlab.model.words import joined, listed, span
 from pqlab.views.page import Page
 
@@ -26,18 +26,23 @@ def _builds(page: Page, results: Sequence[Result]) -> Iterator[str]:
     builds = page.facts_of("build", (result.build_id for result in results))
     if not builds:
         return
-    sources = distinct(
-        f"{source['name']} ({source['version']})"
-        if "version" in source
-        else f"a source with the SHA-256 {source['sha256']:.12}"
-        for build in builds
-        for source in build.get("sources", ())
-    )
+    sources = distinct(_named(source) for build in builds for source in build.get("sources", ()))
     compilers = distinct(build.get("compiler", "an unknown compiler") for build in builds)
     yield f"The builds ({', '.join(distinct(r.build or '' for r in results))}) were compiled from"
     yield f"{listed(sources)}, with {listed(compilers)}."
+    if any("shared_library" in source for build in builds for source in build.get("sources", ())):
+        yield "The shared libraries were not compiled again: they were loaded as their makers shipped them."
     yield "Each executable was checked before it was measured."
     yield "An operation is bytes in, bytes out, key import included, with its randomness drawn beforehand."
+
+
+def _named(source: Facts) -> str:
+    if "shared_library" in source:
+        version = f"{source['version']}, " if "version" in source else ""
+        return f"the shared library {source['name']} ({version}SHA-256 {source['sha256']:.12})"
+    if "version" in source:
+        return f"{source['name']} ({source['version']})"
+    return f"a source with the SHA-256 {source['sha256']:.12}"
 
 
 def _timings(page: Page, results: Sequence[Result]) -> Iterator[str]:
