@@ -48,7 +48,7 @@ def test_a_bad_layer(scenario, layer, message):
         ("aes256gcm16-prfsha384-x25519-mlkem768", 'write "ke1_mlkem768"'),
         ("aes256gcm16-prfsha384-x25519-ke1_mlkem786", 'Did you mean "mlkem768"'),
         ("aes256gcm16-x25519", "no PRF"),
-        ("aes256-sha256-x25519, aes128-sha256-x25519", "one proposal"),
+        ("aes256-sha256-x25519, aes128-sha256", "no key exchange"),
         ("aes256gcm16-prfsha384-x25519 } include /etc/x {", "unknown algorithm"),
     ],
 )

@@ -11,7 +11,7 @@ from pqlab.stats import ratios
 _PLACE = (*PLACE, *SETTING)
 # What may come along with a change: OpenSSL has no `avx2`, and plain traffic has no data plane.
 _FOLLOWS = {
-    "subject": ("data_plane",),
+    "subject": ("data_plane", "negotiated"),
     "library": ("variant", "source"),
     "build": ("library", "variant", "source"),
     "build_id": ("library", "variant", "source"),

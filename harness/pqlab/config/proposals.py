@@ -1,11 +1,17 @@
 """strongSwan's proposal syntax: what a proposal must negotiate, and how many bytes its cipher adds."""
 
+import functools
+import itertools
+import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from pqlab.model.errors import suggest
+
+Protocol = Literal["ike", "esp"]
+MOST_CHOICES = 1000  # ways to pick one algorithm of each kind, over all of a layer's proposals
 
 
 @dataclass(frozen=True)
@@ -54,12 +60,16 @@ def _transforms() -> dict[str, Transform]:
 
 _TRANSFORMS = _transforms()
 _ADDITIONAL = re.compile(r"ke([1-7])_(.*)")  # RFC 9370's further key exchanges
+_NONE = Transform("exchange", "")  # Beside another exchange, it makes that one optional.
 _ALIAS = re.compile(r"[gc]cm(|64|96|128)$|^sha2_|^curve")  # the less usual of two words for one algorithm
 
 
 @dataclass(frozen=True)
 class Proposal:
+    """One algorithm of each kind, as an SA has."""
+
     transforms: dict[str, Transform]  # by kind; the further exchanges are ake1 to ake7
+    words: dict[str, str]  # by kind, as they were written
 
     @property
     def cipher(self) -> Transform:
@@ -78,24 +88,64 @@ class Proposal:
         }
 
 
-def parse(text: str, protocol: Literal["ike", "esp"]) -> Proposal:
-    """Raises ValueError. A choice of algorithms is refused: a result must name what it measured."""
-    if "," in text:
-        raise ValueError("give one proposal, not a list, so that the result names what it measured")
-    found: dict[str, Transform] = {}
-    for word in text.split("-"):
+def split(text: str) -> list[str]:
+    return [each.strip() for each in text.split(",")]
+
+
+def parse(text: str, protocol: Protocol) -> Proposal:
+    """The first choice of these proposals. Raises ValueError."""
+    return choices(text, protocol)[0]
+
+
+@functools.lru_cache(maxsize=100)
+def choices(text: str, protocol: Protocol) -> Sequence[Proposal]:
+    """All that these proposals allow, the most preferred first. Raises ValueError."""
+    found: list[Proposal] = []
+    for alternatives in map(_alternatives, split(text)):
+        if len(found) + math.prod(map(len, alternatives.values())) > MOST_CHOICES:
+            raise ValueError(f"it allows over {MOST_CHOICES:,} combinations of algorithms")
+        for picked in itertools.product(*alternatives.values()):
+            words = dict(zip(alternatives, picked, strict=True))
+            words = {kind: word for kind, word in words.items() if alternatives[kind][word] is not _NONE}
+            transforms = {kind: alternatives[kind][word] for kind, word in words.items()}
+            _require_whole(transforms, protocol)
+            found.append(Proposal(transforms, words))
+    return found
+
+
+@functools.lru_cache(maxsize=100)
+def common(offered: str, accepted: str, protocol: Protocol) -> Sequence[Proposal]:
+    """What an initiator and a responder can agree on, in the responder's order."""
+    offers = {_meaning(each, protocol) for each in choices(offered, protocol)}
+    return [each for each in choices(accepted, protocol) if _meaning(each, protocol) in offers]
+
+
+def _meaning(proposal: Proposal, protocol: Protocol) -> frozenset[tuple[str, str]]:
+    names = proposal.names()
+    if protocol == "ike" and "prf" not in names:  # It is the integrity algorithm's own.
+        word = proposal.words["integrity"].replace("sha2_", "sha")
+        names["prf"] = _TRANSFORMS[f"prf{word}"].name
+    return frozenset(names.items())
+
+
+def _alternatives(proposal: str) -> dict[str, dict[str, Transform]]:
+    """By kind, and then by word."""
+    found: dict[str, dict[str, Transform]] = {}
+    for word in proposal.split("-"):
         additional = _ADDITIONAL.fullmatch(word)
-        transform = _TRANSFORMS.get(additional[2] if additional else word)
+        algorithm = additional[2] if additional else word
+        transform = _NONE if algorithm in ("none", "modpnone") else _TRANSFORMS.get(algorithm)
         if not transform or (additional and transform.kind != "exchange"):
-            meant = suggest(additional[2] if additional else word, _TRANSFORMS)
-            raise ValueError(f'unknown algorithm "{word:.40}". {meant}')
-        kind = f"ake{additional[1]}" if additional else transform.kind
-        if kind in found:
-            hint = f'. For a hybrid, write "ke1_{word}"' if kind == "exchange" else ""
-            raise ValueError(f'"{word}" is a second choice of {kind}; give one{hint}')
-        found[kind] = transform
-    _require_whole(found, protocol)
-    return Proposal(found)
+            raise ValueError(f'unknown algorithm "{word:.40}". {suggest(algorithm, _TRANSFORMS)}')
+        found.setdefault(f"ake{additional[1]}" if additional else transform.kind, {})[word] = transform
+    first = [word for word, transform in found.get("exchange", {}).items() if transform is not _NONE]
+    kems = [word for word in first if word.startswith("mlkem")]
+    if kems and kems != first:
+        raise ValueError(
+            f'"{kems[0]}" would be used instead of the classical exchange. For a hybrid, write '
+            f'"ke1_{kems[0]}". For a choice of the two, write two proposals with a comma between them'
+        )
+    return found
 
 
 def written(names: Mapping[str, str]) -> str:

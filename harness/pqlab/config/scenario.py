@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, StrictBool, field_validator, model_validator
+from pydantic import AfterValidator, Field, StrictBool, model_validator
 
 from pqlab.config import files, proposals, swanctl
+from pqlab.config.certificates import Certificates
 from pqlab.config.keys import Argv, Lower, LowerWord, Ppk, Tls
 from pqlab.config.rapid import CIPHERS, Rapid
 from pqlab.config.swanctl import SwanctlFiles
@@ -16,6 +17,7 @@ from pqlab.config.validation import BitRate, Model, Seconds, Share
 from pqlab.model.errors import InputError
 
 MIN_RATE, MAX_RATE = 64e3, 1e12
+WIDEST_REPLAY_WINDOW = 4096  # packets: Linux's XFRMA_REPLAY_ESN_MAX
 _ALONE = ("rapid", "swanctl", "existing")  # the kinds of layer that cannot be nested
 
 Rate = Annotated[BitRate, Field(ge=MIN_RATE, le=MAX_RATE)]
@@ -24,6 +26,25 @@ Delay = Annotated[Seconds, Field(le=2)]
 Loss = Annotated[Share, Field(lt=1)]
 IpFamily = Annotated[Literal["ipv4", "ipv6"], Lower]
 InnerMtu = Annotated[Literal["fitted", "default"], Lower]
+
+
+def _proposals_of(protocol: proposals.Protocol) -> AfterValidator:
+    def checked(text: str) -> str:
+        proposals.choices(text, protocol)
+        return text
+
+    return AfterValidator(checked)
+
+
+IkeProposals = Annotated[LowerWord, _proposals_of("ike")]
+EspProposals = Annotated[LowerWord, _proposals_of("esp")]
+
+
+class Responder(Model):
+    """What end B accepts, where that is not what end A offers."""
+
+    ike: IkeProposals | None = None
+    esp: EspProposals | None = None
 
 
 class LayerCommands(Model):
@@ -37,9 +58,12 @@ class LayerCommands(Model):
 
 class Layer(Model):
     between: Annotated[Literal["gateways", "hosts"], Lower] = "gateways"
-    ike: LowerWord | None = None
-    esp: LowerWord | None = None
+    ike: IkeProposals | None = None
+    esp: EspProposals | None = None
+    responder: Responder | None = None
     auth: Annotated[Literal["psk", "certificate"], Lower] = "psk"
+    certificate: Certificates | None = None
+    replay_window: Annotated[int, Field(ge=32, le=WIDEST_REPLAY_WINDOW, strict=True)] | None = None
     ppk: Ppk | None = None
     udp: StrictBool = False
     offload: Annotated[Literal["crypto", "packet"], Lower] | None = None
@@ -50,17 +74,11 @@ class Layer(Model):
     swanctl: SwanctlFiles | None = None
     existing: Literal[True] | None = None  # the tunnel that is already up on the testbed
 
-    @field_validator("ike")
+    @model_validator(mode="before")
     @classmethod
-    def _is_ike_proposal(cls, text: str) -> str:
-        proposals.parse(text, "ike")
-        return text
-
-    @field_validator("esp")
-    @classmethod
-    def _is_esp_proposal(cls, text: str) -> str:
-        proposals.parse(text, "esp")
-        return text
+    def _a_certificate_implies_its_auth(cls, given: Any) -> Any:
+        is_implied = isinstance(given, dict) and "certificate" in given and "ike" in given
+        return {"auth": "certificate", **given} if is_implied else given
 
     @model_validator(mode="after")
     def _is_keyed_one_way(self) -> Self:
@@ -94,6 +112,41 @@ class Layer(Model):
             raise ValueError(f'the key "{"esp" if self.ike else "ike"}" is missing')
         return self
 
+    @model_validator(mode="after")
+    def _can_be_negotiated(self) -> Self:
+        if self.keying != "ike":
+            if misplaced := self.model_fields_set & {"responder", "certificate", "replay_window"}:
+                raise ValueError(f'a layer with "{self.keying}" takes no "{min(misplaced)}"')
+            if self.esp and len(proposals.choices(self.esp, "esp")) > 1:
+                raise ValueError(f'a layer with "{self.keying}" takes one "esp", with no alternatives')
+            return self
+        if self.certificate and self.auth != "certificate":
+            raise ValueError('a layer with a "certificate" cannot have auth = "psk"')
+        for protocol in ("ike", "esp"):
+            if not self.agreeable(protocol):
+                raise ValueError(f'the responder accepts nothing that "{protocol}" offers')
+        return self
+
+    def offer(self, protocol: proposals.Protocol, end: int) -> str:
+        """The proposals of end A (0) or end B (1), in strongSwan's syntax."""
+        responders = self.responder and getattr(self.responder, protocol)
+        return str(responders if end and responders else getattr(self, protocol))
+
+    def agreeable(self, protocol: proposals.Protocol) -> Sequence[proposals.Proposal]:
+        """All that the two ends can agree on, with the responder's first choice first."""
+        return proposals.common(self.offer(protocol, 0), self.offer(protocol, 1), protocol)
+
+    def left_open(self, protocol: proposals.Protocol) -> set[str]:
+        """The kinds of algorithm of which the two ends name more than one, or which are optional."""
+        every = [p.names() for end in (0, 1) for p in proposals.choices(self.offer(protocol, end), protocol)]
+        kinds = {kind for names in every for kind in names}
+        return {kind for kind in kinds if len({names.get(kind) for names in every}) > 1}
+
+    @property
+    def certificates(self) -> Certificates | None:
+        """None if the ends authenticate with a preshared key."""
+        return (self.certificate or Certificates(intermediates=0)) if self.auth == "certificate" else None
+
     @property
     def keying(self) -> str:
         """Its row in the table of pqlab.ipsec.keying."""
@@ -104,7 +157,11 @@ class Layer(Model):
         rapid = self.rapid and self.rapid.model_copy(update={"keys": self.rapid.keys.beside(file)})
         if self.swanctl:
             return self.model_copy(update={"swanctl": self.swanctl.beside(file)})
-        return self.model_copy(update={"ppk": self.ppk and self.ppk.beside(file), "rapid": rapid})
+        placed = {
+            "ppk": self.ppk and self.ppk.beside(file),
+            "certificate": self.certificate and self.certificate.beside(file),
+        }
+        return self.model_copy(update={**placed, "rapid": rapid})
 
 
 class Link(Model):

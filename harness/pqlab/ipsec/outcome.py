@@ -1,5 +1,6 @@
 """What one trial found. It is filled in as the trial goes, so that a failure keeps what came before it."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -37,6 +38,7 @@ class Outcome:
     checks: list[Check] = field(default_factory=list)
     raw: dict[str, bytes] = field(default_factory=dict)
     evidence: Evidence = "none"
+    drops: Counter[str] = field(default_factory=Counter)  # packets, by the node and its kernel's counter
     stolen: float = 0  # the share of CPU time that a hypervisor kept back during the load
     other_work: float = 0  # and the least share that other programs took, on the machine where they took most
 

@@ -8,6 +8,7 @@ from pqlab.hosts.base import Host
 _KEY = re.compile(r"(0x)?[0-9a-f]{16,}")
 _NAME = re.compile(r"proto (\w+) spi 0x([0-9a-f]+)")
 _ALGORITHM = re.compile(r"^\s+(?:aead|enc|auth-trunc) (\S+) .*\((\d+) bits\) ?(\d*)", re.MULTILINE)
+_WINDOW = re.compile(r"replay[-_]window (\d+)")  # One of over 32, or with ESN, has a second line.
 _CARRIED = re.compile(r"lifetime current:\s+(\d+)\(bytes\)")
 
 
@@ -17,6 +18,7 @@ class XfrmState:
     algorithms: str  # in the words of `algorithm`; empty for an SA that waits for its key
     carried: int  # bytes
     offload: str | None
+    replay_window: int = 0  # packets
 
 
 def algorithm(name: str, key_bytes: int, icv: int = 0) -> str:
@@ -45,4 +47,6 @@ def _state(protocol: str, text: str) -> XfrmState:
     offload = None
     if line := re.search(r"crypto offload parameters: .*", text):
         offload = "packet" if "mode packet" in line[0] else "crypto"  # Older kernels name no mode.
-    return XfrmState(protocol, ", ".join(algorithms), sum(map(int, _CARRIED.findall(text))), offload)
+    carried = sum(map(int, _CARRIED.findall(text)))
+    window = max(map(int, _WINDOW.findall(text.partition("stats:")[0])), default=0)
+    return XfrmState(protocol, ", ".join(algorithms), carried, offload, window)

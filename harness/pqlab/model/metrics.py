@@ -94,7 +94,7 @@ _ROWS = (
     Metric("cpu_per_byte", "s/B", "CPU time a byte", "lower", "resource"),
     Metric("memory", "B", "Memory", "lower", "resource"),
     # Handshakes
-    Metric("bytes", "B", "Bytes", "lower", interval="count"),
+    Metric("bytes", "B", "Bytes", "lower", interval="count", is_headline=True),
     Metric("frames", "frames", "Frames", "lower", interval="count"),
     Metric("fragments", "frames", "Fragments", "lower", interval="count"),
     Metric("set_up_rate", "tunnel/s", "Set-ups", "higher"),

@@ -28,6 +28,7 @@ _ROWS = (
     Param("loss", "ratio"),
     Param("volume", "B"),
     # Parts of a trial, in the order in which they are named
+    Param("negotiated", part="negotiated {}"),
     Param("flow", part="{}"),
     Param("event", part="after the {}"),
     Param("frame", part="frames of {} B"),

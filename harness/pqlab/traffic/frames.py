@@ -84,6 +84,7 @@ class Trial:
     delay: float = 0  # the link's, in seconds
     fragmented: bool = False  # whether the path may deliver a frame in pieces
     latency: bool = False  # whether to time some of the frames
+    sources: Sequence[str] = ()  # that the frames come from in turn, in place of the sending port's address
 
 
 @dataclass(frozen=True)

@@ -4,19 +4,22 @@ import contextlib
 import math
 import re
 import struct
+import time
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pqlab.hosts.base import Host
 from pqlab.hosts.changes import Changes
 from pqlab.hosts.process import Process
+from pqlab.hosts.service import Service
 from pqlab.traffic import frames
-from pqlab.traffic.base import LoadError
+from pqlab.traffic.base import Direction, LoadError
 from pqlab.traffic.drain import drain
 from pqlab.traffic.frames import Count, FrameGenerator, Port, Trial
 
 _FILE = "/tmp/pqlab-frames.pcap"
 _SECONDS = 30
+_ENDINGS = ("--limit", "--duration")
 # Datagrams that arrived whole, with a right checksum, for no socket.
 _UNCLAIMED = r"sed -sn 's/^Udp: [0-9]* \([0-9]*\) .*/\1/p; s/^Udp6NoPorts//p' /proc/net/snmp*"
 _SUMMARY = re.compile(r"Actual: (\d+) packets .*\nRated: .* ([\d.]+) pps")
@@ -67,6 +70,30 @@ class Tcpreplay(FrameGenerator):
             late=after.late,
         )
 
+    def during(self, trial: Trial, work: Callable[[], object]) -> Count:
+        """Send forwards from before the work until after it, however long that takes."""
+        sender, receiver = self._ends
+        content = pcap(_cycle(trial, sender.port, receiver.port))
+        sender.tools.run(["sh", "-c", f"cat > {_FILE}"], stdin=content, timeout=_SECONDS)
+        endless = [word for word in _command(trial, sender.interface) if not word.startswith(_ENDINGS)]
+        with Changes(receiver.tools) as shell:
+
+            def read() -> int:
+                return sum(map(int, shell.make(["sh", "-c", _UNCLAIMED]).split()))
+
+            before, deadline = read(), time.monotonic() + _SECONDS
+            with Service(sender.tools, endless, signal="INT") as replay:
+                while read() == before:
+                    if time.monotonic() > deadline:
+                        raise LoadError("none of tcpreplay's frames arrived.")
+                    time.sleep(0.01)
+                work()
+            after = drain(trial.delay, read, int)
+        self._record(output := replay.stop().stdout + replay.stderr)
+        sent, seconds = summary(output.decode(errors="replace"))
+        arrived: dict[Direction, int] = {"forward": after.counters - before}
+        return Count(trial=trial, sent=sent, arrived=arrived, seconds=seconds, late=after.late)
+
 
 def _until_sent(sender: Process, timeout: float) -> bytes:
     """Its output up to the last frame. It then takes as long to close its socket as a queue to empty."""
@@ -87,6 +114,11 @@ def _command(trial: Trial, interface: str) -> list[str]:
 
 def _cycle(trial: Trial, source: Port, destination: Port) -> list[bytes]:
     sizes = frames.sizes(trial.frame)
+    if trial.sources:
+        return [
+            frames.build(sizes[n % len(sizes)], replace(source, address=address), destination, number=n)
+            for n, address in enumerate(trial.sources)
+        ]
     return [
         frames.build(
             sizes[number % len(sizes)], source, destination, flow=number % trial.flows, number=number

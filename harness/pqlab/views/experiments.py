@@ -91,8 +91,12 @@ def change(entry: Entry, others: Sequence[Entry]) -> Text:
 
     That one stands against its own on the first testbed, unless only one of the two is emulated.
     """
-    own, key = entry.result, entry.result.key.without("subject", *_SIDE_BY_SIDE)
-    alike = [e.result for e in others if e.value and e.result.key.without("subject", *_SIDE_BY_SIDE) == key]
+    own, key = entry.result, entry.result.key.without("subject", "negotiated", *_SIDE_BY_SIDE)
+    alike = [
+        e.result
+        for e in others
+        if e.value and e.result.key.without("subject", "negotiated", *_SIDE_BY_SIDE) == key
+    ]
     paired = [other for other in alike if ratios.pairs(own, other)]
     first = next((other for other in paired if other.testbed == own.testbed), own)
     name = first.subject

@@ -5,13 +5,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from pqlab.config.certificate_files import Credential
 from pqlab.config.swanctl import SwanctlEnd
 from pqlab.hosts.service import Service
 from pqlab.ipsec.daemons.installation import DaemonSpec, Installation
 from pqlab.ipsec.network.layout import Span
 from pqlab.ipsec.planes.base import DataPlane
 from pqlab.ipsec.testbeds.base import Node
-from pqlab.keys.certificates import Identity
 from pqlab.model.errors import PqlabError
 from pqlab.model.records import Facts
 
@@ -24,6 +24,10 @@ class IkeError(PqlabError):
     complaints: Sequence[str] = ()  # what it logged of the cause
 
 
+class RefusalError(IkeError):
+    """The daemon is there, and said no."""
+
+
 @dataclass(frozen=True)
 class Connection:
     """One end of a layer."""
@@ -32,8 +36,7 @@ class Connection:
     end: int
     interface_id: int | None  # of the XFRM interface that leads into it
     identities: Sequence[str]  # of end A and end B
-    # A preshared key, or else its own certificate and that of the CA which signed both ends'.
-    credential: bytes | tuple[Identity, Identity] = field(repr=False)
+    credential: bytes | Credential = field(repr=False)  # a preshared key, or certificates
     ppk: tuple[str, bytes] | None = field(default=None, repr=False)  # its ID, and the key; it is required
     priority: int | None = None  # of its policies. A larger number is a lower priority.
     swanctl: SwanctlEnd | None = None  # the user's own file, which then says all but the addresses

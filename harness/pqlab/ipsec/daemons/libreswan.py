@@ -84,6 +84,7 @@ class Libreswan(IkeDaemon):
         for is_asked, what in [
             (layer.ppk and layer.ppk.rotate, "the rotation of a PPK"),
             (layer.auth != "psk", "certificates"),
+            (layer.left_open("ike") or layer.left_open("esp"), "a choice of proposals"),
             (layer.offload, "hardware offload"),
             (span.is_stacked(end), "two layers on one host"),
         ]:
@@ -247,6 +248,8 @@ def _settings(name: str, connection: Connection) -> str:
         "retransmit-timeout": f"{base.HANDSHAKE_SECONDS}s",
         "leftupdown": '""',  # The routes are ours.
     }
+    if span.layer.replay_window:
+        settings["replay-window"] = str(span.layer.replay_window)
     for side, number in (("left", end), ("right", 1 - end)):
         settings[side] = span.outer.points[number].address
         settings[f"{side}id"] = f"@{connection.identities[number]}"

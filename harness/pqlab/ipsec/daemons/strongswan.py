@@ -1,30 +1,39 @@
 """strongSwan's daemon on one host, driven through vici. Keys travel only over its socket."""
 
 import contextlib
-import functools
 import re
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from typing import Any
 
 import vici
-from vici.exception import CommandException, DeserializationException, SessionException
+from cryptography.hazmat.primitives.serialization import Encoding
 
+from pqlab.config import proposals
 from pqlab.hosts.service import Service
 from pqlab.ipsec.daemons import base, strongswan_sources, swanctl_tool
-from pqlab.ipsec.daemons.base import ChildSa, Connection, ConnectionStatus, IkeDaemon, IkeError, IkeSa
+from pqlab.ipsec.daemons.base import (
+    ChildSa,
+    Connection,
+    ConnectionStatus,
+    IkeError,
+    IkeSa,
+    RefusalError,
+)
+from pqlab.ipsec.daemons.bulk import BulkControl, BulkDaemon
 from pqlab.ipsec.daemons.installation import DaemonSpec, Installation
+from pqlab.ipsec.daemons.strongswan_bulk import StrongSwanBulk
+from pqlab.ipsec.daemons.vici_session import SECONDS, Vici, child_sa, ike_sa
 from pqlab.ipsec.network.layout import Span
 from pqlab.ipsec.planes import vpp_files
 from pqlab.ipsec.planes.base import DataPlane
 from pqlab.ipsec.testbeds.base import Node
+from pqlab.model.errors import UnavailableError
 from pqlab.model.records import Facts
 
 _ROUTING_TABLE = 219  # where the daemon puts routes of its own; a machine's own strongSwan has 220
-_SECONDS = base.HANDSHAKE_SECONDS + 10
 _TIMEOUT = {"timeout": base.HANDSHAKE_SECONDS * 1000}
 _FRAGMENT_SIZE = 1280  # its default
 _INITIATORS = 4
@@ -38,20 +47,23 @@ _PLANE_PLUGINS = {
 # strongSwan looks among the libraries that it has for a plugin, before it looks in its own folder.
 _WITH_VPP = ["env", vpp_files.LIBRARIES, f"LD_PRELOAD={vpp_files.FOLDER}/{vpp_files.PLUGIN}"]
 _TELLING = ("fail", "error", "unable", "not supported", "giving up", "received no_", "no ppk", "unacceptable")
-_FIELDS = {"integrity": "integ-alg", "prf": "prf-alg", "exchange": "dh-group", "esn": "esn"}
 _START = f'printf %s "$1" > {_CONFIG} && rm -f /run/charon.pid && shift && exec "$@"'
 
 
 def _config(plane: DataPlane, fragment_size: int, more_plugins: str) -> str:
     # Level 1 of the log names no key. Retransmission is left at its defaults, as it sets a handshake's
-    # time under loss; the guards against floods are off, as they would set the rate of set-ups.
+    # time under loss, and so is the number of half-open SAs at which a responder asks for cookies. The
+    # limits on one address are off, since all our initiators share one. The table of SAs is a busy gateway's.
     return f"""charon {{
         load = {_PLUGINS} {more_plugins} {_PLANE_PLUGINS[plane.name]} socket-default vici
         install_routes = no
         routing_table = {_ROUTING_TABLE}
         routing_table_prio = {_ROUTING_TABLE}
         reuse_ikesa = no
-        dos_protection = no
+        cookie_threshold_ip = 0
+        block_threshold = 1000000
+        ikesa_table_size = 4096
+        ikesa_table_segments = 16
         fragment_size = {fragment_size}
         plugins {{
             vici {{
@@ -72,7 +84,7 @@ def _config(plane: DataPlane, fragment_size: int, more_plugins: str) -> str:
     """
 
 
-class StrongSwan(IkeDaemon):
+class StrongSwan(BulkDaemon):
     process = "charon"
 
     @classmethod
@@ -142,7 +154,7 @@ class StrongSwan(IkeDaemon):
         for sa in listed:
             self._note(name, sa)
         current = [sa for sa in listed if sa["state"] != "REKEYED"]  # Those stay listed for some seconds.
-        whole = sorted(filter(None, map(_ike_sa, current)), key=lambda sa: sa.id)
+        whole = sorted(filter(None, map(ike_sa, current)), key=lambda sa: sa.id)
         states = {child["state"] for sa in current for child in sa["child-sas"].values()}
         is_settled = len(current) == len(whole) == 1 and states <= {"INSTALLED", "DELETED"}
         return ConnectionStatus(whole, list(self._children[name].values()), is_settled)
@@ -162,29 +174,37 @@ class StrongSwan(IkeDaemon):
             self._note(name, news.get(name, {}))
         session.request("terminate", {"ike-id": sa.id, **_TIMEOUT})
 
+    def bulk(self, name: str, connection: Connection) -> BulkControl:
+        return StrongSwanBulk(name, _settings(name, connection), self._connect, self.service)
+
     def complaints(self) -> list[str]:
         since_its_start = self.service.stderr.decode(errors="replace").partition("worker threads")[2]
         return _telling(since_its_start.splitlines()[-10:])
 
-    def _connect(self) -> "Vici":
-        socket = self._undo.enter_context(self._tools.connect(_SOCKET, timeout=_SECONDS))
+    def _connect(self) -> Vici:
+        socket = self._undo.enter_context(self._tools.connect(_SOCKET, timeout=SECONDS))
         return Vici(self._tools.name, vici.Session(socket))
 
     def _note(self, name: str, sa: Facts) -> None:
-        children = [_child_sa(child) for child in sa.get("child-sas", {}).values() if "bytes-in" in child]
+        children = [child_sa(child) for child in sa.get("child-sas", {}).values() if "bytes-in" in child]
         self._children[name].update({child.id: child for child in children})
 
 
-def _load_credential(session: "Vici", connection: Connection) -> None:
+def _load_credential(session: Vici, connection: Connection) -> None:
     """Each end learns the other's certificate from the handshake."""
     if isinstance(connection.credential, bytes):
         secret = {"type": "IKE", "data": connection.credential, "owners": list(connection.identities)}
         session.request("load-shared", secret)
-    else:
-        own, authority = connection.credential
-        session.request("load-cert", {"type": "X509", "flag": "CA", "data": authority.public_pem})
-        session.request("load-cert", {"type": "X509", "flag": "NONE", "data": own.public_pem})
-        session.request("load-key", {"type": "ecdsa", "data": own.private_pem})
+        return
+    own = connection.credential
+    try:
+        session.request("load-key", {"type": "any", "data": own.private_pem})
+        for certificate in (own.root, *own.chain):
+            session.request("load-cert", {"type": "X509", "data": certificate.public_bytes(Encoding.DER)})
+    except RefusalError as error:
+        version = session.request("version")["version"]
+        problem = f"strongSwan {version} cannot authenticate with {own.algorithm} certificates."
+        raise UnavailableError(f"{problem} {error}") from None
 
 
 def _settings(name: str, connection: Connection) -> Facts:
@@ -193,19 +213,21 @@ def _settings(name: str, connection: Connection) -> Facts:
     child = {
         "local_ts": [span.selectors(end)[0]],
         "remote_ts": [span.selectors(end)[1]],
-        "esp_proposals": [span.layer.esp],
+        "esp_proposals": proposals.split(span.layer.offer("esp", end)),
         "hw_offload": span.layer.offload or "no",
         "rekey_time": 0,  # Keys change when we say, so that every SA's bytes are counted.
     }
     if connection.interface_id:
         child["if_id_in"] = child["if_id_out"] = connection.interface_id
+    if span.layer.replay_window:
+        child["replay_window"] = span.layer.replay_window
     if connection.priority:
         child["priority"] = connection.priority
     settings = {
         "version": 2,
         "local_addrs": [span.outer.points[end].address],
         "remote_addrs": [span.outer.points[1 - end].address],
-        "proposals": [span.layer.ike],
+        "proposals": proposals.split(span.layer.offer("ike", end)),
         "encap": "yes" if span.udp else "no",
         "mobike": "no",  # It could move IKE on to the tunnel.
         "unique": "never",
@@ -219,7 +241,7 @@ def _settings(name: str, connection: Connection) -> Facts:
     return settings
 
 
-def _initiate(session: "Vici", name: str, log_level: int) -> list[str]:
+def _initiate(session: Vici, name: str, log_level: int) -> list[str]:
     """Returns the daemon's log of it."""
     log, request = [], {"child": name, "loglevel": log_level, **_TIMEOUT}
     try:
@@ -233,76 +255,3 @@ def _initiate(session: "Vici", name: str, log_level: int) -> list[str]:
 
 def _telling(log: Sequence[str]) -> list[str]:
     return [line.rpartition("] ")[2] for line in log if any(word in line.lower() for word in _TELLING)]
-
-
-def _ike_sa(sa: Facts) -> IkeSa | None:
-    """None unless it can carry traffic."""
-    installed = [_child_sa(child) for child in sa["child-sas"].values() if child["state"] == "INSTALLED"]
-    if sa["state"] != "ESTABLISHED" or not installed:
-        return None
-    spi = int(sa["initiator-spi"], 16)
-    return IkeSa(int(sa["uniqueid"]), spi, _algorithms(sa), sa.get("ppk") == "yes", installed[0], sa)
-
-
-def _child_sa(sa: Facts) -> ChildSa:
-    spis = int(sa["spi-in"], 16), int(sa["spi-out"], 16)
-    sent, received = int(sa["bytes-out"]), int(sa["bytes-in"])
-    return ChildSa(int(sa["uniqueid"]), spis, _algorithms(sa), sa.get("encap") == "yes", sent, received)
-
-
-def _algorithms(sa: Facts) -> dict[str, str]:
-    size = f"-{sa['encr-keysize']}" if "encr-keysize" in sa else ""
-    fields = _FIELDS | {f"ake{number}": f"ake{number}" for number in range(1, 8)}
-    return {"cipher": sa["encr-alg"] + size} | {kind: sa[key] for kind, key in fields.items() if key in sa}
-
-
-class Vici:
-    """vici's messages as text, and its errors as ours."""
-
-    def __init__(self, where: str, session: Any) -> None:
-        self.where, self._session = where, session
-
-    @functools.cached_property
-    def round_trip(self) -> float:
-        """The seconds of a request's own way to the daemon and back."""
-        started = time.monotonic()
-        self.request("version")
-        return time.monotonic() - started
-
-    def request(self, command: str, message: Facts | None = None) -> Any:
-        with self._explained(command):
-            return _text(self._session.request(command, message))
-
-    def stream(self, command: str, event: str, message: Facts) -> Iterator[Any]:
-        with self._explained(command):
-            for item in self._session.streamed_request(command, event, message):
-                yield _text(item)
-
-    @contextlib.contextmanager
-    def awaiting(self, event: str) -> Iterator[None]:
-        """The block ends when the event has come. Ask for it inside, on another connection."""
-        with self._explained(event):
-            self._session._register_unregister(event, True)  # `listen` registers only once it waits.
-            yield
-            self._session.transport.receive(_SECONDS / 3)
-            self._session._register_unregister(event, False)
-
-    @contextlib.contextmanager
-    def _explained(self, command: str) -> Iterator[None]:
-        try:
-            yield
-        except CommandException as error:
-            cause = str(error).removeprefix("Command failed: ")
-            raise IkeError(f"strongSwan on {self.where} refused {command}: {cause}.") from None
-        except TimeoutError:
-            raise IkeError(f"strongSwan on {self.where} did not complete {command} in time.") from None
-        except (OSError, SessionException, DeserializationException) as error:
-            raise IkeError(f"strongSwan on {self.where} is gone, at {command}: {error}.") from None
-
-
-def _text(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _text(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_text(item) for item in value]
-    return value.decode(errors="replace")

@@ -6,11 +6,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from pqlab.ipsec.daemons.base import IkeDaemon
+from pqlab.ipsec.keying.bulk import Bulk
 from pqlab.ipsec.network import TrialNetwork
 from pqlab.ipsec.network.layout import Span
 from pqlab.ipsec.outcome import Reading, judged
 from pqlab.ipsec.planes.base import DataPlane
 from pqlab.ipsec.testbeds.base import Node
+from pqlab.model.errors import UnavailableError
 from pqlab.model.records import Check, Provenance
 
 # A NIC's counters reach the kernel late: mlx5's of offloaded SAs once a second, and e1000e's own every two.
@@ -45,6 +47,7 @@ class Keying(ABC):
     is_esp = True  # whether the link must show ESP
     needs_kernel_esp = False
     provenance: Sequence[Provenance] = ()  # of what it builds
+    choice: str | None = None  # what the ends negotiated in this trial, if the scenario left that open
 
     def __init__(self, span: Span, lasting: contextlib.ExitStack) -> None:
         """`lasting` ends after the last trial, for what outlives one, such as a source of keys."""
@@ -91,6 +94,11 @@ class Keying(ABC):
     def set_up_rate(self, seconds: float) -> float | None:
         """Proven tunnels a second, set up beside the first. None if it cannot."""
         return None
+
+    def in_bulk(self, count: int) -> Bulk:
+        """Drop the layer's tunnel, and get ready to set this many up in its place."""
+        layer = f'layer {self.span.number} has "{self.span.layer.keying}"'
+        raise UnavailableError(f'pqlab sets up many tunnels only for a layer with "ike", and {layer}.')
 
 
 def offload_checks(span: Span, ends: Sequence[TunnelEnd], spis: Sequence[int]) -> list[Check]:

@@ -7,17 +7,22 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from pqlab.config import proposals
 from pqlab.ipsec.checked_keys import CheckedKeys
 from pqlab.ipsec.daemons.base import HANDSHAKE_SECONDS, Connection, IkeError, IkeSa
+from pqlab.ipsec.daemons.bulk import control_of
+from pqlab.ipsec.keying import negotiation
 from pqlab.ipsec.keying.base import Counters, Keying, TunnelEnd, offload_checks
+from pqlab.ipsec.keying.bulk import MOST_CERTIFICATES, Bulk
+from pqlab.ipsec.keying.negotiation import ppk_faults
 from pqlab.ipsec.network import TrialNetwork
 from pqlab.ipsec.network.layout import Span
 from pqlab.ipsec.outcome import DisprovenError, judged
-from pqlab.keys import SOURCES, certificates
+from pqlab.keys import SOURCES
+from pqlab.keys.chains import Chains
 from pqlab.model.errors import PqlabError
 from pqlab.model.groups import distinct
 from pqlab.model.records import Check
+from pqlab.model.words import counted
 
 _DRAIN_SECONDS = 0.02
 _FIRST_PRIORITY = 100_000
@@ -31,21 +36,23 @@ class IkeKeying(Keying):
         self._name = f"layer{span.number}"
         self._ppks: CheckedKeys | None = None
         self.clear_at_gateway = bool(span.layer.offload)
+        names = [f"{end}.{self._name}.pqlab.invalid" for end in "ab"]
+        self._chains = Chains(span.layer.certificates, names) if span.layer.certificates else None
+        self._identities = self._chains.identities if self._chains else names
         if ppk := span.layer.ppk:
             source = SOURCES[ppk.source](ppk, [node.host for node in span.nodes], lasting)
             self._ppks = CheckedKeys(source, span.number, "PPK", must_change=bool(ppk.rotate))
             self.period, self.caveat = ppk.rotate, source.caveat
 
     def prepare(self, network: TrialNetwork, ends: Sequence[TunnelEnd]) -> None:
-        """What the two ends authenticate with is made up, and lives in memory for one trial."""
+        """A preshared key is made up for each trial, and lives in memory."""
         self._network, self._ends = network, ends
         self._daemons = self._initiator, self._responder = ends[0].daemon(), ends[1].daemon()
-        identities = [f"{end}.{self._name}.pqlab.invalid" for end in "ab"]
-        psk = secrets.token_bytes(32)
-        authority = None if self.span.layer.auth == "psk" else certificates.issue(f"ca.{identities[0]}")
+        self._is_rekeyed, self.choice = False, None
+        psk, identities = secrets.token_bytes(32), self._identities
         self._connections = []
-        for end, identity in enumerate(identities):
-            credential = (certificates.issue(identity, authority), authority) if authority else psk
+        for end in (0, 1):
+            credential = self._chains.credentials[end] if self._chains else psk
             interface_id = ends[end].plane.lead_into(network, self.span, end)
             self._connections.append(Connection(self.span, end, interface_id, identities, credential))
         self._load()
@@ -59,12 +66,14 @@ class IkeKeying(Keying):
         self._network.keep(f"{self._name}.sas.json", json.dumps([sa.report for sa in sas], indent=1).encode())
         ike, esp = ("/".join(sa.algorithms.values()) for sa in (sas[0], sas[0].child))
         found = f"layer {self.span.number}: IKE {ike}, ESP {esp}"
-        checks = [judged("algorithms", _algorithm_faults(self.span, sas), found)]
+        if given := self.span.layer.certificates:
+            found += f", {given.algorithm} certificates with {counted(given.intermediates, 'intermediate')}"
+        checks = [judged("algorithms", self._algorithm_faults(sas), found), *self._window_checks(sas)]
         for end, sa in zip(self._ends, sas, strict=True):
             checks += end.plane.inspect(sa.child.spis, sa.child.algorithms)
         if self._ppks:
             where = " in IKE_INTERMEDIATE" if sas[0].has_ppk_in_intermediate else ""
-            checks.append(judged("ppk-used", _ppk_faults(self.span, sas), f"both ends report the PPK{where}"))
+            checks.append(judged("ppk-used", ppk_faults(self.span, sas), f"both ends report the PPK{where}"))
         return checks + offload_checks(self.span, self._ends, sas[0].child.spis)
 
     def counters(self) -> list[Counters]:
@@ -81,7 +90,7 @@ class IkeKeying(Keying):
         with self._explained():
             took, used = self._initiator.initiate(self._name)
         new = self._newest()
-        faults = _ppk_faults(self.span, new) + _algorithm_faults(self.span, new)
+        faults = ppk_faults(self.span, new) + self._algorithm_faults(new)
         if any(before.spi == now.spi for before, now in zip(old, new, strict=True)):
             faults.append(f"layer {self.span.number} still has only its old SA")
         if used != ppk_id:
@@ -102,7 +111,8 @@ class IkeKeying(Keying):
             # While the old SA is being deleted, a daemon would put the next rekey off.
             self._settle("its rekey did not finish")
         new = self._newest()
-        faults = _algorithm_faults(self.span, new, rekeyed=True)
+        self._is_rekeyed = True
+        faults = self._algorithm_faults(new)
         if new[0].child.spis[0] == old.child.spis[0] or new[0].spi == old.spi:
             faults.append(f"layer {self.span.number} still has its old SAs after a rekey")
         if faults:
@@ -120,6 +130,35 @@ class IkeKeying(Keying):
             raise DisprovenError("set-ups", f"{count} tunnels were set up, but the responder has {proven}")
         return count / took
 
+    def in_bulk(self, count: int) -> Bulk:
+        def judge(sas: Sequence[IkeSa], rekeyed: bool) -> list[str]:
+            self._is_rekeyed = rekeyed
+            return self._algorithm_faults(sas) + (ppk_faults(self.span, sas) if self._ppks else [])
+
+        if self.span.layer.swanctl:
+            return super().in_bulk(count)
+        loaded = zip(self._daemons, self._loaded, strict=True)
+        controls = [control_of(daemon, self._name, connection) for daemon, connection in loaded]
+        bulk = Bulk(self._daemons, controls, self._network.layout.family, judge)
+        bulk.add(count, self._chains.peers(min(count, MOST_CERTIFICATES)) if self._chains else [])
+        return bulk
+
+    def _algorithm_faults(self, sas: Sequence[IkeSa]) -> list[str]:
+        """It also notes what was negotiated."""
+        self.choice = negotiation.outcome(self.span, sas[0], rekeyed=self._is_rekeyed)
+        return negotiation.faults(self.span, sas, rekeyed=self._is_rekeyed)
+
+    def _window_checks(self, sas: Sequence[IkeSa]) -> list[Check]:
+        if not (asked := self.span.layer.replay_window):
+            return []
+        faults = [
+            f"layer {self.span.number}'s replay window on {end.node.name} is {found}, and not {asked}"
+            for end, sa in zip(self._ends, sas, strict=True)
+            if (found := end.plane.replay_window(end.node.tools, sa.child.spis[0])) != asked
+        ]
+        numbers = "extended" if "esn" in sas[0].child.algorithms else "32-bit"
+        return [judged("replay-window", faults, f"{asked:,} packets, with {numbers} sequence numbers")]
+
     def _load(self) -> str | None:
         """Load the connections, with the next PPK in place of the last. Returns its new ID."""
         (a, b), ppk_id = self._connections, None
@@ -130,6 +169,7 @@ class IkeKeying(Keying):
             # The responder would send on its new SA before the initiator can have it. At a lower priority,
             # the new one waits until the old one goes. Only the kernel's ESP heeds this.
             b = replace(b, ppk=(ppk_id, key), priority=_FIRST_PRIORITY + self._ppks.index)
+        self._loaded = a, b
         self._initiator.load(self._name, a)
         self._responder.load(self._name, b)
         return ppk_id
@@ -160,33 +200,3 @@ class IkeKeying(Keying):
             if time.monotonic() > deadline:
                 raise PqlabError(f"layer {self.span.number}: {otherwise}.")
             time.sleep(0.005)
-
-
-def _algorithm_faults(span: Span, ends: Sequence[IkeSa], *, rekeyed: bool = False) -> list[str]:
-    assert span.layer.ike and span.layer.esp
-    ike = proposals.parse(span.layer.ike, "ike").names()
-    esp = proposals.parse(span.layer.esp, "esp").names(exchanges=rekeyed)
-    faults = []
-    for node, sa in zip(span.nodes, ends, strict=True):
-        for protocol, asked, found in (("IKE", ike, sa.algorithms), ("ESP", esp, sa.child.algorithms)):
-            faults += [
-                f"layer {span.number}'s {protocol} SA on {node.name} has {found.get(kind, 'nothing')} "
-                f"where {name} was asked for"
-                for kind, name in asked.items()
-                if found.get(kind) != name
-            ]
-        if sa.child.in_udp != span.udp:
-            state = "is not inside UDP" if span.udp else "is inside UDP"
-            faults.append(f"layer {span.number}'s ESP on {node.name} {state}, against the scenario")
-    if ends[0].child.spis != ends[1].child.spis[::-1]:
-        faults.append(f"the two ends of layer {span.number} hold different SAs")
-    return faults
-
-
-def _ppk_faults(span: Span, ends: Sequence[IkeSa]) -> list[str]:
-    without = [node.name for node, sa in zip(span.nodes, ends, strict=True) if not sa.has_ppk]
-    if without:
-        return [f"layer {span.number} came up without its PPK on {' and '.join(without)}"]
-    if span.layer.ppk_exchange == "ike_intermediate" and not all(sa.has_ppk_in_intermediate for sa in ends):
-        return [f"layer {span.number} mixed its PPK in during IKE_AUTH, and not during IKE_INTERMEDIATE"]
-    return []

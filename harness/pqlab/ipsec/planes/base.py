@@ -37,6 +37,10 @@ class DataPlane(ABC):
         """Its own evidence that it holds these SAs. The algorithms are named as `Proposal.names` does."""
         return []
 
+    def replay_window(self, tools: Host, spi: int) -> int | None:
+        """The packets that an inbound SA's window really holds, if it can be set."""
+        return None
+
     def offload(self, tools: Host, spi: int) -> str | None:
         """The kind of hardware offload that the SA really has."""
         return None

@@ -38,6 +38,14 @@ class KernelPlane(DataPlane):
         network.lead_into(span, end, device)
         return interface_id
 
+    def replay_window(self, tools: Host, spi: int) -> int | None:
+        state = _state(tools, spi)
+        return state.replay_window if state else None
+
     def offload(self, tools: Host, spi: int) -> str | None:
-        state = xfrm.read(xfrm.listing(tools, "nokeys", "proto", "esp", "spi", hex(spi))).get(spi)
+        state = _state(tools, spi)
         return state.offload if state else None
+
+
+def _state(tools: Host, spi: int) -> xfrm.XfrmState | None:
+    return xfrm.read(xfrm.listing(tools, "nokeys", "proto", "esp", "spi", hex(spi))).get(spi)

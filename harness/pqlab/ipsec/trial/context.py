@@ -14,6 +14,8 @@ from pqlab.ipsec.planes.base import DataPlane
 from pqlab.ipsec.testbeds.base import Node, Topology
 from pqlab.ipsec.trial.turns import Turns
 
+_LOG_END = 500_000  # bytes that are kept of a log's start, and of its end
+
 
 class TrialContext(TrialNetwork):
     """Measures get all of it. Data planes and keyings get only the network."""
@@ -43,5 +45,13 @@ class TrialContext(TrialNetwork):
             installed = self._installed[node]
             start = daemons.DAEMONS[installed.spec.name]
             self.daemons[node] = start(installed, self.planes[node], min(mtus, default=None), self.undo)
-            self.undo.callback(lambda: self.keep(f"{node.name}.log", self.daemons[node].service.stderr))
+            self.undo.callback(lambda: self.keep(f"{node.name}.log", _cut(self.daemons[node].service.stderr)))
         return self.daemons[node]
+
+
+def _cut(log: bytes) -> bytes:
+    """Ten thousand tunnels would leave 20 MB in each trial."""
+    left_out = len(log) - 2 * _LOG_END
+    if left_out <= 0:
+        return log
+    return log[:_LOG_END] + f"\n[pqlab left out {left_out:,} B]\n".encode() + log[-_LOG_END:]

@@ -18,6 +18,8 @@ class Measure(ABC):
     needs_layers = False
     words: tuple[str, ...] = ()  # of `--measure`, that it answers to
     is_in_all = True  # whether `--measure all` asks for it
+    own_options: tuple[str, ...] = ()  # that are refused unless a measure that takes them is asked for
+    has_many_tunnels = False  # With `--tunnels`, only such measures are taken.
 
     def __init__(self, options: TrialOptions) -> None:
         self.options = options

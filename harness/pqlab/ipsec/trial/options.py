@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from pqlab.config.certificates import CertificateAlgorithm, Certificates
 from pqlab.config.keys import SOURCE_KEYS, Lower, LowerWord, Ppk
 from pqlab.config.options import Flag, split
 from pqlab.config.rapid import KeyPeriod, Window
@@ -40,7 +41,7 @@ def _sends_frames(given: Mapping[str, Any]) -> bool:
     """Sizes with no load to offer ask for a search, which iperf3 cannot do."""
     generator = str(given.get("generator") or "").strip().lower()
     searches = (given.get("frames") or given.get("search")) and not given.get("load")
-    return generator in FRAME_GENERATORS or (bool(searches) and not generator)
+    return generator in FRAME_GENERATORS or (bool(searches) and not generator) or bool(given.get("tunnels"))
 
 
 Octet = Annotated[int, BeforeValidator(_any_base), Field(ge=0, le=255)]
@@ -81,6 +82,17 @@ class TrialOptions(Model):
     congestion: Annotated[
         str | None, Field(pattern=r"^\w{1,15}$"), Flag("NAME", "TCP's congestion control, such as cubic.")
     ] = None
+    tunnels: Annotated[
+        int | None, Field(ge=1, le=10_000), Flag("N", "Bring up this many at once, load them and rekey them.")
+    ] = None
+    concurrency: Annotated[
+        int | None,
+        Field(ge=1, le=256),
+        Flag("N", "Handshakes under way at a time. [default: 16 for --tunnels; raised for capacity]"),
+    ] = None
+    cores: Annotated[
+        int | None, Field(ge=1, le=1024), Flag("N", "The responder's cores, for capacity. [default: 1]")
+    ] = None
     # These take the place of a scenario's own [link].
     rate: Annotated[Rate | None, Flag("100Mbit/s", "Shape the link to this rate.")] = None
     mtu: Annotated[Mtu | None, Flag("BYTES", "The link's MTU.")] = None
@@ -93,11 +105,15 @@ class TrialOptions(Model):
     rotate: Annotated[KeyPeriod | None, Flag("200ms", "Renew each PPK, TLS or rapid key this often.")] = None
     window: Annotated[Window | None, Flag("50", "The SAs at a rapidly rekeyed receiver.")] = None
     key_source: Annotated[LowerWord | None, Flag("S", "Take keys from random, broker or etsi014.")] = None
+    certificate: Annotated[
+        CertificateAlgorithm | None, Flag("ALGORITHM", "Authenticate with certificates, such as RSA-3072.")
+    ] = None
 
     @model_validator(mode="before")
     @classmethod
     def _a_search_is_many_trials(cls, given: dict[str, Any]) -> dict[str, Any]:
-        return {"trials": _SEARCHES, **given} if _sends_frames(given) and not given.get("load") else given
+        searches = _sends_frames(given) and not given.get("load") and not given.get("tunnels")
+        return {"trials": _SEARCHES, **given} if searches else given
 
     @model_validator(mode="after")
     def _names_are_known(self) -> Self:
@@ -108,6 +124,8 @@ class TrialOptions(Model):
             if name and name not in known:
                 raise ValueError(f'unknown {what} "{name}". {suggest(name, known)}')
         unused = self.model_fields_set & {"measure", "omit", "mss", "tos", "congestion"}
+        if self.tunnels and (unused := unused | self.model_fields_set & {"search", "streams", "rotate"}):
+            raise ValueError(f"a run with --tunnels takes no {min(unused)}: it has a load of its own")
         if self.sends_frames and unused:
             raise ValueError(f"a run with tcpreplay or TRex takes no {min(unused)}")
         if "search" in self.model_fields_set and (self.load or not self.sends_frames):
@@ -132,7 +150,7 @@ class TrialOptions(Model):
     @property
     def overrides(self) -> dict[str, Any]:
         """All that takes the place of the scenarios' own settings."""
-        names = {"family", "inner_mtu", "rotate", "window", "key_source"}
+        names = {"family", "inner_mtu", "rotate", "window", "key_source", "certificate"}
         return self.link | self.model_dump(include=names, exclude_none=True)
 
     def applied_to(self, scenario: Scenario) -> Scenario:
@@ -147,6 +165,9 @@ class TrialOptions(Model):
             if self.key_source not in (None, rapid.keys.source):
                 changes["keys"] = Ppk(source=str(self.key_source))
             return layer.model_copy(update={"rapid": rapid.model_copy(update=changes)})
+        if self.certificate and layer.ike:
+            chains = Certificates(algorithm=self.certificate)
+            layer = layer.model_copy(update={"auth": "certificate", "certificate": chains})
         ppk = layer.ppk
         if ppk and self.key_source not in (None, ppk.source):
             ppk = Ppk(source=str(self.key_source)).model_copy(update={"rotate": ppk.rotate})

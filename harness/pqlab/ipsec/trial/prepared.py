@@ -2,9 +2,8 @@
 
 import contextlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from pqlab.config import proposals
 from pqlab.config.scenario import Layer, Link, Scenario, ScenarioFile
 from pqlab.ipsec import planes
 from pqlab.ipsec.keying import KEYINGS
@@ -15,6 +14,7 @@ from pqlab.ipsec.network.link import mtu_of
 from pqlab.ipsec.outcome import Outcome
 from pqlab.ipsec.planes.base import DataPlane
 from pqlab.ipsec.testbeds.base import Node, Topology
+from pqlab.ipsec.trial import drops, fast_links
 from pqlab.ipsec.trial.chosen_daemons import DaemonPair, InstalledDaemons
 from pqlab.ipsec.trial.context import TrialContext
 from pqlab.ipsec.trial.measure import Measure
@@ -89,11 +89,12 @@ class OpenTestbed:
         spans, wraps = [], []
         for number, layer in enumerate(file.layers, start=1):
             ours = [] if layer.commands else [self.planes[node] for node in self._ends(layer)]
+            layer = fast_links.fitted(layer, ours, link.rate or self.topology.line_rate)
             udp = layer.udp or any(plane.always_udp for plane in ours)
             outer = levels[-1]
             sizes = [plane.device_mtu for plane in ours if plane.device_mtu]
             if layer.esp:
-                wraps.append(Wrap.of(proposals.parse(layer.esp, "esp"), family, udp=udp))
+                wraps.append(Wrap.of(layer.agreeable("esp")[0], family, udp=udp))
                 sizes += [wraps[-1].largest_in(outer.mtu)] if fitted or not sizes else []
             inner = Level(points[number], min(sizes, default=outer.mtu), fitted and bool(layer.esp))
             if inner.mtu < _SMALLEST_MTU[family]:
@@ -140,7 +141,11 @@ class PreparedScenario:
             stack = TunnelStack(context, self.keyings)
             measure.begin(context)
             stack.prepare(measure.options.seconds)
-            measure.trial(stack)
+            with drops.counted(context):
+                measure.trial(stack)
+        if choices := [keying.choice for keying in self.keyings if keying.choice]:
+            named = {"negotiated": " around ".join(choices)}
+            outcome.readings = [replace(each, params={**each.params, **named}) for each in outcome.readings]
 
 
 def _points(

@@ -3,17 +3,23 @@
 import json
 import math
 import statistics
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from pqlab.ipsec.outcome import EVIDENCE, Outcome, Reading
 from pqlab.model import metrics, units
 from pqlab.model.groups import grouped
-from pqlab.model.records import Check, Notice, Point, Result, Sample
+from pqlab.model.records import Check, Facts, Notice, Point, Result, Sample
 from pqlab.model.verdicts import Status
 from pqlab.stats.intervals import with_samples
 
 _SHORT, _STOLEN, _OTHER_WORK = 0.98, 0.02, 0.05
+_SEQUENCE_DROPS = {
+    "XfrmInStateSeqError": "that came twice, or too late for the replay window. Widen the layer's "
+    "replay_window, or spread the load over several SAs with --tunnels.",
+    "XfrmOutStateSeqError": 'because an SA ran out of sequence numbers. Add "esn" to the layer\'s esp.',
+}
 _DOUBTS = ("lower_bound", "short_rate")  # details that one trial passes on to the whole result
 
 
@@ -46,6 +52,7 @@ class TrialTally:
             self.blank,
             reason=self.reason or self.blank.reason,
             checks=tuple(self._merged_checks()),
+            details=self._details(),
             evidence=min(levels, key=EVIDENCE.index, default="none"),
         )
         results = [_result(common, readings) for readings in groups.values()] or [common]
@@ -66,6 +73,10 @@ class TrialTally:
                 f"{main.subject}: iperf3 sent only {sent} of the {asked} that were asked for. "
                 "Such a trial gives no loss or jitter. Offer a lower load, or spread it over more --streams."
             )
+        for place, count in main.details.get("kernel_drops", {}).items():
+            node, _, counter = place.rpartition(": ")
+            if counter in _SEQUENCE_DROPS:
+                yield Notice(f"{main.subject}: {node} dropped {count:,} packets {_SEQUENCE_DROPS[counter]}")
         stolen = max((outcome.stolen for _, outcome in self.trials), default=0)
         other_work = self._other_work(main)
         causes = []
@@ -80,6 +91,10 @@ class TrialTally:
                 f"{main.subject} {what} while {' and '.join(causes)} of the CPU time. "
                 f"{remedy} and measure again, or give the link a lower rate."
             )
+
+    def _details(self) -> Facts:
+        drops = sum((outcome.drops for _, outcome in self.trials), Counter[str]())
+        return {**self.blank.details, **({"kernel_drops": dict(drops)} if drops else {})}
 
     def _other_work(self, main: Result) -> float:
         """The share of the CPU time that other programs took in the mean trial, if that held it back."""

@@ -30,7 +30,7 @@ Pid = tuple[Node, int]  # a process, by its number on its node
 def are_possible() -> bool:
     """Linux before 5.1 signals a process only by its number, which another may have taken."""
     try:
-        with _Process(Path("/proc/self")) as own:
+        with HeldProcess(Path("/proc/self")) as own:
             return own.signal(0)
     except (OSError, AttributeError):
         return False
@@ -96,8 +96,8 @@ class _Tunnel:
         self._processes = []
         for node, pid in [player.client, *player.others]:
             with contextlib.suppress(FileNotFoundError):  # Its trial will say that it is gone.
-                self._processes.append(held.enter_context(_Process(_proc(node) / str(pid))))
-        self._client = _proc(player.client[0]) / str(player.client[1])
+                self._processes.append(held.enter_context(HeldProcess(proc_of(node) / str(pid))))
+        self._client = proc_of(player.client[0]) / str(player.client[1])
         held.callback(self._signal, signal.SIGCONT)
         self._signal(signal.SIGSTOP)
 
@@ -121,7 +121,7 @@ class _Tunnel:
             process.signal(number)
 
 
-class _Process(contextlib.AbstractContextManager["_Process"]):
+class HeldProcess(contextlib.AbstractContextManager["HeldProcess"]):
     """Held by its folder in /proc, so that a signal can reach no other."""
 
     def __init__(self, folder: Path) -> None:
@@ -139,7 +139,7 @@ class _Process(contextlib.AbstractContextManager["_Process"]):
         return True
 
 
-def _proc(node: Node) -> Path:
+def proc_of(node: Node) -> Path:
     assert isinstance(node.host, NamespaceHost)
     return Path(f"/proc/{node.host.pid}/root/proc")
 
@@ -151,7 +151,7 @@ def _cpu_time() -> CpuTime:
 
 def _drained(gateway: Node) -> float:
     """When the last packet passed. What the sockets still held is this tunnel's work, and takes its time."""
-    counters = _proc(gateway) / "1/net/dev"
+    counters = proc_of(gateway) / "1/net/dev"
     seen, since = counters.read_bytes(), time.monotonic()
     deadline = since + _LONGEST_WAIT
     while since < deadline:

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass
+from pathlib import Path
 
 from pqlab.ipsec.keying.base import Counters
 from pqlab.ipsec.testbeds.base import Node
@@ -30,6 +31,11 @@ class Usage:
     interface: Counters
     daemon_busy: float | None
     daemon_memory: int | None  # its peak
+
+
+def this_machine() -> str:
+    """As `Usage.machine` names the one that pqlab runs on."""
+    return Path(_BOOT_ID).read_text().strip()
 
 
 def read(context: TrialContext) -> dict[Node, Usage]:

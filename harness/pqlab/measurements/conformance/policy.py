@@ -2,18 +2,16 @@
 
 import functools
 import tomllib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from pqlab.config import proposals
+from pqlab.config import certificates, proposals
 from pqlab.model.records import Facts, RunRecords
 
 APPROVED, _UNKNOWN, _NOT_APPROVED = "approved", "unknown", "not approved"
-_CERTIFICATE = "ECDSA-P384"  # what a layer's `auth = "certificate"` signs with
-_AUTHENTICATIONS = {"psk": "a preshared key", "certificate": _CERTIFICATE}
 
 
 @dataclass(frozen=True)
@@ -67,7 +65,7 @@ def of_scenario(name: str, resolved: Facts) -> Marked:
         return _marked(name, *[Mark(_NOT_APPROVED, "it has no encryption")] * 2)
     unknown = Mark(_UNKNOWN, "pqlab does not negotiate its keys")
     cnsa2, ir8547 = (
-        min((rule(layer) if layer.get("ike") else unknown for layer in layers), key=_badness)
+        min((_worst(rule, layer) if layer.get("ike") else unknown for layer in layers), key=_badness)
         for rule in (_layer_cnsa2, _layer_ir8547)
     )
     return _marked(name, cnsa2, ir8547)
@@ -95,6 +93,24 @@ def _ir8547(name: str) -> Mark:
     return Mark(_NOT_APPROVED, "none of the standards that it lists")
 
 
+def _worst(rule: Callable[[Facts], Mark], layer: Facts) -> Mark:
+    """Of all that the two ends could agree on."""
+
+    def agreeable(protocol: proposals.Protocol) -> list[str]:
+        accepted = layer.get("responder", {}).get(protocol, layer[protocol])
+        return ["-".join(p.words.values()) for p in proposals.common(layer[protocol], accepted, protocol)]
+
+    ikes, esps = agreeable("ike"), agreeable("esp")
+    cases = [{"ike": ike, "esp": esps[0]} for ike in ikes] + [{"ike": ikes[0], "esp": esp} for esp in esps]
+    return max((rule({**layer, **case}) for case in cases), key=_badness)
+
+
+def _signatures(layer: Facts) -> list[str]:
+    """The algorithms of its certificates, if it has any."""
+    algorithms: str = layer.get("certificate", {}).get("algorithm", certificates.DEFAULT)
+    return algorithms.split("+") if layer["auth"] == "certificate" else []
+
+
 def _negotiated(layer: Facts) -> tuple[dict[str, str], dict[str, str], list[str]]:
     """IKE's algorithms, ESP's, and IKE's further key exchanges."""
     ike, esp = proposals.parse(layer["ike"], "ike").names(), proposals.parse(layer["esp"], "esp").names()
@@ -110,7 +126,7 @@ def _layer_cnsa2(layer: Facts) -> Mark:
         "prf": [ike["prf"]],
         "first_exchange": [ike["exchange"]],
         "further_exchange": further or ["none"],
-        "authentication": [_AUTHENTICATIONS.get(layer["auth"]) or layer["auth"]],
+        "authentication": _signatures(layer) or ["a preshared key"],
     }
     gaps = [
         f"{part.replace('_', ' ').replace('prf', 'PRF')}: {name}, not {' or '.join(allowed[part])}"
@@ -128,7 +144,7 @@ def _layer_ir8547(layer: Facts) -> Mark:
         if not cipher.startswith(tuple(_data()["ir8547"]["ciphers"])):
             return Mark(_NOT_APPROVED, f"its cipher is {cipher}")
     parts = [min([ike["exchange"], *further], key=lambda name: _badness(_ir8547(name)))]
-    parts += [_CERTIFICATE] if layer["auth"] == "certificate" else []
+    parts += _signatures(layer)
     weakest = max(parts, key=lambda name: _badness(_ir8547(name)))
     mark = _ir8547(weakest)
     despite = "; a PPK does not change that" if layer.get("ppk") and mark.status != APPROVED else ""

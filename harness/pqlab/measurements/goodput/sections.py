@@ -39,6 +39,8 @@ def sections(page: Page) -> Iterator[Section]:
 
 
 def _is_ours(result: Result) -> bool:
+    if "tunnels" in result.params:
+        return False
     is_loaded = result.operation in ("tcp", "udp") and result.generator not in FRAME_GENERATORS
     return is_loaded or result.operation == "rotation" or result.metric == "goodput"
 

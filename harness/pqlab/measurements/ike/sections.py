@@ -1,24 +1,73 @@
-"""What it takes to bring each scenario up, and to rekey it."""
+"""What it takes to bring each scenario up and to rekey it, and how many set-ups its responder takes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from pqlab.views.blocks import Block, Gallery, Section, folded
-from pqlab.views.entries import by, having
-from pqlab.views.experiments import caveats, experiments
+from pqlab.model import units
+from pqlab.model.groups import distinct
+from pqlab.model.words import few
+from pqlab.views.blocks import Block, Gallery, Quote, Section, folded
+from pqlab.views.entries import Entry, by, having
+from pqlab.views.experiments import Experiment, caveats, change, experiments
 from pqlab.views.page import Page
+from pqlab.views.tables import Content, Text
 
 _TABLES = {"handshake": "Handshakes", "rekey": "Forced rekeys"}
+_CHANGES = {"time": "Change in time", "responder_time": "Change in CPU", "bytes": "Change in bytes"}
+_LIMITS = {"cpu": "the responder's CPU", "generator": "the initiator", "link": "the link"}
+_CAPACITY = (
+    "Capacity is the set-ups a second that the responder completed on cores of its own. If its CPU was not"
+    " the limit, the true capacity is at least that. The responder's CPU, cookies, retransmissions and"
+    " failures are for each set-up."
+)
 
 
 def sections(page: Page) -> Iterator[Section]:
-    blocks, answers = list[Block](), []
+    blocks, times, capacities = list[Block](), list[Quote](), list[Quote]()
     for each in experiments([entry for entry in page.ok("tunnel") if entry.result.operation in _TABLES]):
-        blocks += each.opening("Handshakes and rekeys")
-        blocks.append(Gallery(each.plot("Handshake time", operation="handshake", metric="time")))
-        blocks.append(Gallery(each.plot("Handshake size", operation="handshake", metric="bytes")))
-        blocks += caveats(each.entries)
-        for operation, some in by(each.entries, "operation").items():
-            blocks.append(folded(each.table(_TABLES[operation], some), is_open=True))
-        if times := having(each.entries, operation="handshake", metric="time"):
-            answers.append(each.sentence("a handshake takes", times))
-    yield Section("handshakes", "Handshakes", blocks, answers[:1])
+        blocks += _handshakes(each)
+        if some := having(each.entries, operation="handshake", metric="time"):
+            times.append(each.sentence("a handshake takes", some))
+    for each in experiments(having(page.ok("tunnel"), operation="capacity")):
+        blocks += _capacity(each)
+        if some := having(each.entries, metric="capacity"):
+            capacities.append(each.sentence("an IKE responder takes", some, _shortfall(some)))
+    yield Section("handshakes", "Handshakes", blocks, [*capacities[:1], *times[:1]])
+
+
+def _handshakes(each: Experiment) -> Iterator[Block]:
+    yield from each.opening("Handshakes and rekeys")
+    yield Gallery(each.plot("Handshake time", operation="handshake", metric="time"))
+    yield Gallery(each.plot("The responder's CPU time for a set-up", metric="responder_time"))
+    yield Gallery(each.plot("Handshake size", operation="handshake", metric="bytes"))
+    yield from caveats(each.entries)
+
+    def beside(entry: Entry) -> dict[str, Content]:
+        heading = _CHANGES.get(entry.result.metric)
+        return {heading: change(entry, each.entries)} if heading else {}
+
+    for operation, some in by(each.entries, "operation").items():
+        yield folded(each.table(_TABLES[operation], some, beside=beside), is_open=True)
+
+
+def _capacity(each: Experiment) -> Iterator[Block]:
+    def beside(entry: Entry) -> dict[str, Content]:
+        if entry.result.metric != "capacity":
+            return {}
+        details = entry.result.details
+        return {
+            "Limit": _LIMITS.get(entry.result.bound or "", "unknown"),
+            "Responder busy": Text(units.format_percent(details["responder_busy"])),
+            "At a time": Text(str(details["concurrency"])),
+            "Change": change(entry, each.entries),
+        }
+
+    yield from each.opening("The responder's capacity", _CAPACITY)
+    yield Gallery(each.plot("Capacity", metric="capacity"))
+    yield from caveats(each.entries)
+    yield folded(each.table("Capacity", each.entries, beside=beside), is_open=True)
+
+
+def _shortfall(capacities: Sequence[Entry]) -> str:
+    if short := distinct(entry.name for entry in capacities if entry.result.is_lower_bound):
+        return f"For {few(short)}, that is a lower bound: the responder's CPU was not always the limit."
+    return "The responder's CPU was the limit."

@@ -5,16 +5,19 @@ import time
 from pqlab.ipsec.outcome import Reading, judged, not_made
 from pqlab.ipsec.trial.measure import Measure
 from pqlab.ipsec.trial.stack import TunnelStack
+from pqlab.measurements.ike import batches
+from pqlab.measurements.ike.capacity import Capacity
 from pqlab.model.errors import UnavailableError
 from pqlab.traffic.ping import Pinger
 
 _MOST_SECONDS = 3  # The tunnels stay up to be counted, and thousands of them slow the daemon.
+_BATCH = 64
 _PING_INTERVAL = 0.002
 _MARGIN_SECONDS = 0.1
 
 
 class Handshake(Measure):
-    """What it takes to bring the layers up: time, bytes and fragments, and tunnels a second."""
+    """What it takes to bring the layers up: time, bytes, fragments and the responder's CPU."""
 
     operation, metric, words = "handshake", "time", ("handshake",)
     needs_layers = True
@@ -38,11 +41,25 @@ class Handshake(Measure):
                 Reading("handshake", "frames", len(packets)),
                 Reading("handshake", "fragments", sum(packet.is_fragment for packet in packets)),
             ]
+        _responder_time(stack)
         innermost = stack.keyings[-1]
         if rate := innermost.set_up_rate(min(self.options.seconds, _MOST_SECONDS)):
-            outcome.checks.append(judged("set-ups", [], "the responder holds each tunnel that was counted"))
+            outcome.checks.append(judged("set-ups", [], "both ends hold each tunnel that was counted"))
             details = {"layer": innermost.span.number}
             outcome.readings.append(Reading("handshake", "set_up_rate", rate, details=details))
+
+
+def _responder_time(stack: TunnelStack) -> None:
+    """Of the innermost layer, whose first tunnel has already made the daemon load all that it needs."""
+    try:
+        bulk = stack.keyings[-1].in_bulk(_BATCH)
+    except UnavailableError as error:
+        stack.outcome.checks.append(not_made("responder-time", str(error)))
+        return
+    batch = batches.set_up(stack.context, bulk, batches.USUAL_CONCURRENCY)
+    bulk.proven(batch.burst)
+    bulk.drop_all()
+    batches.add_responder_time(stack.outcome, "handshake", [batch])
 
 
 class Rekey(Measure):
@@ -69,4 +86,4 @@ class Rekey(Measure):
             outcome.readings.append(Reading("rekey", "loss", loss, details={"pings": len(echoes)}))
 
 
-TRIALS = (Handshake, Rekey)
+TRIALS = (Handshake, Rekey, Capacity)

@@ -105,6 +105,9 @@ def plan(asked: Options, lab: Lab) -> TunnelJob:
         raise InputError('rotate: only a layer with "rapid" takes less than 10 ms.')
     if asked.window and not any(layer.rapid for layer in layers):
         raise InputError('a window needs a scenario that rekeys rapidly, such as "rapid-rekey".')
+    if asked.certificate and not any(layer.ike for layer in layers):
+        raise InputError('a certificate needs a scenario with an "ike" proposal, such as "classical".')
+    _refuse_unused(asked, job.measures)
     for scenario in job.scenarios:
         link = job.link_of(scenario)
         if link.jitter > link.delay:
@@ -127,6 +130,16 @@ def _daemons(asked: Options) -> list[DaemonPair]:
 
 def _measures(asked: Options) -> list[Measure]:
     """In the order in which they were named, after any that those imply."""
-    chosen = [measure for trial in _TRIALS for measure in trial.asked(asked)]
+    fitting = [trial for trial in _TRIALS if trial.has_many_tunnels == bool(asked.tunnels)]
+    chosen = [measure for trial in fitting for measure in trial.asked(asked)]
     places = {word: place for place, word in enumerate(asked.measure) if "all" not in asked.measure}
     return sorted(chosen, key=lambda measure: places.get(measure.operation, -1))
+
+
+def _refuse_unused(asked: Options, measures: Sequence[Measure]) -> None:
+    taken = {name for measure in measures for name in measure.own_options}
+    for name in sorted({name for trial in _TRIALS for name in trial.own_options} - taken):
+        if getattr(asked, name):
+            takers = [trial for trial in _TRIALS if name in trial.own_options]
+            ways = ["--tunnels" if t.has_many_tunnels else f"--measure {t.words[0]}" for t in takers]
+            raise InputError(f"--{name} needs {' or '.join(ways)}.")

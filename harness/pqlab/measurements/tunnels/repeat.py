@@ -16,10 +16,12 @@ from pqlab.model.records import Facts, Result, RunRecords
 
 # What is listed is known to start no program and reach no host. What is added to a scenario later is not.
 _OWN_LAYER_KEYS = {"between", "ike", "esp", "auth", "udp", "ppk", "tls", "rapid"}
+_OWN_LAYER_KEYS |= {"responder", "certificate", "replay_window"}
+_OWN_CERTIFICATE_KEYS = {"algorithm", "intermediates"}
 _OWN_PPK_KEYS = {"source", "rotate", "timeout", "kems", "key_rate"}
 _OWN_KEY_SOURCES = ("random", "broker", "etsi014")
 _NOT_TRUSTED = (
-    "Its scenario names a program, a server or a device, and none is used on a bundle's word. "
+    "Its scenario names a program, a file, a server or a device, and none is used on a bundle's word. "
     "If you trust its file in scenarios/, give that to `pqlab tunnel`."
 )
 _PLAIN_NAME = re.compile(r"\w[\w.+-]{0,99}")
@@ -59,6 +61,8 @@ def _scenario(folder: Path, name: str, resolved: Facts) -> Path | None:
 
 def _is_self_contained(layer: Facts) -> bool:
     sources = filter(None, [layer.get("ppk"), layer.get("rapid", {}).get("keys")])
+    if not layer.get("certificate", {}).keys() <= _OWN_CERTIFICATE_KEYS:
+        return False
     return layer.keys() <= _OWN_LAYER_KEYS and all(
         keys.keys() <= _OWN_PPK_KEYS and keys["source"] in _OWN_KEY_SOURCES for keys in sources
     )

@@ -1,0 +1,57 @@
+"""The packets that the gateways' kernels dropped in each scenario's trials."""
+
+from collections.abc import Iterator
+
+from pqlab.model.groups import grouped
+from pqlab.model.words import joined
+from pqlab.views import names
+from pqlab.views.blocks import Block, Paragraph, Section, folded
+from pqlab.views.entries import Entry
+from pqlab.views.page import Page
+from pqlab.views.tables import Table, TableRow, Text
+
+_INTRODUCTION = Paragraph(
+    "These are the counters of dropped packets that rose during a scenario's trials, at the hosts that end"
+    " its layers. On a machine that carries other traffic too, they include that traffic's drops."
+)
+_CAUSES = {
+    "XfrmInStateSeqError": "A packet came twice, or too late for the replay window.",
+    "XfrmOutStateSeqError": "An SA ran out of sequence numbers.",
+    "XfrmInNoStates": "A packet came for an SA that was not there yet, or no longer.",
+    "XfrmOutNoStates": "There was no SA to send a packet in.",
+    "XfrmInStateProtoError": "A packet failed its integrity check.",
+    "UdpRcvbufErrors": "A program did not read its socket fast enough.",
+    "Udp6RcvbufErrors": "A program did not read its socket fast enough.",
+    "tx_dropped": "The device, or the program behind it, did not take packets fast enough.",
+    "rx_dropped": "The kernel had no room for a packet that the device received, or no use.",
+    "rx_fifo_errors": "The NIC's own queue was full.",
+}
+
+
+def sections(page: Page) -> Iterator[Section]:
+    dropping = [entry for entry in page.ok("tunnel") if entry.result.details.get("kernel_drops")]
+    # All the results of one kind of trial have the same samples' rounds, and the same drops.
+    trials = grouped(dropping, lambda e: (e.run.run_id, *_place(e), str(e.result.details["kernel_drops"])))
+    rows = [row for first, *_ in trials.values() for row in _rows(first)]
+    table = Table("Packets that the kernels dropped", rows, is_headline=False)
+    blocks: list[Block] = [_INTRODUCTION, folded(table, is_open=True)] if rows else []
+    yield Section("drops", "Drops", blocks)
+
+
+def _place(entry: Entry) -> tuple[str, str]:
+    return joined(entry.result.subject, entry.result.build), entry.result.place
+
+
+def _rows(entry: Entry) -> Iterator[TableRow]:
+    scenario, testbed = _place(entry)
+    trial = joined(entry.result.operation, names.settings(entry.result))
+    for place, count in entry.result.details["kernel_drops"].items():
+        host, _, counter = place.rpartition(": ")
+        yield {
+            "Scenario": scenario,
+            "Trial": trial,
+            "Where": f"{testbed}, {host}",
+            "Counter": counter,
+            "Packets": Text(f"{count:,}", [entry]),
+            "Usual cause": _CAUSES.get(counter.split()[-1], ""),
+        }

@@ -1,0 +1,60 @@
+"""A batch of set-ups, with what it cost the responder and what went wrong on the way."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pqlab.ipsec.daemons.bulk import Burst
+from pqlab.ipsec.keying.bulk import Bulk
+from pqlab.ipsec.outcome import Outcome, Reading, judged, not_made
+from pqlab.ipsec.trial import daemon_usage
+from pqlab.ipsec.trial.context import TrialContext
+from pqlab.ipsec.trial.daemon_usage import DaemonUsage
+
+USUAL_CONCURRENCY = 16  # below the 30 half-open SAs at which strongSwan asks for cookies
+
+
+@dataclass(frozen=True)
+class Batch:
+    burst: Burst
+    responder: DaemonUsage
+    cookies: int
+    retransmissions: int
+
+    @property
+    def has_stalled(self) -> bool:
+        """Whether it waited for a message that was lost."""
+        return bool(self.retransmissions) or self.burst.done < self.burst.asked
+
+
+def set_up(context: TrialContext, bulk: Bulk, concurrency: int) -> Batch:
+    """Of the innermost layer. Its tunnels stay up, and `Bulk.proven` has yet to see them."""
+    responder = context.layout.spans[-1].nodes[1]
+    earlier, before = bulk.setbacks(), daemon_usage.read(context, responder)
+    burst = bulk.set_up(concurrency)
+    spent, now = daemon_usage.read(context, responder) - before, bulk.setbacks()
+    return Batch(burst, spent, now.cookies - earlier.cookies, now.retransmissions - earlier.retransmissions)
+
+
+def add_responder_time(outcome: Outcome, operation: str, batches: Sequence[Batch]) -> None:
+    """Of batches that have been proven."""
+    done = sum(batch.burst.done for batch in batches)
+    outcome.checks.append(judged("set-ups", [], "both ends hold each tunnel that was counted"))
+    spent = sum((batch.responder for batch in batches[1:]), batches[0].responder)
+    if spent.is_precise:
+        outcome.readings.append(Reading(operation, "responder_time", spent.busy / done))
+    else:
+        why = "the responder's kernel counts CPU time only in steps of 10 ms, and there were too few of them"
+        outcome.checks.append(not_made("responder-time", why))
+
+
+def setbacks(operation: str, batches: Sequence[Batch]) -> list[Reading]:
+    asked = sum(batch.burst.asked for batch in batches)
+    counts = {
+        "cookies": sum(batch.cookies for batch in batches),
+        "retransmissions": sum(batch.retransmissions for batch in batches),
+        "failures": asked - sum(batch.burst.done for batch in batches),
+    }
+    return [
+        Reading(operation, metric, count / asked, details={"count": count, "set_ups": asked})
+        for metric, count in counts.items()
+    ]
