@@ -44,7 +44,9 @@ class Algorithm {
 
   const std::string name;
   const Kind kind;
-  std::vector<std::string> features;  // of: context, internal, mu, any-length, prepared
+  std::vector<std::string> features;  // of: context, internal, mu, any-length, prepared, verify-only
+  // Of a stateful key whose signatures differ in cost: how many it can make. Each updates `secret_key`.
+  uint64_t signatures_of_a_key = 0;
 };
 
 struct Library {

@@ -9,7 +9,7 @@ namespace {
 
 using Fields = std::vector<Bytes Io::*>;
 
-constexpr size_t kAeadKeyBytes = 32, kAeadNonceBytes = 12;
+constexpr size_t kAeadNonceBytes = 12;
 constexpr size_t kEspHeaderBytes = 8;  // The associated data of an ESP packet (RFC 4106, section 5).
 
 Fields KeyFields(Operation operation) {
@@ -78,15 +78,23 @@ void Blank(const Fields& fields, Io& io) {
 Workload::Workload(Algorithm& algorithm, const Request& request)
     : algorithm_(algorithm),
       operation_(request.operation()),
+      is_stateful_(operation_ == Operation::kSign && algorithm.signatures_of_a_key),
       key_fields_(KeyFields(operation_)),
       read_fields_(ReadFields(operation_)),
       written_fields_(WrittenFields(operation_)) {
   const size_t count = request.Number("inputs");
   const size_t keys = std::min<size_t>(request.Number("keys", count), count);
   if (keys == 0) throw std::runtime_error("a workload needs an input and a key");
+  if (request.Has("given")) {
+    TakeSignatures(request, count);
+    return;
+  }
   Stream seeds(request.Number("seed"));
   Stream key_seeds(seeds.Next());
-  while (keys_.size() < (operation_ == Operation::kKeygen ? 1 : keys)) MakeKey(key_seeds.Next());
+  while (keys_.size() < (operation_ == Operation::kKeygen || is_stateful_ ? 1 : keys)) {
+    MakeKey(key_seeds.Next(), request.Number("key_bytes", 32));
+  }
+  if (is_stateful_) UseUp(seeds.Next() % algorithm.signatures_of_a_key);
   while (inputs_.size() < count) {
     MakeInput(Stream(seeds.Next()), request.Number("message_bytes", 32), request.Number("prepared", 0));
     // A round trip can cost far more than the keygen that it checks, so only `keys` of those get one.
@@ -94,11 +102,49 @@ Workload::Workload(Algorithm& algorithm, const Request& request)
   }
 }
 
-void Workload::MakeKey(uint64_t seed) {
+// The request has so many public keys, messages and signatures, each kind in one row.
+void Workload::TakeSignatures(const Request& request, size_t count) {
+  std::vector<Io> given(request.Number("given"));
+  for (const auto& [name, field] :
+       {std::pair{"public_key", &Io::public_key}, {"message", &Io::message}, {"signature", &Io::signature}}) {
+    const Bytes row = request.Hex(name);
+    const size_t length = row.size() / given.size();
+    for (size_t index = 0; index < given.size(); ++index) {
+      (given[index].*field).assign(row.begin() + index * length, row.begin() + (index + 1) * length);
+    }
+  }
+  keys_ = given;
+  for (Io& key : keys_) {
+    if (request.Number("prepared", 0)) key.prepared_key = algorithm_.PrepareKey(operation_, key);
+  }
+  for (size_t index = 0; index < count; ++index) {
+    inputs_.push_back({0, given[index % given.size()]});
+    WarmUp(index);
+  }
+}
+
+// The inputs begin at a random point of the key's life, so that launches average over all of it.
+void Workload::UseUp(uint64_t signatures) {
+  state_ = keys_[0].secret_key;
+  while (signatures--) {
+    Io io;
+    io.secret_key = state_;
+    io.message = {0};
+    Require(Operation::kSign, io);
+    MoveOn(io.secret_key);
+  }
+}
+
+// A key that is spent begins again. It guards nothing.
+void Workload::MoveOn(const Bytes& secret_key) {
+  state_ = ++signatures_made_ % algorithm_.signatures_of_a_key ? secret_key : keys_[0].secret_key;
+}
+
+void Workload::MakeKey(uint64_t seed, size_t cipher_key_bytes) {
   Io& key = keys_.emplace_back();
   const uint64_t start = Nanoseconds(CLOCK_THREAD_CPUTIME_ID);
   if (algorithm_.kind == Kind::kAead) {
-    key.secret_key = Stream(seed).Take(kAeadKeyBytes);
+    key.secret_key = Stream(seed).Take(cipher_key_bytes);
   } else {
     SeedTape(seed);
     Require(Operation::kKeygen, key);
@@ -124,13 +170,18 @@ void Workload::MakeInput(Stream stream, size_t message_bytes, bool prepared) {
   }
   Io& its_key = keys_[index % keys_.size()];
   if (prepared && !its_key.prepared_key) its_key.prepared_key = algorithm_.PrepareKey(operation_, its_key);
+  if (is_stateful_) input.io.secret_key = state_;
+  WarmUp(index);
+  if (is_stateful_) MoveOn(work_.secret_key);
+  if (operation_ != second) Copy(written_fields_, work_, input.io);
+}
 
+void Workload::WarmUp(size_t index) {
   Load(index);
   const uint64_t start = Nanoseconds(CLOCK_THREAD_CPUTIME_ID);
   Require(operation_, work_);
   run_nanoseconds_ += Nanoseconds(CLOCK_THREAD_CPUTIME_ID) - start;
   draws_randomness_ = !Draws().empty();
-  if (operation_ != second) Copy(written_fields_, work_, input.io);
 }
 
 void Workload::Require(Operation operation, Io& io) {
@@ -156,6 +207,7 @@ void Workload::CheckByRoundTrip(size_t index) {
 void Workload::Load(size_t index) {
   Copy(key_fields_, key(index), work_);
   Copy(read_fields_, input(index), work_);
+  if (is_stateful_) work_.secret_key = input(index).secret_key;
   Blank(written_fields_, work_);
   work_.prepared_key = key(index).prepared_key;
   SeedTape(inputs_[index].tape_seed);

@@ -44,17 +44,24 @@ class Workload {
     Io io;  // What the operation reads besides the key, and its right answer.
   };
 
-  void MakeKey(uint64_t seed);
+  void TakeSignatures(const Request& request, size_t count);
+  void MakeKey(uint64_t seed, size_t cipher_key_bytes);
+  void UseUp(uint64_t signatures);
+  void MoveOn(const Bytes& secret_key);
   void MakeInput(Stream stream, size_t message_bytes, bool prepared);
+  void WarmUp(size_t index);
   void Require(Operation operation, Io& io);
   void CheckByRoundTrip(size_t index);
 
   Algorithm& algorithm_;
   const Operation operation_;
+  const bool is_stateful_;  // Then each input has the secret key as the signature before it left it.
   const std::vector<Bytes Io::*> key_fields_, read_fields_, written_fields_;
   std::vector<Io> keys_;
   std::vector<Input> inputs_;
   Io work_;
+  Bytes state_;
+  uint64_t signatures_made_ = 0;
   double keygen_nanoseconds_ = 0, run_nanoseconds_ = 0;
   bool repeatable_ = true, draws_randomness_ = false;
 };

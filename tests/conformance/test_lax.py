@@ -27,7 +27,7 @@ def test_a_bad_key_that_is_taken_fails_the_check_and_not_the_build(faulty, monke
 
 def test_a_secret_key_that_is_a_seed_has_no_hash_to_check(built, running):
     openssl, tally = running(built("openssl")[KEM]), Tally("rejection")
-    _, specimen = exchange.fresh(openssl, "kem", "seed")
+    _, specimen = exchange.fresh(openssl, "seed")
     key_checks.check(openssl, {**specimen.fields, "secret_key": bytes(64)}, tally)
     assert [(c.name, c.verdict, c.total) for c in tally.checks(openssl)] == [("key-check", "pass", 4)]
 

@@ -163,6 +163,8 @@ def _compile(spec: Spec, wanted: Configuration) -> Path:
     code = [[source.sha256 for source in library.sources], library.file and library.file.model_dump()]
     code += [each.path for each in library.shared]  # A file with no soname is loaded by its name.
     how = [variant.name, variant.flags, asdict(wanted.settings), library.compilers(wanted.toolchain)]
+    if borrowed := library.borrowed(wanted.algorithms[0], variant):
+        how.append(sources.pins()[borrowed])
     stem = f"builds/library-{cache.digest([recipe, code, how])}"
 
     def make(folder: Path) -> None:

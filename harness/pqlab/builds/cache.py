@@ -12,8 +12,9 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from pqlab.builds import contents
+from pqlab.builds import contents, progress
 from pqlab.files import outputs, paths
+from pqlab.hosts import locks
 from pqlab.model.errors import PqlabError, full_disk, is_full_disk
 
 log = logging.getLogger(__name__)
@@ -83,12 +84,14 @@ def entry(name: str, make: Callable[[Path], object]) -> Path:
     folder = paths.cache() / name
     if is_whole(folder):
         return folder
-    with locked(name):
+    is_compiled = name.startswith("builds/")
+    with locks.while_compiling() if is_compiled else contextlib.nullcontext(), locked(name):
         if not is_whole(folder):
             _delete(folder)
             folder.mkdir(parents=True)
             try:
-                make(folder)
+                with progress.shown(folder) if is_compiled else contextlib.nullcontext():
+                    make(folder)
                 _list(folder)
             except (PqlabError, OSError) as error:
                 if not is_full_disk(error) and shutil.disk_usage(folder).free:

@@ -1,7 +1,7 @@
 """Turns the builds and algorithms that a user named into implementations, and the reason for each gap."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -12,11 +12,12 @@ from pqlab.builds.platform import Platform
 from pqlab.builds.shared_objects import UnsuitedError
 from pqlab.builds.spec import Spec
 from pqlab.builds.toolchain import Code, Variant
-from pqlab.config.algorithms import AlgorithmKind, family
+from pqlab.config.algorithms import OPERATIONS, AlgorithmKind, family
 from pqlab.model.errors import InputError, PqlabError
 
 _QUICK_FAMILIES = ("ML-KEM", "Kyber", "ML-DSA", "Dilithium")  # under a millisecond an operation
 _QUICK_SECONDS = 10.0  # after which a case of theirs is a hang
+_failed_ahead: dict[Hashable, PqlabError] = {}  # so that what does not compile is not compiled twice
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class Implementation:
     driver: Driver  # which the build's other algorithms share. Ask it within a `with`.
     algorithm: str
     kind: AlgorithmKind
-    features: Sequence[str]  # of: context, internal, mu, any-length, prepared
+    features: Sequence[str]  # of: context, internal, mu, any-length, prepared, verify-only
     # None of a build that a gate takes from the cache: the run that made it has held it to its variant.
     expected_code: ExpectedCode | None = field(default=None, kw_only=True)
 
@@ -57,6 +58,14 @@ class Implementation:
     @property
     def is_quick(self) -> bool:
         return self.family in _QUICK_FAMILIES
+
+    @property
+    def only_verifies(self) -> bool:
+        return "verify-only" in self.features
+
+    @property
+    def operations(self) -> tuple[str, ...]:
+        return ("verify",) if self.only_verifies else OPERATIONS[self.kind]
 
     @property
     def columns(self) -> dict[str, Any]:
@@ -102,6 +111,29 @@ def in_build(build: Build, platform: Platform) -> dict[str, Implementation]:
         }
 
 
+def _builds(spec: Spec, platform: Platform, algorithms: Sequence[str]) -> list[tuple[Variant, list[str]]]:
+    """The executables that it takes to have these algorithms."""
+    wanted: dict[tuple[Variant, str | None], list[str]] = defaultdict(list)
+    for name in algorithms:
+        if isinstance(variant := spec.choose(platform, name), Variant):
+            wanted[variant, spec.library.borrowed(name, variant)].append(name)
+    return [(variant, names) for (variant, _), names in wanted.items()]
+
+
+def build_ahead(spec: Spec, platform: Platform, algorithms: Sequence[str]) -> list[Build]:
+    """Fills the cache for `resolve`, and runs nothing on the platform. `resolve` reports what fails."""
+    try:
+        spec, builds = spec.on(platform), []
+    except PqlabError:
+        return []
+    for variant, names in _builds(spec, platform, algorithms):
+        try:
+            builds.append(obtain(spec, platform.architecture, variant, names))
+        except PqlabError as error:
+            _failed_ahead[str(spec), platform.name, *names] = error
+    return builds
+
+
 def resolve(spec: Spec, platform: Platform, algorithms: Sequence[str]) -> dict[str, Implementation | Gap]:
     """Builds what is missing. The result is in the order of `algorithms`."""
     fastest = next((variant.name for variant in spec.library.variants(platform.variants)), None)
@@ -112,15 +144,13 @@ def resolve(spec: Spec, platform: Platform, algorithms: Sequence[str]) -> dict[s
     except PqlabError as error:
         return {name: _without_files(spec, platform, name, fastest, error) for name in algorithms}
     found: dict[str, Implementation | Gap] = {}
-    wanted: dict[Variant, list[str]] = defaultdict(list)
     for name in algorithms:
-        choice = spec.choose(platform, name)
-        if isinstance(choice, str):
-            found[name] = Gap(platform, spec, spec.variant or fastest, name, "skipped", choice)
-        else:
-            wanted[choice].append(name)
-    for variant, names in wanted.items():
+        if isinstance(reason := spec.choose(platform, name), str):
+            found[name] = Gap(platform, spec, spec.variant or fastest, name, "skipped", reason)
+    for variant, names in _builds(spec, platform, algorithms):
         try:
+            if failure := _failed_ahead.pop((str(spec), platform.name, *names), None):
+                raise failure
             build = loaded.identified(obtain(spec, platform.architecture, variant, names), platform)
             built = in_build(build, platform)
         except InputError:

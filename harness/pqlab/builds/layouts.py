@@ -14,6 +14,7 @@ from pathlib import Path
 
 from pqlab.builds import cache, toolchain
 from pqlab.builds.build import Build
+from pqlab.hosts import locks
 
 _WITHOUT_GOOGLE_BENCHMARK = "-Wl,--defsym=pqlab_time=0"
 _MOVED = (".text", ".rodata")
@@ -33,7 +34,9 @@ class Layouts:
         self._folder = cache.entry(f"builds/{build.build_id}-layouts", self._map)
 
     def executables(self, numbers: Sequence[int]) -> list[Path]:
-        with ThreadPoolExecutor(toolchain.jobs()) as pool:
+        if all(path.exists() for path in map(self._path, numbers)):
+            return list(map(self._path, numbers))
+        with locks.while_compiling(), ThreadPoolExecutor(toolchain.jobs()) as pool:
             return list(pool.map(self._executable, numbers))
 
     def _link(self, folder: Path, *options: str) -> None:
@@ -52,8 +55,11 @@ class Layouts:
         for scrap in ("map", "unmoved"):
             (folder / scrap).unlink()
 
+    def _path(self, number: int) -> Path:
+        return self._folder / (f"layout-{number}" if self._lean else f"whole-layout-{number}")
+
     def _executable(self, number: int) -> Path:
-        path = self._folder / (f"layout-{number}" if self._lean else f"whole-layout-{number}")
+        path = self._path(number)
         if not path.exists():
             with tempfile.TemporaryDirectory(dir=self._folder) as name:
                 scratch = Path(name)

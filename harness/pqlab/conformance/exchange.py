@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from pqlab.builds.driver import Answer, Case, Value
-from pqlab.config.algorithms import AlgorithmKind
+from pqlab.builds.implementations import Implementation
+from pqlab.config.algorithms import AlgorithmKind, cipher_key_bytes
 from pqlab.conformance.tally import Tally, mismatch
 
 _TAPE_BYTES = 256
@@ -51,10 +52,11 @@ def flipped(value: bytes, at: int) -> bytes:
     return value[:at] + bytes([value[at] ^ 1]) + value[at + 1 :]
 
 
-def fresh(party: Party, kind: AlgorithmKind, label: str) -> tuple[Answer, Specimen]:
+def fresh(party: Implementation, label: str) -> tuple[Answer, Specimen]:
     """New keys, and something sealed under them."""
-    if kind == "aead":
-        return seal(party, kind, {"secret_key": arbitrary(f"{label}, key", 32)}, label)
+    if (kind := party.kind) == "aead":
+        key = arbitrary(f"{label}, key", cipher_key_bytes(party.algorithm))
+        return seal(party, kind, {"secret_key": key}, label)
     keys = party.ask("keygen", random=arbitrary(f"{label}, key"))
     return seal(party, kind, keys.outputs, label) if keys.status == "ok" else (keys, Specimen(kind, {}))
 

@@ -5,6 +5,7 @@ the packages kyber-py and dilithium-py.
 """
 
 import hashlib
+import itertools
 import math
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -17,14 +18,15 @@ from kyber_py import ml_kem
 
 from pqlab.builds.driver import Case
 from pqlab.builds.implementations import Implementation
-from pqlab.config.algorithms import FAMILIES
+from pqlab.config.algorithms import FAMILIES, HYBRIDS, Hybrid
 from pqlab.conformance import exchange
 from pqlab.conformance.tally import Tally
 
 _KEYS = 8
 _SEED = 32  # bytes
 _KEM_MODULUS, _KEM_POLYNOMIAL_BYTES = 3329, 384
-_X25519_BYTES = 32
+_CURVE_BYTES = {"X25519": (32, 32), "ECDH-P256": (65, 32), "ECDH-P384": (97, 48)}  # a point, and a scalar
+_HYBRID_KEMS = {"ML-KEM-768": ml_kem.ML_KEM_768, "ML-KEM-1024": ml_kem.ML_KEM_1024}
 # Pearson's statistic has at most 8 degrees of freedom here. Sound keys pass this once in 10^13 times.
 _MOST_CHI_SQUARE = 80
 
@@ -65,10 +67,13 @@ def check(implementation: Implementation) -> Tally:
 
 
 def derives_as_the_standard_does(implementation: Implementation) -> bool:
-    """Whether the hybrid's ML-KEM key is the one that FIPS 203 makes of the first bytes that it drew."""
-    random = exchange.arbitrary("hybrid key")
-    public, _ = ml_kem.ML_KEM_768.key_derive(random[: 2 * _SEED])
-    return implementation.ask("keygen", random=random).outputs.get("public_key", b"").startswith(public)
+    """Whether the hybrid's ML-KEM key is the one that FIPS 203 makes of bytes that it drew."""
+    random, parts = exchange.arbitrary("hybrid key"), HYBRIDS[implementation.algorithm]
+    answer = implementation.ask("keygen", random=random)
+    public, _ = parts.split(answer.outputs.get("public_key", b""), _CURVE_BYTES[parts.curve][0])
+    seeds = (random[start : start + 2 * _SEED] for start in itertools.accumulate(answer.draws, initial=0))
+    derive = _HYBRID_KEMS[parts.lattice].key_derive
+    return any(len(seed) == 2 * _SEED and derive(seed)[0] == public for seed in seeds)
 
 
 def _out_of_range(key: _Parts) -> str | None:
@@ -125,8 +130,11 @@ def _kem_key(scheme: Any, public: bytes, secret: bytes) -> _Parts | None:
     )
 
 
-def _hybrid_key(public: bytes, secret: bytes) -> _Parts | None:
-    return _kem_key(ml_kem.ML_KEM_768, public[:-_X25519_BYTES], secret[:-_X25519_BYTES])
+def _hybrid_key(parts: Hybrid, public: bytes, secret: bytes) -> _Parts | None:
+    point, scalar = _CURVE_BYTES[parts.curve]
+    return _kem_key(
+        _HYBRID_KEMS[parts.lattice], parts.split(public, point)[0], parts.split(secret, scalar)[0]
+    )
 
 
 def _signing_key(scheme: Any, public: bytes, secret: bytes) -> _Parts | None:
@@ -160,4 +168,4 @@ READERS: dict[str, Callable[[bytes, bytes], _Parts | None]] = {
     for family in families
     for name, scheme in zip(FAMILIES[family], schemes, strict=True)
 }
-READERS["X25519MLKEM768"] = _hybrid_key
+READERS |= {name: partial(_hybrid_key, parts) for name, parts in HYBRIDS.items()}

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
 from pqlab.builds.implementations import Implementation
-from pqlab.config import algorithms
 from pqlab.conformance import answers, exchange, kat, lattice_keys, reference, rejection, unseeded
 from pqlab.conformance.exchange import Specimen
 from pqlab.conformance.tally import Tally, mismatch
@@ -81,8 +80,10 @@ def run_checks(
     """`vectors` says which of the default ones to run."""
     round_trip, version = Tally("round-trip"), None
     tallies = [round_trip]
-    if implementation.algorithm in reference.SCHEMES:
-        made, specimen = exchange.fresh(implementation, implementation.kind, "round trip")
+    if implementation.only_verifies:
+        (made, specimen), may_repeat = reference.signed(implementation.algorithm), False
+    elif implementation.algorithm in reference.SCHEMES:
+        made, specimen = exchange.fresh(implementation, "round trip")
         may_repeat = implementation.kind != "aead"
     else:
         # The first KAT record serves as the specimen, since a hash-based signature takes seconds.
@@ -103,7 +104,7 @@ def run_checks(
     if vectors != "none":
         tallies += answers.check_default(implementation, quick=vectors == "quick")
     if works and not any(tally.failures for tally in tallies):
-        unproven = set(algorithms.OPERATIONS[implementation.kind]) - _vouched_for(tallies)
+        unproven = set(implementation.operations) - _vouched_for(tallies)
         if "keygen" in unproven and implementation.algorithm in lattice_keys.READERS:
             tallies.append(lattice_keys.check(implementation))
         if unproven and versions.published(implementation.algorithm):
@@ -130,7 +131,7 @@ def _conclude(implementation: Implementation, tallies: Sequence[Tally]) -> Confo
     if not failed and "round-trip" not in passed:
         failure = "its round trip could not be run"
     vouched = _vouched_for(tallies)
-    operations = algorithms.OPERATIONS[implementation.kind]
+    operations = implementation.operations
     by_operation: dict[str, Evidence] = {op: "full" if op in vouched else "partial" for op in operations}
     if failure:
         by_operation = dict.fromkeys(operations, "none")

@@ -14,6 +14,7 @@ from pqlab.model.errors import UnavailableError
 log = logging.getLogger(__name__)
 
 THIS_MACHINE = lab.THIS_MACHINE
+_held: list[int] = []  # this process's descriptors
 
 
 @contextlib.contextmanager
@@ -28,9 +29,19 @@ def hold(names: Iterable[str], *, shared: Iterable[str] = ()) -> Iterator[None]:
             try:
                 fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
             except BlockingIOError:
-                log.info("Waiting for another pqlab, which is measuring on %s", name)
+                log.info("Waiting for another pqlab, which is at work on %s", name)
                 fcntl.flock(descriptor, mode)
+            _held.append(descriptor)
+            held.callback(_held.remove, descriptor)
         yield
+
+
+def while_compiling() -> contextlib.AbstractContextManager[None]:
+    """A compiler takes turns with the timings on this machine, and runs beside other compilers.
+
+    A process that holds a lock already takes no more, since that could deadlock.
+    """
+    return hold([], shared=[] if _held else [THIS_MACHINE])
 
 
 def _open(name: str) -> int:

@@ -29,6 +29,7 @@ _SIZES = {
     "encaps": ("ciphertext_size",),
     "sign": ("signature_size",),
 }
+_SIZES_IN_A_VERIFIER = {"verify": ("public_key_size", "signature_size")}
 
 
 class CounterScale:
@@ -46,10 +47,6 @@ class CounterScale:
 def is_hedged(implementation: Implementation, draws_randomness: bool, repeatable: bool) -> bool:
     """RSA draws randomness only to blind; its signatures are deterministic."""
     return (draws_randomness or not repeatable) and implementation.family != "RSA"
-
-
-def is_set_against(implementation: Implementation, reference: Implementation) -> bool:
-    return implementation.kind == reference.kind and implementation.algorithm != reference.algorithm
 
 
 def in_metric(result: Result, metric: str, **changes: Any) -> Result:
@@ -77,8 +74,8 @@ def relative_cost(cost: Result, reference: Result, interval: Interval, details: 
 def roles(kind: str, costs: Mapping[str, Result]) -> Iterator[Result]:
     """What each side of a handshake pays. `costs` are by operation."""
     for role, operations in _ROLES.get(kind, {}).items():
-        parts = [costs[operation] for operation in operations]
-        if all(part.status == "ok" for part in parts):
+        parts = [costs[operation] for operation in operations if operation in costs]
+        if len(parts) == len(operations) and all(part.status == "ok" for part in parts):
             yield added_up(role, parts)
 
 
@@ -184,7 +181,8 @@ class Figures:
 
     def _sizes_and_memory(self, cell: TimingCell, cost: Result) -> Iterator[Result]:
         blank = replace(cost, counter=None, params=self._without_scale(cost), details={})
-        for metric in _SIZES.get(cell.task.name, ()):
+        by_task = _SIZES_IN_A_VERIFIER if cell.implementation.only_verifies else _SIZES
+        for metric in by_task.get(cell.task.name, ()):
             sizes = [launch.prepared[metric] for launch in cell.samples]
             yield with_samples(in_metric(blank, metric), self._samples(cell, sizes))
         # In a provider's shared libcrypto, allocations do not pass the driver.

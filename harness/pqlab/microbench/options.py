@@ -12,7 +12,7 @@ from pqlab.config.validation import Model, PlainSeconds, Share
 
 NameList = Annotated[list[str], Commas]
 Builds = Annotated[
-    NameList, Flag("B", "LIBRARY[:VARIANT][@SOURCE], once for each. [default: liboqs]", "build")
+    NameList, Flag("B", "LIBRARY[:VARIANT][@SOURCE], once for each, or all. [default: liboqs]", "build")
 ]
 Platforms = Annotated[NameList, Flag("P", "Where to measure. [default: local]", "platform")]
 CounterName = Annotated[

@@ -21,11 +21,15 @@ def measure_on(
     selection: Selection,
     measure: Callable[[Platform], Iterable[Record]],
     message_bytes: int = DEFAULT_MESSAGE_BYTES,
+    build: Callable[[Platform], object] | None = None,
 ) -> Iterator[Record]:
-    """What was measured stands. Each cost that was not finished gets a failed result, with the cause."""
+    """What was measured stands. Each cost that was not finished gets a failed result, with the cause.
+
+    `build` compiles what will be measured, if that is not just the selection.
+    """
     platform, costs = target.expected, []
     try:
-        with target.open() as platform:
+        with target.open(build or selection.build_ahead) as platform:
             for record in measure(platform):
                 if isinstance(record, Result) and is_cost(record):
                     costs.append(record)

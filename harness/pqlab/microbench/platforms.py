@@ -1,7 +1,7 @@
 """Finds a platform by name, and holds it for one measurement at a time."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from pqlab.builds import packages, platform
@@ -55,8 +55,11 @@ class Target:
                 yield platform.probed(self.name, host, self.machine, self.profile)
 
     @contextlib.contextmanager
-    def open(self) -> Iterator[Platform]:
-        """Ready to be measured."""
+    def open(self, build: Callable[[Platform], object] | None = None) -> Iterator[Platform]:
+        """Ready to be measured. `build` compiles for it first, while others may still measure there."""
+        if build:
+            with self.reach() as reached:
+                build(reached)
         emulated = self.profile.emulator
         with (
             locks.hold(self.locks, shared=[locks.THIS_MACHINE] if emulated else []),

@@ -74,10 +74,19 @@ def precheck(
     yield from checked.conformance.checks
     yield from checked.conformance.notices
     if checked.conformance.failure is None:
+        for task in basic_tasks(checked.kind, message_bytes):
+            if task.operation not in checked.operations:
+                yield checked.result(task, metric, status="skipped", reason=_why_it_only_verifies(checked))
         return checked
     for task in basic_tasks(checked.kind, message_bytes):
         yield checked.result(task, metric, status="invalid", reason=checked.conformance.failure)
     return None
+
+
+def _why_it_only_verifies(implementation: Implementation) -> str:
+    if algorithms.is_only_verified(implementation.algorithm):
+        return "so tall a tree takes minutes or hours to make, so only verification is timed"
+    return f"{implementation.build.library} only verifies it"
 
 
 def gap_results(gap: Gap, metric: str, message_bytes: int) -> Iterator[Result]:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from pqlab.builds.build import Build
 from pqlab.builds.driver import DEFAULT_SECONDS, Driver, WrongAnswerError, request
 from pqlab.builds.layouts import Layouts
 from pqlab.hosts.process import HostLostError
@@ -39,6 +40,12 @@ class Effort:
     count: int | None = None  # a fixed number of inputs, in place of the two above
     message_bytes: int = DEFAULT_MESSAGE_BYTES
     keccak_costs: tuple[int, ...] = (100,)  # for the what-if on instruction counts
+
+
+def layouts_of(build: Build, effort: Effort) -> list[Path]:
+    """It links those that are missing."""
+    count = min(effort.count or PLANNED_LAUNCHES, PLANNED_LAUNCHES)
+    return Layouts(build, lean=False).executables(range(count))
 
 
 class Sampler:
@@ -107,8 +114,7 @@ class Sampler:
         if not (cells := self._open_cells(implementation)):
             return
         try:
-            layouts = range(min(self._effort.count or PLANNED_LAUNCHES, PLANNED_LAUNCHES))
-            self._layouts[implementation] = Layouts(implementation.build, lean=False).executables(layouts)
+            self._layouts[implementation] = layouts_of(implementation.build, self._effort)
             # The last task needs the answers of all the others.
             usual = basic_tasks(implementation.kind, self._effort.message_bytes)
             last = self._tasks.get(implementation, usual)[-1]

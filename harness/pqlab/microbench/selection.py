@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from pqlab.builds import libraries
+from pqlab.builds.implementations import build_ahead
+from pqlab.builds.platform import Platform
 from pqlab.builds.spec import Spec, parse_all
 from pqlab.builds.toolchain import Settings
 from pqlab.config import algorithms
@@ -11,6 +13,7 @@ from pqlab.model.records import Check, Facts, Result
 
 DEFAULT_BUILD = "liboqs"
 _CLASSICAL_BUILD = "openssl"
+ALL = "all"
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,10 @@ class Selection:
     def facts(self) -> Facts:
         return {"builds": [str(spec) for spec in self.specs], "algorithms": self.algorithms}
 
+    def build_ahead(self, platform: Platform) -> None:
+        for spec in self.specs:
+            build_ahead(spec, platform, self.algorithms)
+
     def fruitless(self, yielded: Sequence[Result | Check]) -> list[str]:
         """What was asked for by name, and yielded nothing but skips. That is a failure."""
         real = [record for record in yielded if not _is_skip(record)]
@@ -36,9 +43,12 @@ class Selection:
 
 def select(patterns: Sequence[str], builds: Sequence[str], settings: Settings | None = None) -> Selection:
     """With no build named it takes the default one, and the classical one for what that lacks."""
-    selection = select_among(parse_all(builds or [DEFAULT_BUILD], settings), patterns)
+    named = [
+        name for build in builds for name in (libraries.of_users() if build.casefold() == ALL else [build])
+    ]
+    selection = select_among(parse_all(named or [DEFAULT_BUILD], settings), patterns)
     if builds:
-        return selection
+        return replace(selection, builds_were_named=ALL not in map(str.casefold, builds))
     specs, offered = list(selection.specs), set(selection.specs[0].offered())
     if (set(selection.algorithms) - offered) & set(libraries.recipe(_CLASSICAL_BUILD).algorithms):
         fallback = parse_all([_CLASSICAL_BUILD], settings)

@@ -1,18 +1,22 @@
 """What is measured of an algorithm, the same in every library."""
 
+import functools
 import hashlib
+import random
 from dataclasses import dataclass
 from typing import Any
 
 from pqlab.builds.driver import Value, request
 from pqlab.builds.implementations import Implementation
 from pqlab.builds.platform import Platform
-from pqlab.config.algorithms import OPERATIONS, AlgorithmKind
+from pqlab.config.algorithms import OPERATIONS, STATEFUL, AlgorithmKind, cipher_key_bytes
+from pqlab.conformance import trees
 from pqlab.model.records import Result
 
 DEFAULT_MESSAGE_BYTES = 32  # A protocol signs a hash of its transcript.
 MAX_MESSAGE_BYTES = 1 << 20
 _PAGE_BYTES = 4096
+_MOST_GIVEN_SIGNATURES = 32  # in one launch, whose further inputs use them again
 PACKET_BYTES = (64, 256, 512, 1024, 1420)  # The last is about the most that ESP carries in a 1500-byte MTU.
 
 
@@ -52,7 +56,25 @@ class Task:
             seed=seed,
             inputs=inputs,
             keys=keys,
+            key_bytes=cipher_key_bytes(algorithm) if self.is_cipher else None,
+            **self._signatures(algorithm, seed, inputs),
         )
+
+    def _signatures(self, algorithm: str, seed: int, inputs: int) -> dict[str, Value]:
+        """A tall tree takes hours to make, so LMS and XMSS are given the signatures that they verify."""
+        if self.operation != "verify" or algorithm not in STATEFUL:
+            return {}
+        count = min(inputs, _MOST_GIVEN_SIGNATURES)
+        return dict(_given(algorithm, seed, count, self.message_bytes or 0))
+
+
+@functools.lru_cache(maxsize=32)  # The builds of one round get the same.
+def _given(algorithm: str, seed: int, count: int, message_bytes: int) -> dict[str, Value]:
+    chance, tree = random.Random(seed), trees.of(algorithm)
+    messages = [chance.randbytes(message_bytes) for _ in range(count)]
+    public_keys, signatures = zip(*(tree.signed(message, chance) for message in messages), strict=True)
+    fields = {"message": messages, "public_key": public_keys, "signature": signatures}
+    return {"given": count} | {name: b"".join(values) for name, values in fields.items()}
 
 
 def basic_tasks(kind: AlgorithmKind, message_bytes: int = DEFAULT_MESSAGE_BYTES) -> list[Task]:
@@ -62,8 +84,13 @@ def basic_tasks(kind: AlgorithmKind, message_bytes: int = DEFAULT_MESSAGE_BYTES)
     return [Task(operation, message_bytes if operation in signs else None) for operation in OPERATIONS[kind]]
 
 
-def tasks_of(implementation: Implementation, message_bytes: int = DEFAULT_MESSAGE_BYTES) -> list[Task]:
+def own_basic_tasks(implementation: Implementation, message_bytes: int = DEFAULT_MESSAGE_BYTES) -> list[Task]:
     tasks = basic_tasks(implementation.kind, message_bytes)
+    return [task for task in tasks if task.operation in implementation.operations]
+
+
+def tasks_of(implementation: Implementation, message_bytes: int = DEFAULT_MESSAGE_BYTES) -> list[Task]:
+    tasks = own_basic_tasks(implementation, message_bytes)
     if "prepared" in implementation.features:
         with_keys = [task for task in tasks if task.operation != "keygen" and not task.prepared]
         tasks += [Task(task.operation, task.message_bytes, prepared=True) for task in with_keys]

@@ -6,6 +6,8 @@ import os
 from collections.abc import Iterable
 from enum import IntEnum
 
+_MOST_CHOICES = 20  # that an error lists in full
+
 
 class ExitStatus(IntEnum):
     OK = 0
@@ -60,6 +62,8 @@ def suggest(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the known names nearest to a mistyped one."""
     by_fold = {candidate.casefold(): candidate for candidate in known}
     nearest = difflib.get_close_matches(name.casefold(), by_fold, n=3, cutoff=0.55)
+    if not nearest and len(by_fold) > _MOST_CHOICES:
+        nearest = difflib.get_close_matches(name.casefold(), by_fold, n=3, cutoff=0)
     if nearest:
         return "Did you mean " + " or ".join(f'"{by_fold[match]}"' for match in nearest) + "?"
     return f"The choices are: {', '.join(by_fold.values()) or 'none'}."

@@ -2,6 +2,12 @@
 #include <oqs/oqs.h>
 
 #include "fixed_lengths.h"
+#ifdef OQS_ALLOW_STFL_KEY_AND_SIG_GEN
+#include "oqs_stateful.h"
+#endif
+#ifdef OQS_USE_OPENSSL
+#include <openssl/crypto.h>
+#endif
 
 namespace pqlab {
 namespace {
@@ -45,6 +51,8 @@ struct Api {
 
 struct Entry {
   const char *name, *liboqs_name;
+  unsigned height = 0;  // of a stateful scheme's tree
+  bool only_verifies = false;
 };
 
 const Entry kEntries[] = {
@@ -62,6 +70,9 @@ bool TakesContext([[maybe_unused]] const OQS_SIG* sig) {
 }  // namespace
 
 Library OpenLibrary() {
+#ifdef OQS_USE_OPENSSL
+  OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG, nullptr);
+#endif
   OQS_init();
   OQS_randombytes_custom_algorithm(pqlab_randombytes);
   Library library{OQS_version(), {}};
@@ -76,6 +87,12 @@ Library OpenLibrary() {
       library.algorithms.emplace_back(
           new FixedLengths(entry.name, Kind::kSignature, lengths, TakesContext(sig), Api{nullptr, sig}));
     }
+#ifdef OQS_ALLOW_STFL_KEY_AND_SIG_GEN
+    if (const OQS_SIG_STFL* scheme = OQS_SIG_STFL_new(entry.liboqs_name)) {
+      library.algorithms.emplace_back(
+          new OqsStateful({entry.name, entry.height, entry.only_verifies}, scheme));
+    }
+#endif
   }
   return library;
 }

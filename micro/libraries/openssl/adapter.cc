@@ -1,11 +1,21 @@
-// OpenSSL 3.5 or later, or a provider for it, through EVP.
+// OpenSSL 3.0 or later, or a provider for it, through EVP.
 #define OPENSSL_SUPPRESS_DEPRECATED  // RAND_METHOD: the one hook that all of libcrypto's randomness passes
 #include <openssl/crypto.h>
+#include <openssl/dh.h>
 #include <openssl/err.h>
 #include <openssl/provider.h>
 #include <openssl/rand.h>
 
+#include <algorithm>
+
+#include "hybrid.h"
 #include "openssl_keys.h"
+
+// Signing a whole message came in 3.4. A system's older libcrypto lacks it, and hashes through EVP_MD_CTX.
+extern "C" {
+[[gnu::weak]] int EVP_PKEY_sign_message_init(EVP_PKEY_CTX*, EVP_SIGNATURE*, const OSSL_PARAM*);
+[[gnu::weak]] int EVP_PKEY_verify_message_init(EVP_PKEY_CTX*, EVP_SIGNATURE*, const OSSL_PARAM*);
+}
 
 namespace pqlab {
 namespace {
@@ -17,12 +27,12 @@ constexpr const char* kProperties = nullptr;
 #endif
 
 // An exchange is Diffie-Hellman in a KEM's shape: its ciphertext is an ephemeral public key.
-enum class Form { kem, exchange, signature, aead };
+enum class Form { kem, exchange, hybrid, signature, lms, aead };
 
 struct Entry {
   const char* name;
   Form form;
-  const char *type, *group, *signature;  // OpenSSL's names
+  const char *type, *group, *signature, *digest;  // OpenSSL's names
   std::vector<std::string> features;
 };
 
@@ -33,15 +43,17 @@ const Entry kEntries[] = {
 class PublicKeyScheme final : public Algorithm {
  public:
   explicit PublicKeyScheme(const Entry& entry)
-      : Algorithm(entry.name, entry.form == Form::signature ? Kind::kSignature : Kind::kKem),
+      : Algorithm(entry.name, *entry.signature ? Kind::kSignature : Kind::kKem),
         form_(entry.form),
+        digest_(*entry.digest ? entry.digest : nullptr),
         keys_(entry.type, entry.group, kProperties),
-        signature_(form_ == Form::signature ? EVP_SIGNATURE_fetch(nullptr, entry.signature, kProperties)
-                                            : nullptr) {
+        signature_(*entry.signature ? EVP_SIGNATURE_fetch(nullptr, entry.signature, kProperties) : nullptr) {
     features = entry.features;
   }
 
-  bool available() const { return keys_.available() && (form_ != Form::signature || signature_); }
+  bool available() const {
+    return keys_.available() && (kind == Kind::kKem || signature_ || !EVP_PKEY_sign_message_init);
+  }
 
   std::shared_ptr<void> PrepareKey(Operation operation, const Io& io) override {
     return Import(operation, io);
@@ -56,10 +68,24 @@ class PublicKeyScheme final : public Algorithm {
  private:
   Key Import(Operation operation, const Io& io) {
     const bool is_public = operation == Operation::kEncaps || operation == Operation::kVerify;
+    if (form_ == Form::lms) {
+      const Bytes* key = WithoutLevels(io.public_key, 1);
+      return key ? keys_.ImportPublic(*key) : nullptr;
+    }
     return is_public ? keys_.ImportPublic(io.public_key) : keys_.ImportSecret(io.secret_key);
   }
 
+  // OpenSSL has LMS alone. Other libraries give it as a hierarchy of one level, which begins with a count.
+  const Bytes* WithoutLevels(const Bytes& bytes, uint8_t count) {
+    const uint8_t prefix[] = {0, 0, 0, count};
+    if (bytes.size() < sizeof prefix || !std::equal(std::begin(prefix), std::end(prefix), bytes.begin()))
+      return nullptr;
+    bare_.assign(bytes.begin() + sizeof prefix, bytes.end());
+    return &bare_;
+  }
+
   bool Attempt(Operation operation, Io& io) {
+    if (form_ == Form::lms && operation != Operation::kVerify) throw Unsupported("OpenSSL only verifies LMS");
     if (operation == Operation::kKeygen) {
       const Key key = keys_.Generate();
       return key && keys_.ExportPublic(key.get(), io.public_key) &&
@@ -68,10 +94,10 @@ class PublicKeyScheme final : public Algorithm {
     const Key imported = io.prepared_key ? nullptr : Import(operation, io);
     EVP_PKEY* key = io.prepared_key ? static_cast<EVP_PKEY*>(io.prepared_key.get()) : imported.get();
     if (!key) return false;
-    if (form_ == Form::signature && (operation == Operation::kSign || operation == Operation::kVerify)) {
+    if (kind == Kind::kSignature && (operation == Operation::kSign || operation == Operation::kVerify)) {
       return SignOrVerify(operation == Operation::kSign, key, io);
     }
-    if (form_ == Form::signature || (operation != Operation::kEncaps && operation != Operation::kDecaps)) {
+    if (kind == Kind::kSignature || (operation != Operation::kEncaps && operation != Operation::kDecaps)) {
       throw Unsupported("no such operation");
     }
     if (form_ == Form::kem)
@@ -109,9 +135,10 @@ class PublicKeyScheme final : public Algorithm {
   }
 
   // Importing a point has checked that it is on the curve, which is all that TLS asks (RFC 8446, 4.2.8.2).
-  static bool Derive(EVP_PKEY* own, EVP_PKEY* peer, Io& io) {
+  bool Derive(EVP_PKEY* own, EVP_PKEY* peer, Io& io) {
     const KeyContext context = ContextFor(own);
     return peer && context && EVP_PKEY_derive_init(context.get()) > 0 &&
+           (!keys_.is_field() || EVP_PKEY_CTX_set_dh_pad(context.get(), 1) > 0) &&
            EVP_PKEY_derive_set_peer_ex(context.get(), peer, /*validate_peer=*/0) > 0 &&
            Produce(io.shared_secret, [&](uint8_t* output, size_t* length) {
              return EVP_PKEY_derive(context.get(), output, length);
@@ -123,26 +150,42 @@ class PublicKeyScheme final : public Algorithm {
     OSSL_PARAM params[] = {OSSL_PARAM_END, OSSL_PARAM_END};
     if (io.encoding == Encoding::kInternal) {
       Need("internal");
-      params[0] = OSSL_PARAM_construct_int(OSSL_SIGNATURE_PARAM_MESSAGE_ENCODING, &no);
+      params[0] = OSSL_PARAM_construct_int("message-encoding", &no);
     } else if (io.encoding == Encoding::kMu) {
       Need("mu");
-      params[0] = OSSL_PARAM_construct_int(OSSL_SIGNATURE_PARAM_MU, &yes);
+      params[0] = OSSL_PARAM_construct_int("mu", &yes);
     } else if (!io.context.empty()) {
       Need("context");
-      params[0] = Octets(OSSL_SIGNATURE_PARAM_CONTEXT_STRING, io.context);
+      params[0] = Octets("context-string", io.context);
     }
     const auto* message = static_cast<const uint8_t*>(Octets("", io.message).data);
+    if (!EVP_PKEY_sign_message_init) return ThroughADigest(sign, key, message, io);
     const KeyContext context = ContextFor(key);
     if (!context) return false;
     if (!sign) {
-      return EVP_PKEY_verify_message_init(context.get(), signature_.get(), params) > 0 &&
-             EVP_PKEY_verify(context.get(), io.signature.data(), io.signature.size(), message,
+      const Bytes* signature = form_ == Form::lms ? WithoutLevels(io.signature, 0) : &io.signature;
+      return signature && EVP_PKEY_verify_message_init(context.get(), signature_.get(), params) > 0 &&
+             EVP_PKEY_verify(context.get(), signature->data(), signature->size(), message,
                              io.message.size()) == 1;
     }
     return EVP_PKEY_sign_message_init(context.get(), signature_.get(), params) > 0 &&
            Produce(io.signature, [&](uint8_t* output, size_t* length) {
              return EVP_PKEY_sign(context.get(), output, length, message, io.message.size());
            });
+  }
+
+  bool ThroughADigest(bool sign, EVP_PKEY* key, const uint8_t* message, Io& io) const {
+    const Owned<EVP_MD_CTX, EVP_MD_CTX_free> context(EVP_MD_CTX_new());
+    const auto init = sign ? EVP_DigestSignInit_ex : EVP_DigestVerifyInit_ex;
+    if (!context || init(context.get(), nullptr, digest_, nullptr, kProperties, key, nullptr) <= 0)
+      return false;
+    if (!sign) {
+      return EVP_DigestVerify(context.get(), io.signature.data(), io.signature.size(), message,
+                              io.message.size()) == 1;
+    }
+    return Produce(io.signature, [&](uint8_t* output, size_t* length) {
+      return EVP_DigestSign(context.get(), output, length, message, io.message.size());
+    });
   }
 
   // OpenSSL ignores a parameter that an algorithm does not know, and would answer another question.
@@ -165,6 +208,8 @@ class PublicKeyScheme final : public Algorithm {
   }
 
   const Form form_;
+  const char* const digest_;
+  Bytes bare_;
   KeyType keys_;
   const Owned<EVP_SIGNATURE, EVP_SIGNATURE_free> signature_;
 };
@@ -227,6 +272,19 @@ void AddIfAvailable(Library& library, const Entry& entry) {
   ERR_clear_error();
 }
 
+// OpenSSL cannot give the secret key of a hybrid with a NIST curve as bytes. So its two parts are called
+// here, one after the other, as OpenSSL's own code for that hybrid calls them.
+void AddHybridIfAvailable(Library& library, const Entry& entry) {
+  auto lattice = std::make_unique<PublicKeyScheme>(Entry{entry.type, Form::kem, entry.type, "", "", "", {}});
+  auto curve =
+      std::make_unique<PublicKeyScheme>(Entry{entry.group, Form::exchange, "EC", entry.group, "", "", {}});
+  if (lattice->available() && curve->available()) {
+    library.algorithms.push_back(
+        std::make_unique<Hybrid>(entry.name, std::move(lattice), std::move(curve), Hybrid::kCurveFirst));
+  }
+  ERR_clear_error();
+}
+
 }  // namespace
 
 Library OpenLibrary() {
@@ -243,8 +301,13 @@ Library OpenLibrary() {
 #endif
   Library library{OpenSSL_version(OPENSSL_VERSION_STRING), {}};
   for (const Entry& entry : kEntries) {
-    entry.form == Form::aead ? AddIfAvailable<Aead>(library, entry)
-                             : AddIfAvailable<PublicKeyScheme>(library, entry);
+    if (entry.form == Form::aead) {
+      AddIfAvailable<Aead>(library, entry);
+    } else if (entry.form == Form::hybrid) {
+      AddHybridIfAvailable(library, entry);
+    } else {
+      AddIfAvailable<PublicKeyScheme>(library, entry);
+    }
   }
   return library;
 }

@@ -25,24 +25,27 @@ inline OSSL_PARAM Octets(const char* name, const Bytes& bytes) {
 }
 
 // Keys are raw bytes, as their standards give them. For a NIST curve that is an uncompressed point and a
-// big-endian scalar; for RSA it is PKCS #1's DER.
+// big-endian scalar; for a finite field, two numbers as long as its prime; for RSA it is PKCS #1's DER.
 class KeyType {
  public:
-  // Looks the algorithm up once, as a server would. `group` is a curve's name, or empty.
+  // Looks the algorithm up once, as a server would. `group` is a curve's or a field's name, RSA's bits, or
+  // empty.
   KeyType(const std::string& type, std::string group, const char* properties)
       : is_rsa_(type == "RSA"),
+        is_field_(type == "DH"),
         group_(std::move(group)),
         generator_(EVP_PKEY_CTX_new_from_name(nullptr, type.c_str(), properties)),
         importer_(EVP_PKEY_CTX_new_from_name(nullptr, type.c_str(), properties)) {
-    size_t rsa_bits = 3072;
+    size_t rsa_bits = is_rsa_ ? std::stoul(group_) : 0;
     const OSSL_PARAM size[] = {
         is_rsa_ ? OSSL_PARAM_construct_size_t(OSSL_PKEY_PARAM_RSA_BITS, &rsa_bits) : Group(), OSSL_PARAM_END};
-    available_ = generator_ && importer_ && EVP_PKEY_keygen_init(generator_.get()) > 0 &&
-                 EVP_PKEY_fromdata_init(importer_.get()) > 0 &&
+    available_ = generator_ && importer_ && EVP_PKEY_fromdata_init(importer_.get()) > 0 &&
+                 (type == "LMS" || EVP_PKEY_keygen_init(generator_.get()) > 0) &&
                  (!size[0].key || EVP_PKEY_CTX_set_params(generator_.get(), size) > 0);
   }
 
   bool available() const { return available_; }
+  bool is_field() const { return is_field_; }
 
   Key Generate() {
     EVP_PKEY* key = nullptr;
@@ -53,6 +56,13 @@ class KeyType {
   Key ImportPublic(const Bytes& bytes) {
     const uint8_t* der = bytes.data();
     if (is_rsa_) return Key(d2i_PublicKey(EVP_PKEY_RSA, nullptr, &der, bytes.size()));
+    if (is_field_) {  // As TLS does it, with the checks of RFC 8446, section 4.2.8.1.
+      Key key = Import(EVP_PKEY_KEY_PARAMETERS, Group());
+      const bool fits = key && size_t(EVP_PKEY_get_size(key.get())) == bytes.size();
+      if (!fits || EVP_PKEY_set1_encoded_public_key(key.get(), bytes.data(), bytes.size()) <= 0)
+        return nullptr;
+      return key;
+    }
     return Import(EVP_PKEY_PUBLIC_KEY, Octets(OSSL_PKEY_PARAM_PUB_KEY, bytes));
   }
 
@@ -67,8 +77,8 @@ class KeyType {
 
   bool ExportPublic(EVP_PKEY* key, Bytes& bytes) const {
     if (is_rsa_) return ExportDer(i2d_PublicKey, key, bytes);
-    // The hybrid KEMs give their public key only under the second name.
-    return ExportOctets(OSSL_PKEY_PARAM_PUB_KEY, key, bytes) ||
+    // The hybrid KEMs and the finite fields give their public key as bytes only under the second name.
+    return (!is_field_ && ExportOctets(OSSL_PKEY_PARAM_PUB_KEY, key, bytes)) ||
            ExportOctets(OSSL_PKEY_PARAM_ENCODED_PUBLIC_KEY, key, bytes);
   }
 
@@ -111,7 +121,7 @@ class KeyType {
     return length > 0;
   }
 
-  const bool is_rsa_;
+  const bool is_rsa_, is_field_;
   std::string group_;
   KeyContext generator_, importer_;
   bool available_;

@@ -5,7 +5,7 @@ import re
 import shutil
 import tempfile
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pqlab.builds import cache, packages, toolchain
@@ -13,7 +13,7 @@ from pqlab.builds.libraries.base import Compiled, Configuration
 from pqlab.builds.libraries.provider import ProviderHost
 from pqlab.builds.sources import Source
 from pqlab.builds.toolchain import Variant
-from pqlab.config.algorithms import FAMILIES
+from pqlab.config.algorithms import CIPHER_FAMILIES, FAMILIES
 from pqlab.config.library import LibraryAlgorithm
 from pqlab.model.errors import InputError
 
@@ -38,29 +38,36 @@ class _Row:
     group: str = ""
     signature: str = ""
     features: tuple[str, ...] = ()
+    digest: str = ""  # for a libcrypto that is too old to know `signature`
 
     def text(self, name: str) -> str:
-        names = ", ".join(map(json.dumps, astuple(self)[1:4]))
+        names = ", ".join(map(json.dumps, (self.key_type, self.group, self.signature, self.digest)))
         features = ", ".join(map(json.dumps, ("prepared", "any-length", *self.features)))
         return f"{{{json.dumps(name)}, Form::{self.form}, {names}, {{{features}}}}},"
 
 
 _ROWS = {
     **{name: _Row("kem", name) for name in [*FAMILIES["ML-KEM"], "X25519MLKEM768"]},
+    "SecP256r1MLKEM768": _Row("hybrid", "ML-KEM-768", "P-256"),
+    "SecP384r1MLKEM1024": _Row("hybrid", "ML-KEM-1024", "P-384"),
     **{name: _Row("signature", name, "", name, ("context", "internal", "mu")) for name in FAMILIES["ML-DSA"]},
     **{name: _Row("signature", name, "", name, ("context", "internal")) for name in FAMILIES["SLH-DSA"]},
+    **{name: _Row("lms", "LMS", "", "LMS", ("verify-only",)) for name in FAMILIES["LMS"]},
     "X25519": _Row("exchange", "X25519"),
     "ECDH-P256": _Row("exchange", "EC", "P-256"),
     "ECDH-P384": _Row("exchange", "EC", "P-384"),
-    "ECDSA-P256": _Row("signature", "EC", "P-256", "ECDSA-SHA256"),
+    "FFDHE-3072": _Row("exchange", "DH", "ffdhe3072"),
+    "ECDSA-P256": _Row("signature", "EC", "P-256", "ECDSA-SHA256", digest="SHA256"),
+    "ECDSA-P384": _Row("signature", "EC", "P-384", "ECDSA-SHA384", digest="SHA384"),
     "Ed25519": _Row("signature", "ED25519", "", "ED25519"),
-    "RSA-3072": _Row("signature", "RSA", "", "RSA-SHA256"),
-    "AES-256-GCM": _Row("aead", "AES-256-GCM"),
+    **{name: _Row("signature", "RSA", name[4:], "RSA-SHA256", digest="SHA256") for name in FAMILIES["RSA"]},
+    **{name: _Row("aead", name) for members in CIPHER_FAMILIES.values() for name in members},
 }
 
 
 class Openssl(ProviderHost):
     adapter = Path(__file__).with_name("adapter.cc")
+    revision = 2
     algorithms = tuple(_ROWS)
     own_variants = (Variant("default"),)
 

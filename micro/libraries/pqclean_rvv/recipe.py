@@ -25,6 +25,7 @@ _KEPT_OF_KYBER = ("kem.c", "symmetric-shake.c", "verify.c")
 
 
 class PqcleanRvv(NistLibrary):
+    is_for_measurement = True
     codes = ("rvv",)
 
     def __init__(self, trees: Sequence[Source]) -> None:

@@ -29,12 +29,18 @@ def of_source(name: str, source: Source | None) -> Library:
     return recipe(name)(trees)
 
 
+def of_users() -> list[str]:
+    """Those that people ship, and so not pqlab's own, which are for measurement only."""
+    return [name for name in shipped() if not recipe(name).is_for_measurement]
+
+
 def descriptions() -> dict[str, str]:
-    """Each library's pinned version and variants. Nothing is fetched."""
+    """Each library's pinned version, licence and variants. Nothing is fetched."""
     found = {}
     for name, folder in shipped().items():
         newest, *_ = sources.pins(folder).values()
-        found[name] = f"{newest['version']}. Variants: {_variant_names(recipe(name))}"
+        licence = newest.get("licence", "not stated")
+        found[name] = f"{newest['version']}. Licence: {licence}. Variants: {_variant_names(recipe(name))}"
     return found
 
 

@@ -49,6 +49,7 @@ class Library(ABC):
     algorithms: Sequence[str] = ()  # if every source and variant of it has the same
     codes: Sequence[Code] = ("portable", "avx2", "neon")  # the kinds of code that it has
     own_variants: Sequence[Variant] = ()  # in place of a platform's, if it chooses its code when it runs
+    is_for_measurement = False  # It is pqlab's own code, which `--build all` leaves out.
     file: LibraryFile | None = None  # that describes it
     has_system = False  # whether it takes the source `system`
     shared_files: Sequence[Path] = ()  # the `shared_libraries` of its file
@@ -83,6 +84,10 @@ class Library(ABC):
     def offers(self, variant: Variant) -> Sequence[str]:
         """The algorithms for which the source has this variant's code."""
         return [algorithm.name for algorithm in self.file.algorithm] if self.file else self.algorithms
+
+    def borrowed(self, algorithm: str, variant: Variant) -> str | None:
+        """The pinned library that this algorithm's code calls. Those that differ in it are built apart."""
+        return None
 
     def tuned_functions(self, algorithm: str) -> Mapping[Code, str]:
         """For each kind of tuned code that it has, a pattern that is found only in those functions' names.

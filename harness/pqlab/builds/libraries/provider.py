@@ -18,13 +18,17 @@ from pqlab.model.errors import InputError
 
 
 class ProviderHost(Library):
-    """What a provider needs of OpenSSL's recipe."""
+    """What a provider, or a library that calls libcrypto, needs of OpenSSL's recipe."""
 
     version: tuple[int, ...]
 
     @abstractmethod
     def row_of(self, provided: LibraryAlgorithm) -> str:
         """Its line of the adapter's table."""
+
+    @abstractmethod
+    def libcrypto(self, wanted: Configuration) -> Path:
+        """A folder with the archive and its generated headers."""
 
 
 class Provider(Library):

@@ -17,7 +17,7 @@ from pqlab.microbench import machine, throttling
 from pqlab.microbench.figures import CounterScale, Figures, skipped
 from pqlab.microbench.precheck import CheckedImplementation, precheck
 from pqlab.microbench.sampling import Effort, Sampler
-from pqlab.microbench.tasks import Task, basic_tasks, derive_seed
+from pqlab.microbench.tasks import Task, derive_seed, own_basic_tasks
 from pqlab.model import comparable
 from pqlab.model.errors import PqlabError
 from pqlab.model.records import Facts, Point, RawOutput, Record, Result, Sample
@@ -90,7 +90,7 @@ def compare(
         if before and after and (refusal := _refusal(before, after)):
             yield refusal
         elif before and after:
-            own = tasks.get(name) or basic_tasks(after.kind)
+            own = tasks.get(name) or own_basic_tasks(after)
             table += [_Row(before, after, task, scale.counter) for task in own]
         elif before:
             yield from _one_sided(before, new[name], "removed")

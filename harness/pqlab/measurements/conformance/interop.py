@@ -4,6 +4,7 @@ import hashlib
 import itertools
 from collections.abc import Iterator, Sequence
 
+from pqlab.config import algorithms
 from pqlab.conformance import exchange
 from pqlab.conformance.tally import Tally
 from pqlab.measurements.conformance import blame
@@ -46,6 +47,8 @@ def _why_not(own: Examined, other: Examined) -> str | None:
     if ours.version and theirs.version and not ours.version.is_like(theirs.version):
         first, second = sorted([str(ours.version), str(theirs.version)])
         return f"{first} and {second} are not meant to interoperate"
+    if own.implementation.only_verifies:
+        return f"{own.implementation} only verifies, and so has no keys of its own"
     if not ours.specimen:
         return f"{own.implementation} fails its own round trip"
     if not theirs.specimen or (theirs.failure and not ours.failure):
@@ -60,6 +63,8 @@ def _exchanges(owner: Examined, peer: Examined) -> Iterator[Exchange]:
     keys = {name: value for name, value in owner.verdict.specimen.fields.items() if name.endswith("_key")}
     has_contexts = "context" in owner.implementation.features and "context" in peer.implementation.features
     for holder, other, context in ((owner, peer, b""), (peer, owner, b"pqlab" if has_contexts else b"")):
+        if holder is peer and owner.implementation.algorithm in algorithms.STATEFUL:
+            return  # No standard says how such a secret key is stored.
         sender, receiver = (holder, other) if kind == "signature" else (other, holder)
         where, outcome = f"from {sender.implementation} to {receiver.implementation}", Tally("interop")
         made, sent = exchange.seal(sender.implementation, kind, keys, where, context)

@@ -26,7 +26,7 @@ def check(implementation: Implementation, specimen: Specimen, samples: int, seed
     tally = Tally("timing-leak", cases=None)  # A leak is no wrong answer.
     if implementation.platform.origin != "measured":
         tally.skipped["an emulator's timing is not the hardware's"] += 1
-    elif implementation.algorithm.startswith("ECDH"):
+    elif implementation.algorithm.startswith(("ECDH", "SecP")):
         tally.skipped["random bytes are no point on its curve"] += 1
     else:
         try:

@@ -88,7 +88,7 @@ class ConformanceJob(PolicyJob):
         for target in self.targets:
             yield Provenance("job", f"{asked} with {' '.join(facts['builds'])} on {target.name}", facts)
             try:
-                with target.open() as platform:
+                with target.open(selection.build_ahead) as platform:
                     examination = Examination(platform, self.demands, run, self.used)
                     records = examination.run(selection.specs, selection.algorithms)
                     yield from records if self.allow_lax else _strictly(records)

@@ -53,9 +53,8 @@ def of_runs(runs: Iterable[RunRecords]) -> list[Marked]:
 
 
 def of_algorithm(name: str) -> Marked:
-    return _marked(
-        name, Mark(APPROVED if name in _data()["cnsa2"]["approved"] else _NOT_APPROVED), _ir8547(name)
-    )
+    is_approved = any(fnmatchcase(name, pattern) for pattern in _data()["cnsa2"]["approved"])
+    return _marked(name, Mark(APPROVED if is_approved else _NOT_APPROVED), _ir8547(name))
 
 
 def of_scenario(name: str, resolved: Facts) -> Marked:

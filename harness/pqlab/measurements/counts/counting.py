@@ -7,7 +7,7 @@ is exact. The interval says only how far the mean of these inputs may be from th
 import json
 import logging
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -125,11 +125,17 @@ def _usual_inputs(family: str | None, task: Task) -> int:
 
 
 def bench(
-    checked: Sequence[CheckedImplementation], references: Sequence[CheckedImplementation], effort: Effort
+    against: Mapping[CheckedImplementation, Sequence[CheckedImplementation]], effort: Effort
 ) -> Iterator[Record]:
-    """The `references` are among the `checked`, and the others are also given as multiples of them."""
+    """Counts each implementation, and also gives it as a multiple of those that it is set `against`."""
+    references = distinct(reference for own in against.values() for reference in own)
     of_references: list[TaskCounts] = []
-    for implementation in distinct([*references, *checked]):
+
+    def figures_of(own: Sequence[TaskCounts]) -> Iterator[Record]:
+        others = [other for other in of_references if other.implementation in against[own[0].implementation]]
+        return _figures(own, others, effort.keccak_costs)
+
+    for implementation in distinct([*references, *against]):
         tasks = tasks_of(implementation, effort.message_bytes)
         log.info("Counting %s: %s", implementation.algorithm, implementation)
         try:
@@ -141,9 +147,9 @@ def bench(
         if implementation in references:
             of_references += own
         else:
-            yield from _figures(own, of_references, effort.keccak_costs)
+            yield from figures_of(own)
     for own in grouped(of_references, lambda counts: counts.implementation).values():
-        yield from _figures(own, of_references, effort.keccak_costs)
+        yield from figures_of(own)
 
 
 def _figures(
@@ -170,8 +176,7 @@ def _figures(
 def _multiples(counts: TaskCounts, references: Sequence[TaskCounts]) -> Iterator[Result]:
     for other in references:
         is_priced_alike = len({counts.keccak_cost, other.keccak_cost} - {None}) < 2
-        is_same_task = other.task == counts.task and is_priced_alike
-        if is_same_task and figures.is_set_against(counts.implementation, other.implementation):
+        if other.task == counts.task and is_priced_alike:
             shared = min(len(counts.traces), len(other.traces))
             ratio = ratio_interval(counts.totals[:shared], other.totals[:shared])
             yield marked(figures.relative_cost(counts.cost, other.cost, ratio, {}), other)

@@ -1,25 +1,28 @@
 """Measures algorithms in several builds on one platform, all in one alternation."""
 
+import contextlib
 import itertools
 import json
 import logging
 import math
 import time
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import asdict
 
-from pqlab.builds.implementations import Gap, Implementation, resolve
+from pqlab.builds.implementations import Gap, Implementation, build_ahead, resolve
 from pqlab.builds.platform import COUNTED, Platform
 from pqlab.builds.spec import Spec
 from pqlab.hosts.process import HostLostError
 from pqlab.measurements.counts import counting
 from pqlab.measurements.timing import energy
+from pqlab.measurements.timing.references import References
 from pqlab.microbench import machine, throttling
 from pqlab.microbench.calibration import Calibration, calibrate
 from pqlab.microbench.cells import FEWEST_LAUNCHES, TimingCell
-from pqlab.microbench.figures import CounterScale, Figures, is_set_against
+from pqlab.microbench.figures import CounterScale, Figures
 from pqlab.microbench.precheck import CheckedImplementation, precheck
-from pqlab.microbench.sampling import Effort, Sampler
+from pqlab.microbench.sampling import Effort, Sampler, layouts_of
+from pqlab.model.errors import PqlabError
 from pqlab.model.groups import distinct, grouped
 from pqlab.model.records import Interim, RawOutput, Record, Result
 
@@ -28,19 +31,41 @@ log = logging.getLogger(__name__)
 _INTERIM_SECONDS = 10  # A run that is killed loses no more than this, once it has enough launches.
 
 
+Against = Mapping[CheckedImplementation, Sequence[CheckedImplementation]]
+
+
+def build_for_bench(
+    platform: Platform, specs: Sequence[Spec], algorithms: Sequence[str], effort: Effort, against: References
+) -> None:
+    for spec, names in _wanted(specs, algorithms, against):
+        for build in build_ahead(spec, platform, names):
+            if platform.counter != COUNTED:
+                with contextlib.suppress(PqlabError):  # The timing meets it again, and stores it.
+                    layouts_of(build, effort)
+
+
+def _wanted(specs: Sequence[Spec], asked: Sequence[str], against: References) -> list[tuple[Spec, list[str]]]:
+    own = [(spec, against.wanted_of(spec, asked)) for spec in specs]
+    return own + [(spec, [name]) for spec, name in against.lenders]
+
+
 def bench(
     platform: Platform,
     specs: Sequence[Spec],
     algorithms: Sequence[str],
     effort: Effort,
     seed: int,
-    against: Sequence[tuple[Spec, str]] = (),
+    references: References,
 ) -> Iterator[Record]:
-    """Yields each cost, also as a multiple of those `against`, whose own costs are among the results."""
-    resolved = [resolve(spec, platform, algorithms) for spec in specs]
-    asked = [found[name] for name in algorithms for found in resolved]
-    wanted = [resolve(spec, platform, [name])[name] for spec, name in against]
-    every = {_name(each): each for each in [*asked, *wanted]}.values()
+    """Yields each cost, also as a multiple of its references', whose own costs are among the results."""
+    resolved = [resolve(spec, platform, names) for spec, names in _wanted(specs, algorithms, references)]
+    order = distinct(name for found in resolved for name in found)
+    named = [*algorithms, *(references.named or ())]
+    found = (own[name] for name in order for own in resolved if name in own)
+    # A twin that nobody named is no gap where a variant lacks it.
+    every = {
+        _name(each): each for each in found if each.algorithm in named or isinstance(each, Implementation)
+    }.values()
     builds = [each.build for each in every if isinstance(each, Implementation)]
     calibration = yield from machine.introduce(platform, builds[0] if builds else None)
 
@@ -50,13 +75,13 @@ def bench(
             yield from precheck(each, CounterScale(calibration.counter).metric, effort.message_bytes)
         ):
             checked.append(passed)
-    references = [each for each in checked if _name(each) in map(_name, wanted)]
+    against = {each: references.of(each, checked) for each in checked}
     if calibration.counter == COUNTED:
-        yield from counting.bench(checked, references, effort)
+        yield from counting.bench(against, effort)
     elif checked:
         names = distinct(each.algorithm for each in checked)
         log.info("Timing %s: %s", ", ".join(names), ", ".join(distinct(map(str, builds))))
-        timed = yield from _measure(checked, references, calibration, effort, seed)
+        timed = yield from _measure(against, calibration, effort, seed)
         if meter := energy.find_meter(platform):
             yield from throttling.Watch(platform).judge(energy.measure(meter, checked, timed, seed))
 
@@ -67,12 +92,12 @@ def _name(found: Implementation | Gap) -> tuple[str, str]:
 
 
 def _measure(
-    checked: Sequence[CheckedImplementation],
-    references: Sequence[CheckedImplementation],
+    against: Against,
     calibration: Calibration,
     effort: Effort,
     seed: int,
 ) -> Generator[Record, None, list[Result]]:
+    checked, references = list(against), distinct(one for own in against.values() for one in own)
     platform = checked[0].platform
     figures, watch = Figures(calibration.counter, seed), throttling.Watch(platform)
     while True:
@@ -86,7 +111,7 @@ def _measure(
             break
         log.info("The core was never alone at first, and now it is. Timing again.")
         calibration = yield from machine.introduce(platform, checked[0].build)
-    records = list(_records(sampler, figures))
+    records = list(_records(sampler, against, figures))
     if any(isinstance(record, Result) and record.is_disturbed for record in records):
         records.append(machine.seldom_alone(platform))
     judged: list[Record] = []
@@ -116,14 +141,14 @@ def _with_interim_costs(sampler: Sampler, figures: Figures, watch: throttling.Wa
             saved = time.monotonic()
 
 
-def _records(sampler: Sampler, figures: Figures) -> Iterator[Record]:
+def _records(sampler: Sampler, against: Against, figures: Figures) -> Iterator[Record]:
     of_references = [cell for cell in sampler.cells if cell.implementation in sampler.references]
     for implementation, own in grouped(sampler.cells, lambda cell: cell.implementation).items():
         yield _raw_output(implementation, own)
         yield from implementation.blame(own[0].error)
         yield from figures.of_implementation(own)
         for cell, reference in itertools.product(own, of_references):
-            if reference.task == cell.task and is_set_against(implementation, reference.implementation):
+            if reference.task == cell.task and reference.implementation in against[implementation]:
                 yield from figures.against(cell, reference)
 
 

@@ -1,18 +1,18 @@
 """The options and the plan of `pqlab bench`, and of the keyword Measure Algorithms."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Annotated
 
 from pydantic import Field, NonNegativeInt
 
 from pqlab.builds.platform import Platform
-from pqlab.builds.spec import Spec
 from pqlab.builds.toolchain import Settings
 from pqlab.config.lab import Lab
 from pqlab.config.options import Argument, Commas, Flag
 from pqlab.measurements.base import Job, RunContext
-from pqlab.measurements.timing.measure import bench
+from pqlab.measurements.timing.measure import bench, build_for_bench
+from pqlab.measurements.timing.references import NONE, References
 from pqlab.microbench import outage, platforms
 from pqlab.microbench.options import BuildOptions, Builds, CounterName, Margin, NameList, Platforms, TimeLimit
 from pqlab.microbench.platforms import Target
@@ -31,7 +31,11 @@ class Options(BuildOptions):
     builds: Builds = []
     platforms: Platforms = []
     against: Annotated[
-        NameList, Flag("ALGORITHM", "Also give each cost as a multiple of this one's, such as X25519.")
+        NameList,
+        Flag(
+            "ALGORITHM",
+            "Give each cost as a multiple of this one's, or of none. [default: what it replaces]",
+        ),
     ] = []
     precision: Annotated[
         Margin, Flag("SHARE", "Measure until the interval is this narrow. [default: 1%]")
@@ -62,21 +66,24 @@ class TimingJob(Job):
     selection: Selection
     targets: Sequence[Target]
     effort: Effort
-    against: Sequence[tuple[Spec, str]] = ()
+    against: References = field(default_factory=References)
     counter: str | None = None  # that the targets have in place of their own
 
     def records(self, run: RunContext) -> Iterator[Record]:
         selection = self.selection
-        facts = {**selection.facts, **asdict(self.effort), "against": [name for _, name in self.against]}
+        facts = {**selection.facts, **asdict(self.effort), "against": self.against.named or []}
         facts |= {"counter": self.counter} if self.counter else {}
 
         def measure(platform: Platform) -> Iterator[Record]:
             return bench(platform, selection.specs, selection.algorithms, self.effort, run.seed, self.against)
 
+        def build(platform: Platform) -> None:
+            build_for_bench(platform, selection.specs, selection.algorithms, self.effort, self.against)
+
         for target in self.targets:
             title = f"bench {' '.join(selection.patterns)} with {' '.join(facts['builds'])} on {target.name}"
             yield Provenance("job", title, facts)
-            yield from outage.measure_on(target, selection, measure, self.effort.message_bytes)
+            yield from outage.measure_on(target, selection, measure, self.effort.message_bytes, build)
 
     def fruitless(self, results: Sequence[Result], checks: Sequence[Check]) -> list[str]:
         return self.selection.fruitless(results)
@@ -87,12 +94,19 @@ def plan(options: Options, lab: Lab) -> TimingJob:
     effort = Effort(options.precision, options.time_limit, options.count, options.message_bytes, keccak_costs)
     targets = [target.with_counter(options.counter) for target in platforms.resolve(options.platforms, lab)]
     selection = select(options.algorithms, options.builds, options.settings)
-    against = [one for name in options.against for one in _references(name, selection, options.settings)]
+    against = _references(options.against, selection, options.settings)
     return TimingJob(selection, targets, effort, against, options.counter)
 
 
-def _references(pattern: str, selection: Selection, settings: Settings | None) -> list[tuple[Spec, str]]:
-    """What the pattern means, each from the first of the run's builds that has it, or a default one."""
-    found = select([pattern], (), settings)
-    specs = [*selection.specs, *found.specs]
-    return [(next((s for s in specs if name in s.offered()), specs[0]), name) for name in found.algorithms]
+def _references(patterns: Sequence[str], selection: Selection, settings: Settings | None) -> References:
+    """One that none of the run's builds has comes from a default build."""
+    if not patterns:
+        return References()
+    if [pattern.casefold() for pattern in patterns] == [NONE]:
+        return References([])
+    found = select(patterns, (), settings)
+    lacking = [name for name in found.algorithms if all(name not in s.offered() for s in selection.specs)]
+    lenders = [
+        (next((s for s in found.specs if name in s.offered()), found.specs[0]), name) for name in lacking
+    ]
+    return References(found.algorithms, lenders)

@@ -3,8 +3,11 @@
 import operator
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
-from pqlab.measurements.timing import answers, tradeoffs
+from pqlab.config import algorithms
+from pqlab.measurements.timing import answers, ranking, tradeoffs
+from pqlab.measurements.timing.uses import USES
 from pqlab.model import comparable, metrics, units
 from pqlab.model.groups import distinct, grouped
 from pqlab.model.key import COLUMNS
@@ -39,7 +42,7 @@ _NAMES: Mapping[str, Label] = {
     "Build": lambda entry: entry.series,
     "Against": lambda entry: str(entry.result.params.get("against", "")),
 }
-_MOST_SPARSE_COLUMNS = 6
+_MOST_BUILD_COLUMNS, _MOST_SPARSE_COLUMNS = 3, 6
 _operation: Label = operator.attrgetter("result.operation")
 _OF_OTHER_SECTIONS = ("ratio", "speedup", *metrics.names("profile"))
 
@@ -55,9 +58,23 @@ def sections(page: Page) -> Iterator[Section]:
         for alike in grouped(here, lambda entry: (entry.result.metric, entry.scale)).values():
             scales.append(_families(alike, alike))
             own += _scale(alike[0], scales[-1], looks)
+        costs = having(main, platform=platform)
+        ranked = ranking.table(platform, costs, having(members, metric="relative_cost"))
+        operations = _operations(platform, costs, members)
+        # With many builds, a column for each is too wide for a terminal, and the ranking takes its place.
+        is_crowded = bool(ranked.rows) and len({cost.build for cost in costs}) > _MOST_BUILD_COLUMNS
+        if ranked.rows:
+            explanation = Paragraph(ranking.EXPLANATION, is_headline=is_crowded)
+            own[:0] = [
+                Heading(ranked.title, is_minor=True),
+                replace(ranked, is_headline=is_crowded),
+                explanation,
+            ]
+        if is_crowded and all(algorithms.kind(cost.result.subject) in USES for cost in costs):
+            operations = replace(operations, is_headline=False)
         if here:
             own.append(Heading(f"More on {platform}", is_minor=True))
-        own.append(folded(_operations(platform, having(main, platform=platform), members), is_open=not here))
+        own.append(folded(operations, is_open=not here))
         own += _extras(members, here, main)
         blocks.append(Fold(f"On {platform}", own, is_open=not blocks, is_heading=True))
     relative = [e for e in having(entries, metric="relative_cost") if e.result.operation in _OPERATIONS]

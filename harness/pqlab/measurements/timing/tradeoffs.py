@@ -2,14 +2,15 @@
 
 import math
 import statistics
+from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 
 from pqlab.config import algorithms
+from pqlab.measurements.timing.uses import USES, Use, total_of
 from pqlab.model import comparable, metrics
 from pqlab.model.groups import grouped
 from pqlab.model.words import joined
-from pqlab.stats.intervals import Interval
 from pqlab.views import figures, sides
 from pqlab.views.blocks import Fold, Gallery, Paragraph, Section
 from pqlab.views.entries import Entry, by, caveat, having, worked_out
@@ -19,11 +20,6 @@ from pqlab.views.names import origin
 from pqlab.views.page import Page
 from pqlab.views.ratios import Ratio
 
-# By kind: what one use sends, the operations that it takes, and the classical algorithm that it replaces.
-_USES = {
-    "kem": (("public_key_size", "ciphertext_size"), ("keygen", "encaps", "decaps"), "X25519"),
-    "signature": (("public_key_size", "signature_size"), ("sign", "verify"), "ECDSA-P256"),
-}
 _TITLES = {"kem": "Key exchange", "signature": "Signatures"}
 _SIDES = ("middle right", "middle left")  # of a label, since a draft and its standard lie close together
 _MOST_UNFOLDED = 2  # platforms
@@ -60,12 +56,12 @@ def _speed_against_size(entries: Sequence[Entry]) -> Iterator[Figure]:
     sizes = {(entry.title, entry.result.metric): entry for entry in having(entries, unit="B")}
     points = []
     for (_, title), costs in grouped(_best(entries), lambda e: (e.result.place, e.title)).items():
-        sent, operations, _ = _USES.get(_kind(costs[0]), ((), (), ""))
+        sent, operations = USES.get(_kind(costs[0]), Use())
         parts = list({e.result.operation: e for e in costs if e.result.operation in operations}.values())
         is_whole = len(parts) == len(operations) and len({part.scale for part in parts}) == 1
         is_whole = is_whole and not any(comparable.obstacle(parts[0].result, e.result) for e in parts)
         if is_whole and all((title, name) in sizes for name in sent):
-            points.append((_sum(parts), [sizes[title, name] for name in sent]))
+            points.append((total_of(parts), [sizes[title, name] for name in sent]))
     for (kind, where, _), some in grouped(points, lambda point: _axis(point[0])).items():
         if len(some) > 1:
             yield _scatter(f"{_TITLES[kind]} on {where}", kind, some)
@@ -82,7 +78,9 @@ def _roles(page: Page, entries: Sequence[Entry]) -> Iterator[Figure]:
             parts = [times.get((entry.run.run_id, _task(entry, name))) for name in operations]
             if parts and all(parts):
                 # From what it really adds up, since rows of format 1 have the same names for other sums.
-                total = _sum(list(filter(None, parts)), f"The {result.operation}: {' + '.join(operations)}")
+                total = total_of(
+                    list(filter(None, parts)), f"The {result.operation}: {' + '.join(operations)}"
+                )
                 series = joined(result.place, page.which(entry.run))
                 found.append(replace(total, name=entry.name, series=series))
     looks = figures.styles(found)
@@ -97,12 +95,11 @@ def _against_classical(entries: Sequence[Entry]) -> Iterator[Figure]:
     best, multiples = _best(entries), having(entries, metric="relative_cost")
     stored = {(_task(e, e.result.operation), e.result.params.get("against")): e for e in multiples}
     costs = {(e.result.place, e.result.subject, e.result.operation, e.scale): e for e in best}
-    found = []
+    found = defaultdict[tuple[Hashable, str], list[Entry]](list)
     for entry in best:
         result, kind = entry.result, algorithms.kind(entry.result.subject)
-        if kind not in _USES or result.subject in algorithms.CLASSICAL:
+        if not kind or not (classical := _counterpart(result.subject, entries)):
             continue
-        classical = _USES[kind][2]
         multiple = stored.get((_task(entry, result.operation), classical))
         other = costs.get((result.place, classical, result.operation, entry.scale))
         if not multiple and other and not comparable.obstacle(result, other.result):
@@ -110,12 +107,22 @@ def _against_classical(entries: Sequence[Entry]) -> Iterator[Figure]:
             if interval.high is None or math.isfinite(interval.high):
                 multiple = worked_out([entry, other], interval, metric="relative_cost", unit="ratio")
         if multiple and result.operation in algorithms.OPERATIONS[kind]:
-            found.append(replace(multiple, name=entry.title, series=result.operation))
-    looks = figures.styles(found)
-    for some in grouped(found, _axis).values():
-        first, classical = some[0].result, _USES[_kind(some[0])][2]
+            found[_axis(multiple), classical].append(
+                replace(multiple, name=entry.title, series=result.operation)
+            )
+    looks = figures.styles([entry for some in found.values() for entry in some])
+    for (_, classical), some in found.items():
+        first = some[0].result
         axis = joined(f"× the cost of {classical}", first.counter, origin(first))
         yield interval_plot(f"Against {classical}, on {first.place}", axis, some, looks=looks)
+
+
+def _counterpart(algorithm: str, entries: Sequence[Entry]) -> str | None:
+    """The classical algorithm that it replaces or, if that was not measured, one that it was set against."""
+    if (twin := algorithms.replaces(algorithm)) is None or having(entries, subject=twin):
+        return twin
+    named = (entry.result.params.get("against") for entry in having(entries, subject=algorithm))
+    return next((name for name in named if name in algorithms.CLASSICAL), None)
 
 
 def _best(entries: Sequence[Entry]) -> list[Entry]:
@@ -150,14 +157,6 @@ def _signed_bytes(entry: Entry, operation: str) -> int | None:
     return entry.result.params.get("message_bytes") if signs else None
 
 
-def _sum(parts: Sequence[Entry], operation: str | None = None) -> Entry:
-    """Their margins are added, which holds however their errors go together."""
-    lows, highs = ([getattr(part.result, end) for part in parts] for end in ("ci_low", "ci_high"))
-    total = sum(part.value for part in parts)
-    interval = Interval(total) if None in lows + highs else Interval(total, sum(lows), sum(highs))
-    return worked_out(parts, interval, operation=operation or "+".join(p.result.operation for p in parts))
-
-
 def _scatter(title: str, kind: str, points: Sequence[tuple[Entry, Sequence[Entry]]]) -> Figure:
     named = [replace(cost, series=algorithms.family(cost.result.subject) or "") for cost, _ in points]
     sizes = {cost.title: sum(size.value for size in own) for cost, own in points}
@@ -175,7 +174,7 @@ def _scatter(title: str, kind: str, points: Sequence[tuple[Entry, Sequence[Entry
             "textfont": {"size": 10, "color": looks[family].colour},
         }
         traces.append(figures.points(some, [sizes[e.title] for e in some], looks[family], hover) | labels)
-    sent, operations, _ = _USES[kind]
+    sent, operations = USES[kind]
     x_title = " + ".join(metrics.TABLE[name].label.lower() for name in sent) + ", in bytes"
     y_title = f"{' + '.join(operations)}<br>{text(figures.axis_title(named[0]))}"
     log = {"type": "log", "tickformat": "~s", "dtick": "D2"}
