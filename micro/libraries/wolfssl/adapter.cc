@@ -8,6 +8,9 @@ extern "C" {  // This header does not say so itself, and others include it, so i
 #include "classical.h"
 #include "hybrid.h"
 #include "post_quantum.h"
+#ifdef WOLFSSL_HAVE_LMS
+#include "trees.h"
+#endif
 
 namespace pqlab {
 

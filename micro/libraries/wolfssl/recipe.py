@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,8 +12,8 @@ from pqlab.builds.contents import file_hash
 from pqlab.builds.libraries.base import Compiled, Configuration
 from pqlab.builds.libraries.dispatching import DispatchingLibrary, parts
 from pqlab.builds.sources import Source
-from pqlab.builds.toolchain import Code
-from pqlab.config.algorithms import FAMILIES
+from pqlab.builds.toolchain import Code, Settings
+from pqlab.config.algorithms import FAMILIES, STATEFUL, is_only_verified, tree_height
 from pqlab.model.errors import InputError
 from pqlab.model.groups import distinct
 
@@ -21,6 +22,9 @@ _LANDMARK = "wolfssl/wolfcrypt/wc_mldsa.h"
 # Those that its configure script gives: to all code, and with --enable-intelasm or --enable-armasm.
 _FLAGS = ("-O2", "-fwrapv", "-fvisibility=hidden")
 _TUNED_FLAGS = {"x86_64": ("-maes",), "aarch64": ("-mcpu=generic+crypto", "-mstrict-align")}
+# Only their own files get these, since certificates and TLS would otherwise draw that code in.
+_TREE_MACROS = ("-DWOLFSSL_HAVE_LMS", "-DWOLFSSL_LMS_SHA256_192", "-DWOLFSSL_HAVE_XMSS")
+_TREE_FILES = [f"wolfcrypt/src/wc_{name}{part}.c" for name in ("lms", "xmss") for part in ("", "_impl")]
 
 
 class _Files(NamedTuple):
@@ -71,6 +75,7 @@ _NEEDS = {
     "Falcon": ("falcon", "sha3"),
     **dict.fromkeys(["X25519Exchange", "Ed25519"], ("25519", "sha2")),
     **dict.fromkeys(["Ecdh", "Ecdsa", "Rsa", "Ffdhe"], ("numbers", "sha2")),
+    **dict.fromkeys(["Lms", "Xmss"], ("sha2", "sha3")),
     "AesGcm": ("aes",),
     "ChaChaPoly": ("chacha",),
 }
@@ -80,12 +85,18 @@ def _slh_dsa_set(name: str) -> str:
     return name.upper().replace("SLH-DSA-", "SLHDSA_").replace("SHAKE-", "SHAKE").replace("-", "_")
 
 
+def _tree(name: str) -> tuple[str, ...]:
+    scheme = "Lms" if name in FAMILIES["LMS"] else "Xmss"
+    return scheme, str(tree_height(name)), str(is_only_verified(name)).lower()
+
+
 _SCHEMES = {
     **{f"ML-KEM-{size}": ("MlKem", f"WC_ML_KEM_{size}") for size in (512, 768, 1024)},
     **{f"ML-DSA-{size}": ("MlDsa", f"WC_ML_DSA_{size}") for size in (44, 65, 87)},
     **{name: ("SlhDsa", _slh_dsa_set(name)) for name in FAMILIES["SLH-DSA"]},
     "Falcon-512": ("Falcon", "FALCON_LEVEL1"),
     "Falcon-1024": ("Falcon", "FALCON_LEVEL5"),
+    **{name: _tree(name) for name in STATEFUL},
     "X25519": ("X25519Exchange",),
     "ECDH-P256": ("Ecdh", "ECC_SECP256R1"),
     "ECDH-P384": ("Ecdh", "ECC_SECP384R1"),
@@ -113,6 +124,7 @@ _TUNED: dict[str, dict[Code, str]] = {
     "ML-KEM": {"avx512": "_avx512", "avx2": r"^mlkem_\w+_avx2", "neon": r"^mlkem_\w+_(neon|crypto)$"},
     "ML-DSA": {"avx512": "_avx512", "avx2": r"^wc_mldsa_\w+_avx2", "neon": _ARM_KECCAK},
     **{name: _SHA2 if "SHA2" in name else _SHAKE for name in FAMILIES["SLH-DSA"]},
+    **dict.fromkeys(["LMS", "XMSS"], _SHA2),
     "Falcon": {"avx2": r"(?i)^falcon_\w+_avx2", "neon": r"(?i)^falcon_\w+_neon"},
     "X25519": {"avx512": "_avx512", "avx2": r"^curve25519_(base_)?avx2", "neon": r"^fe_invert_nct$"},
     "Ed25519": {"avx512": "_avx512", "avx2": r"^(fe|ge)_\w+_avx2", "neon": r"^fe_cmov_table$"},
@@ -141,9 +153,13 @@ class Wolfssl(DispatchingLibrary):
     def compile(self, wanted: Configuration, scratch: Path, kept: Path) -> Compiled:
         classes = [self.schemes[part][0] for name in wanted.algorithms for part in parts(name)]
         groups = distinct(["core", *(group for name in classes for group in _NEEDS[name])])
+        objects = self.wolfcrypt(wanted, groups)
+        if not set(STATEFUL).isdisjoint(wanted.algorithms):
+            wanted = replace(wanted, settings=Settings(options=_TREE_MACROS).then(wanted.settings))
+            objects += self.objects(wanted, _TREE_FILES)
         return Compiled(
             table=self.table(wanted.algorithms),
-            objects=self.wolfcrypt(wanted, groups),
+            objects=objects,
             flags=self._flags(wanted),
             adapter_flags=self.adapter_flags(wanted, kept),
             is_fully_hooked=True,

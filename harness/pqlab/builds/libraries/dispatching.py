@@ -5,14 +5,7 @@ from dataclasses import replace
 
 from pqlab.builds.libraries.base import Library
 from pqlab.builds.toolchain import Code, Variant
-from pqlab.config.algorithms import FAMILIES
-
-# The ML-KEM set and the curve of each hybrid, and whether ML-KEM's bytes come first.
-_HYBRIDS = {
-    "X25519MLKEM768": ("ML-KEM-768", "X25519", True),
-    "SecP256r1MLKEM768": ("ML-KEM-768", "ECDH-P256", False),
-    "SecP384r1MLKEM1024": ("ML-KEM-1024", "ECDH-P384", False),
-}
+from pqlab.config.algorithms import FAMILIES, HYBRIDS
 
 
 class DispatchingLibrary(Library):
@@ -21,7 +14,7 @@ class DispatchingLibrary(Library):
     codes = ("portable", "avx2", "avx512", "neon")
     # For each algorithm, a class of the adapter and the arguments of its constructor after the name.
     schemes: Mapping[str, tuple[str, ...]]
-    hybrids: Sequence[str] = tuple(_HYBRIDS)  # those that its TLS has
+    hybrids: Sequence[str] = tuple(HYBRIDS)  # those that its TLS has
     tuned: Mapping[str, Mapping[Code, str]]  # `tuned_functions`, by algorithm or family
 
     def variants(self, runnable: Sequence[Variant]) -> Sequence[Variant]:
@@ -48,8 +41,8 @@ class DispatchingLibrary(Library):
         return [f"library.algorithms.push_back({self._constructed(name)});" for name in algorithms]
 
     def _constructed(self, name: str) -> str:
-        if name in _HYBRIDS:
-            lattice, curve, is_lattice_first = _HYBRIDS[name]
+        if name in HYBRIDS:
+            lattice, curve, is_lattice_first = HYBRIDS[name]
             order = "Hybrid::kLatticeFirst" if is_lattice_first else "Hybrid::kCurveFirst"
             scheme, arguments = "Hybrid", [self._constructed(lattice), self._constructed(curve), order]
         else:
@@ -60,7 +53,7 @@ class DispatchingLibrary(Library):
 
 def parts(algorithm: str) -> Sequence[str]:
     """A hybrid's ML-KEM set and its curve. Any other algorithm is its own only part."""
-    return _HYBRIDS[algorithm][:2] if algorithm in _HYBRIDS else [algorithm]
+    return HYBRIDS[algorithm][:2] if algorithm in HYBRIDS else [algorithm]
 
 
 def assembly(pattern: str) -> dict[Code, str]:
