@@ -84,7 +84,8 @@ def test_planted_instructions_are_counted_to_the_last_and_fail_the_gates(
     assert gate("encaps")[0] == 0
     status, said = gate("decaps")
     assert (status, "measured again on the same inputs" in said) == (1, True)
-    assert pqlab("compare", base, new, *RISCV, "--threshold", "0.1%").returncode == 1
+    done = pqlab("compare", base, new, *RISCV, "--threshold", "0.1%")
+    assert (done.returncode, "_CLEAN_crypto_kem_dec " in done.stdout) == (1, True), done.stdout
     rows = query("SELECT * FROM results WHERE run_id = 3 AND metric = 'ratio'")
     assert [row["value"] > 1 for row in rows] == [False, False, True]
     assert all(row["ci_low"] == row["value"] == row["ci_high"] for row in rows)

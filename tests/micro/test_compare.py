@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import json
+import re
 import shutil
 import sqlite3
 import statistics
@@ -21,6 +22,7 @@ from pqlab.stats import paired
 
 SPIN = "for (volatile int i = 0; i < 200000; i++) {}\n    fail = PQCLEAN"
 SLOW_DECAPS = ("ml-kem-512/clean/kem.c", "fail = PQCLEAN", SPIN)
+SLOWED = "PQCLEAN_MLKEM512_CLEAN_crypto_kem_dec"
 CLAIM = """[[claim]]
 name = "No slower"
 of = { metric = "cycles", operation = "%s" }
@@ -37,9 +39,8 @@ def builds(pqclean_copy):
 
 
 def verdicts(done):
-    return {
-        line.split()[1]: line.split()[2] for line in done.stdout.splitlines() if line.startswith("ML-KEM")
-    }
+    rows = r"^ML-KEM\S+ +(\w+) .*? (slower|faster|same|inconclusive)\b"
+    return dict(re.findall(rows, done.stdout, re.MULTILINE))
 
 
 def test_a_slowdown_is_caught_in_its_own_operation_only(pqlab, query, builds, tmp_path):
@@ -49,6 +50,8 @@ def test_a_slowdown_is_caught_in_its_own_operation_only(pqlab, query, builds, tm
     failures = ElementTree.parse(tmp_path / "out.xml").findall(".//testcase[failure]")
     assert [case.get("name") for case in failures] == ["ML-KEM-512 decaps"]
     assert "| **slower** | ML-KEM-512 decaps |" in (tmp_path / "out.md").read_text()
+    assert re.search(rf"^ML-KEM-512 +decaps +{SLOWED} +\+", done.stdout, re.MULTILINE)
+    assert f"earlier cost: {SLOWED} +" in (tmp_path / "out.md").read_text().replace("\\", "")
     [row] = query("SELECT * FROM results WHERE metric = 'ratio' AND operation = 'decaps'")
     assert 1.1 < row["ci_low"] < row["value"] < row["ci_high"]
     assert len(query("SELECT * FROM results WHERE metric = 'cycles' AND operation = 'decaps'")) == 2
@@ -85,14 +88,13 @@ def test_an_algorithm_on_one_side_is_added_or_removed(pqlab, builds, pqclean_cop
 def test_an_algorithm_that_was_named_and_that_the_new_build_lacks_fails(pqlab, built, builds):
     built("liboqs")
     done = pqlab("compare", "liboqs", builds[0], "Falcon-512")
-    assert (done.returncode, "the new build does not have it" in done.stdout) == (1, True)
+    assert (done.returncode, "The new build does not have Falcon-512." in done.stdout) == (1, True)
 
 
 def test_a_faster_build_with_wrong_answers_fails(pqlab, builds, pqclean_copy):
     cheat = pqclean_copy("cheat", ("ml-kem-512/clean/kem.c", "fail = PQCLEAN", "fail = 1 || PQCLEAN"))
     done = pqlab("compare", builds[0], f"pqclean:portable@{cheat}")
-    [row] = [line for line in done.stdout.splitlines() if line.startswith("ML-KEM-512")]
-    assert (done.returncode, " invalid " in row) == (1, True)
+    assert (done.returncode, verdicts(done), "\nInvalid: ML-KEM-512 " in done.stdout) == (1, {}, True)
 
 
 def test_a_wrong_answer_while_timing_stays_with_the_side_that_gave_it(pqlab, query, builds, pqclean_copy):

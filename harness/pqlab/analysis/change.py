@@ -5,6 +5,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from pqlab.analysis import wording
 from pqlab.analysis.history import is_of_two_builds
 from pqlab.analysis.verdicts import Method
 from pqlab.model import metrics, units
@@ -31,6 +32,7 @@ class Change:
     strict: Interval
     basis: str  # where the interval comes from, in words
     count: int = 0  # of launches, or of past runs
+    gains: str = ""  # a sentence on the functions that gained the time
 
     @property
     def resolution(self) -> float | None:
@@ -56,6 +58,7 @@ def from_alternation(row: Result) -> Change:
         Interval(row.number, *row.details["strict_interval"]),
         f"with both builds measured again {how}",
         row.n,
+        wording.gains_text(row),
     )
 
 

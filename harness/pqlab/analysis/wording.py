@@ -4,7 +4,8 @@ import math
 
 from pqlab.config.claims import Claim
 from pqlab.model import metrics, units
-from pqlab.model.records import Result
+from pqlab.model.records import Facts, Result
+from pqlab.model.words import listed
 from pqlab.stats.intervals import Interval
 
 _PAST_TELLING = 100_000  # times
@@ -36,6 +37,24 @@ def share_text(share: float | None) -> str:
     return units.format_percent(share) if share < 1 else f"a factor of {float(f'{1 + share:.2g}'):g}"
 
 
+def gains_text(row: Result) -> str:
+    """Which functions gained the time, if this row of a comparison is of a slowdown."""
+    if why := row.details.get("why_no_gains"):
+        return f"The functions that gained the time could not be sampled: {why.rstrip('.')}."
+    if "gains" not in row.details:
+        return ""
+    if not row.details["gains"]:
+        return "No one function was shown to have gained the time."
+    named = [f"{gain['function']} {gain_text(gain)}" for gain in row.details["gains"]]
+    return f"These functions gained the time, as a share of the earlier cost: {listed(named)}."
+
+
+def gain_text(gain: Facts) -> str:
+    """`+4.9% (+4.5% to +5.3%)`."""
+    value, low, high = (units.format_percent(gain[key], signed=True) for key in ("value", "low", "high"))
+    return value if gain["low"] == gain["high"] else f"{value} ({low} to {high})"
+
+
 def demand(claim: Claim, unit: str | None = None) -> str:
     """What the claim asks for. With no unit, it is about a ratio."""
     if claim.within is not None:
@@ -62,6 +81,10 @@ def caveats(*results: Result) -> list[str]:
     elif bounds != {None}:
         each = (f"{result.bound or 'unknown'} for {result.subject}" for result in results)
         said.append(f"The limit was: {', '.join(dict.fromkeys(each))}.")
+    machines = dict.fromkeys(
+        result.details["sampled_on"] for result in results if "sampled_on" in result.details
+    )
+    said += [f"It was sampled on {machine}." for machine in machines]
     return said + marks(*results)
 
 

@@ -26,11 +26,11 @@ _MOST_SECTIONS = 1500  # The linker's time grows with their square. Past this, w
 
 class Layouts:
     """They are linked when first asked for, and then cached. A `lean` one lacks the verb `time`, and is quick
-    to link, to copy and to launch.
+    to link, to copy and to launch. A `named` one keeps its symbols, for a profile.
     """
 
-    def __init__(self, build: Build, *, lean: bool = True) -> None:
-        self._build, self._lean = build, lean
+    def __init__(self, build: Build, *, lean: bool = True, named: bool = False) -> None:
+        self._build, self._lean, self._named = build, lean, named
         self._folder = cache.entry(f"builds/{build.build_id}-layouts", self._map)
 
     def executables(self, numbers: Sequence[int]) -> list[Path]:
@@ -41,7 +41,7 @@ class Layouts:
 
     def _link(self, folder: Path, *options: str) -> None:
         compiler, *rest = self._build.link
-        toolchain.run([compiler, "-s", *options, *rest], folder)
+        toolchain.run([compiler, "-Wl,--strip-debug" if self._named else "-s", *options, *rest], folder)
 
     def _map(self, folder: Path) -> None:
         """Lists the pieces to move: the library's and our own. The C library's follow, and are shifted."""
@@ -56,7 +56,8 @@ class Layouts:
             (folder / scrap).unlink()
 
     def _path(self, number: int) -> Path:
-        return self._folder / (f"layout-{number}" if self._lean else f"whole-layout-{number}")
+        name = f"layout-{number}" if self._lean else f"whole-layout-{number}"
+        return self._folder / (f"named-{name}" if self._named else name)
 
     def _executable(self, number: int) -> Path:
         path = self._path(number)

@@ -3,7 +3,7 @@
 import json
 import sys
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -11,14 +11,18 @@ import typer
 
 from pqlab.cli import options
 from pqlab.measurements.base import Job
+from pqlab.measurements.compare import sections as compared
 from pqlab.measurements.conformance import policy
 from pqlab.measurements.report import print_run
 from pqlab.model.errors import ExitStatus
 from pqlab.model.records import RunRecords
 from pqlab.model.verdicts import exit_status
+from pqlab.model.words import listed
 from pqlab.runner import session
 from pqlab.runner.session import JobResult
-from pqlab.views import comparison, rows, verdicts
+from pqlab.views import comparison, rows, terminal, verdicts
+from pqlab.views.page import Page
+from pqlab.views.sections import problems
 
 
 @dataclass(frozen=True)
@@ -57,12 +61,22 @@ def _of_compare(
     if as_json:
         print_run(records, as_json=True)
     else:
-        comparison.print_rows(f"Run {records.run.run_id}: {title}, with 95% intervals", table)
+        print(f"Run {records.run.run_id}: {title}, with 95% intervals")
+        _print_comparison(records)
+        if done.fruitless:
+            print(f"\nThe new build does not have {listed(done.fruitless)}.")
     if junit:
         verdicts.write_junit(table, junit, title=title, allow_inconclusive=allow_inconclusive)
     if markdown:
         verdicts.write_markdown(table, markdown, title=title)
     return exit_status(table, allow_inconclusive=allow_inconclusive)
+
+
+def _print_comparison(records: RunRecords) -> None:
+    """Its own section, and what failed. That section tells of what was skipped."""
+    broken = replace(records, results=tuple(result for result in records.results if result.is_broken))
+    for section in (*compared.sections(Page([records])), *problems.sections(Page([broken]))):
+        terminal.print_section(section, everything=False)
 
 
 def _of_conform(

@@ -1,7 +1,6 @@
 """pqlab gate."""
 
 import json
-import math
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -74,9 +73,8 @@ def gate(
 
 
 def _as_json(finding: "Finding") -> dict[str, object]:
-    interval = finding.interval
-    numbers = (interval.value, interval.low, interval.high) if interval else (None, None, None)
-    value, low, high = (each if each is not None and math.isfinite(each) else None for each in numbers)
+    from pqlab.stats.intervals import Interval
+
     return {
         "verdict": finding.verdict,
         "text": finding.text,
@@ -84,9 +82,7 @@ def _as_json(finding: "Finding") -> dict[str, object]:
         "result_id": finding.result and finding.result.result_id,
         "against_result_id": finding.against and finding.against.result_id,
         "against_run_id": finding.against and finding.against.run_id,
-        "value": value,
-        "ci_low": low,
-        "ci_high": high,
+        **Interval.as_json(finding.interval),
         "samples_needed": finding.samples_needed,
         "missing": finding.is_missing,
         "smallest_visible_change": finding.resolution,

@@ -19,7 +19,7 @@ from pqlab.microbench.symbols import SymbolTable
 _RUNTIME_FILES = re.compile(r"(libc|libm|libstdc\+\+|libgcc_s|ld-linux[\w-]*|linux-vdso)[.-]")
 _RUNTIME_FUNCTIONS = re.compile(
     r"_*(w?mem(p?cpy|move|set|cmp|cmpeq|r?chr)|(st[rp]|wcs)n?(len|cpy|cmp|r?chr)|bzero|bcmp)(_|$)"
-    r"|_*(libc_|int_)?(malloc|calloc|realloc|c?free|memalign)(_consolidate)?$"
+    r"|_*(libc_|int_)?(malloc|calloc|realloc|c?free|memalign)(_consolidate)?$|unlink_chunk|__wrap_"
     r"|runtime\.|internal/bytealg\.|indexbytebody|memeqbody|cmpbody|pqlab_randombytes|pqlab::Stream::"
 )
 

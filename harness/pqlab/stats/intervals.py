@@ -32,6 +32,13 @@ class Interval:
         """With no bounds, it reaches all the way."""
         return (-math.inf, math.inf) if self.low is None or self.high is None else (self.low, self.high)
 
+    @staticmethod
+    def as_json(interval: "Interval | None", name: str = "value") -> dict[str, float | None]:
+        """Its value under this name, and its ends. JSON has no infinity, so an open end is null."""
+        numbers = (interval.value, interval.low, interval.high) if interval else (None, None, None)
+        finite = (each if each is not None and math.isfinite(each) else None for each in numbers)
+        return dict(zip((name, "ci_low", "ci_high"), finite, strict=True))
+
     def may_be(self, value: float) -> bool:
         low, high = self.ends
         return low <= value <= high

@@ -1,12 +1,13 @@
-"""The table of `pqlab compare`, for the terminal and for CI."""
+"""The verdicts of `pqlab compare`, for its exit status, its keyword and a CI system."""
 
 from collections.abc import Sequence
 
+from pqlab.analysis import wording
 from pqlab.model import comparable, units
 from pqlab.model.groups import distinct
 from pqlab.model.records import Result
 from pqlab.model.verdicts import VerdictRow
-from pqlab.views import terminal
+from pqlab.model.words import joined
 from pqlab.views.entries import in_brackets
 
 
@@ -23,9 +24,8 @@ def rows(results: Sequence[Result], uncovered: Sequence[str]) -> list[VerdictRow
     return list({(row.name, row.verdict): row for row in table}.values())
 
 
-def print_rows(title: str, table: Sequence[VerdictRow]) -> None:
-    lines = ([row.name, row.verdict, row.text] for row in table)
-    terminal.print_table(title, ["Operation", "Verdict", "New ÷ base"], lines)
+def samples(result: Result) -> str:
+    return f"{result.n} {'inputs' if result.counter == 'qemu' else 'launches'}"
 
 
 def _name(result: Result) -> str:
@@ -43,7 +43,7 @@ def _text(result: Result) -> str:
         change = " " + " to ".join(units.format_value(costs[side], costs["unit"]) for side in ("base", "new"))
     disturbed = "disturbed" if result.details.get("costs_are_disturbed") else None
     marks = in_brackets(*distinct([result.counter, *result.marks, disturbed]))
-    samples = "inputs" if result.counter == "qemu" else "launches"
     interval = f"[{result.ci_low:.4f}, {result.ci_high:.4f}]"
-    text = f"{result.value:.4f} {interval},{change}{marks}, {result.n} {samples}"
-    return text + ("; raise --time-limit" if result.comparison == "inconclusive" else "")
+    text = f"{result.value:.4f} {interval},{change}{marks}, {samples(result)}"
+    text += "; raise --time-limit" if result.comparison == "inconclusive" else ""
+    return joined(text, wording.gains_text(result), sep="\n")

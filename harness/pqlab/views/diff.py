@@ -1,6 +1,5 @@
 """Two runs side by side, for the terminal and as JSON."""
 
-import math
 import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
@@ -12,6 +11,7 @@ from pqlab.model.groups import distinct, grouped
 from pqlab.model.key import SETTING
 from pqlab.model.records import Result, Run
 from pqlab.model.words import joined, run_name
+from pqlab.stats.intervals import Interval
 from pqlab.views import terminal
 from pqlab.views.names import Namer
 from pqlab.views.tables import Table
@@ -46,13 +46,11 @@ def as_json(before: Run, now: Run, pairs: Sequence[Pair]) -> dict[str, object]:
         return {column: getattr(result, column) for column in _OF_A_SIDE} if result else None
 
     def row(pair: Pair) -> dict[str, object]:
-        ends = (pair.ratio.value, pair.ratio.low, pair.ratio.high) if pair.ratio else (None, None, None)
-        finite = (end if end is not None and math.isfinite(end) else None for end in ends)
         return {
             **{column: getattr(pair.result, column) for column in _COLUMNS},
             "before": side(pair.before),
             "now": side(pair.now),
-            **dict(zip(("ratio", "ci_low", "ci_high"), finite, strict=True)),
+            **Interval.as_json(pair.ratio, "ratio"),
             "method": pair.moved and pair.moved.method,
             "timed_again": pair.again and asdict(pair.again.interval),
             "finding": pair.finding,

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from pqlab.builds.implementations import Gap, Implementation
 from pqlab.builds.platform import COUNTED, Platform
 from pqlab.conformance.verdict import weakest
+from pqlab.measurements.compare import gains
 from pqlab.measurements.compare.paired import SIDES, PairedComparison, Terms, WrongSideError
 from pqlab.measurements.counts import counting
 from pqlab.microbench import machine, throttling
@@ -152,12 +153,14 @@ def _counted(row: _Row, terms: Terms) -> Iterator[Record]:
     judgement = PairedJudgement(paired.verdict(ratio, strict, terms.threshold), ratio, strict)
     samples = counting.by_input(top / bottom for top, bottom in zip(new.totals, base.totals, strict=True))
     costs = {"base": base.cost.number, "new": new.cost.number, "unit": new.cost.unit}
-    yield counting.marked(row.judged(judgement, terms, samples, {"costs": costs}), base, new)
+    gained = gains.counted(base, new) if judgement.verdict == "slower" else {}
+    yield counting.marked(row.judged(judgement, terms, samples, {"costs": costs, **gained}), base, new)
 
 
 def _timed(row: _Row, comparison: PairedComparison) -> Iterator[Record]:
     try:
         judgement = comparison.run()
+        gained = _gains(row, comparison, judgement)
     except PqlabError as error:
         if isinstance(error, WrongSideError):
             yield from row.sides[SIDES.index(error.side)].blame(error)
@@ -165,9 +168,17 @@ def _timed(row: _Row, comparison: PairedComparison) -> Iterator[Record]:
         return
     yield _raw_output(row, comparison)
     costs = yield from _costs(row, comparison, judgement.ratio)
-    more = {"seconds": comparison.seconds, "launches": len(comparison.launches), **costs}
+    more = {"seconds": comparison.seconds, "launches": len(comparison.launches), **costs, **gained}
     weights = tuple(Point(seq, 0, launch.weight) for seq, launch in enumerate(comparison.samples))
     yield replace(row.judged(judgement, comparison.terms, _ratios(comparison), more), series=weights)
+
+
+def _gains(row: _Row, comparison: PairedComparison, judgement: PairedJudgement) -> Facts:
+    if judgement.verdict != "slower":
+        return {}
+    log.info("It is slower. Sampling which functions gained the time")
+    ratio, time_limit = judgement.ratio.value, comparison.terms.time_limit
+    return gains.sampled(row.sides, row.task, ratio, time_limit, comparison.seed)
 
 
 def _ratios(comparison: PairedComparison) -> tuple[Sample, ...]:

@@ -89,7 +89,7 @@ class PairedComparison:
         self._layouts = [Layouts(side.build) for side in self.sides]
         self._started = time.monotonic()
         for side, implementation in zip(SIDES, self.sides, strict=True):
-            with _blaming(side):
+            with blaming(side):
                 self.witnesses.append(LayoutWitness.of(implementation, self.task))
         limit = self.terms.time_limit
         work = share = limit / paired.MOST_LAUNCHES
@@ -141,7 +141,7 @@ class PairedComparison:
             if "wrong_side" in reply:
                 raise WrongSideError(reply["wrong_side"], reply["its_reply"]["error"])
             for side, witness in zip(SIDES, self.witnesses, strict=True):
-                with _blaming(side):
+                with blaming(side):
                     witness.hold(reply[f"{side}_witness"], number)
             self.launches.append(PairedLaunch(number, inputs, *(_ticks(reply[side]) for side in SIDES)))
         return self.launches[-len(sets) :]
@@ -188,7 +188,7 @@ class PairedComparison:
 
 
 @contextlib.contextmanager
-def _blaming(side: str) -> Iterator[None]:
+def blaming(side: str) -> Iterator[None]:
     try:
         yield
     except WrongAnswerError as error:

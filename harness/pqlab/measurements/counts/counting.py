@@ -17,6 +17,7 @@ from pqlab.builds.toolchain import SIMULATED_VARIANTS
 from pqlab.measurements.counts import instruction, parts
 from pqlab.measurements.counts.tracing import Trace, tracing
 from pqlab.microbench import figures
+from pqlab.microbench.parts import PARTS, part_of
 from pqlab.microbench.precheck import CheckedImplementation
 from pqlab.microbench.sampling import Effort
 from pqlab.microbench.tasks import Task, tasks_of
@@ -75,7 +76,7 @@ class TaskCounts:
     def cost(self) -> Result:
         functions = sum((trace.instructions for trace in self.traces), Counter[str]())
         top = [
-            [name, parts.part_of(name), instructions / len(self.traces)]
+            [name, part_of(name), instructions / len(self.traces)]
             for name, instructions in functions.most_common(_FUNCTIONS_KEPT)
         ]
         return self.result("instructions", self.totals, functions=top)
@@ -184,7 +185,7 @@ def _multiples(counts: TaskCounts, references: Sequence[TaskCounts]) -> Iterator
 
 def _profile(counts: TaskCounts, keccak_costs: Sequence[int]) -> Iterator[Result]:
     split = [parts.by_part(trace) for trace in counts.traces]
-    for part in parts.PARTS:
+    for part in PARTS:
         yield counts.result(f"instructions_{part}", [each[part] for each in split])
     if counts.keccak_cost is not None:
         uses = [trace.calls[instruction.NAME] for trace in counts.traces]

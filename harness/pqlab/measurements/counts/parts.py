@@ -1,18 +1,10 @@
-"""Sorts an operation's instructions into parts by function name, and finds the Keccak permutation."""
+"""Adds up an operation's instructions by part, and finds the Keccak permutation."""
 
 import re
 from collections import Counter
 
 from pqlab.measurements.counts.tracing import Trace
-
-# The first that matches wins. Modular reduction is mostly the NTT's, and goes with it.
-_PATTERNS = {
-    "keccak": r"keccak|f1600|sha3|shake|fips202|^Round$",
-    "ntt": r"ntt|basemul|base_mul|asymmetric_mul|pointwise|point_mul|mulcache|montgomery|barrett|fqmul",
-    "sampling": r"rej_|uniform|cbd|sampl|noise|gen_matrix|matrix_expand|challenge|gauss|berexp|hash_to_point",
-}
-PARTS = (*_PATTERNS, "other")
-_NAMESPACE = re.compile(r"^PQCLEAN_[A-Z0-9]+_[A-Z0-9]+_")  # It may have SHAKE in it.
+from pqlab.microbench.parts import PARTS, part_of
 
 # Each function that is the permutation and no more, with the number of states that one call permutes.
 _PERMUTATIONS = {
@@ -28,11 +20,6 @@ def by_part(trace: Trace) -> Counter[str]:
     for function, instructions in trace.instructions.items():
         parts[part_of(function)] += instructions
     return parts
-
-
-def part_of(function: str) -> str:
-    name = _NAMESPACE.sub("", function)
-    return next((part for part, pattern in _PATTERNS.items() if re.search(pattern, name, re.I)), "other")
 
 
 def permutations(trace: Trace) -> tuple[int, int]:

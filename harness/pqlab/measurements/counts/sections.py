@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterator, Sequence
 
 from pqlab.builds.toolchain import SIMULATED_VARIANTS
+from pqlab.microbench.parts import LABELS
 from pqlab.model import comparable, units
 from pqlab.model.groups import grouped
 from pqlab.views.blocks import Block, Heading, Section, folded
@@ -10,7 +11,6 @@ from pqlab.views.entries import Entry, by, having
 from pqlab.views.page import Page
 from pqlab.views.tables import Content, Table, TableRow, Text
 
-_PARTS = {"keccak": "Keccak", "ntt": "NTT", "sampling": "Sampling", "other": "The rest"}
 _BY_PART = "Where the instructions go, and the speed-up from a cheaper permutation"
 _WITH_INSTRUCTION = "With a Keccak instruction, and its loads and stores"
 
@@ -60,7 +60,7 @@ def _gains(entries: Sequence[Entry]) -> Iterator[TableRow]:
 
 def _by_part(entries: Sequence[Entry]) -> Iterator[TableRow]:
     found = {entry.result.metric: entry for entry in entries}
-    parts = {heading: found.get(f"instructions_{part}") for part, heading in _PARTS.items()}
+    parts = {heading: found.get(f"instructions_{part}") for part, heading in LABELS.items()}
     if not (total := found.get("instructions")) or not total.value or not any(parts.values()):
         return
     cells = {
@@ -83,7 +83,7 @@ def _by_function(total: Entry) -> Iterator[TableRow]:
         yield {
             **_labels(total),
             "Function": function,
-            "Part": _PARTS[part],
+            "Part": LABELS[part],
             "Instructions": Text(f"{mean:,.0f}", [total]),
             "Share": Text(units.format_percent(mean / total.value), [total]),
         }
