@@ -229,7 +229,7 @@ class _Case:
         elif verdict == "inconclusive" and advise:
             needed, advice = self._advice(moved)
             said.append(advice)
-        said.append(note)
+        said += [moved.gains if verdict == "fails" else "", note]
         if verdict != "holds":
             said.append(f"What changed: {'; '.join(changed) or 'nothing that was recorded'}.")
         return Finding(

@@ -20,6 +20,7 @@ from pqlab.keywords.micro import (
     build_should_not_be_slower,
     get_builds_of_every_variant,
     get_builds_that_have,
+    get_real_platforms,
     measure_algorithms,
 )
 from pqlab.keywords.rekeying import simulate_rapid_rekeying
@@ -36,6 +37,7 @@ __all__: list[str] = [
     "claims_should_hold",
     "get_builds_of_every_variant",
     "get_builds_that_have",
+    "get_real_platforms",
     "goodput_should_be_at_least",
     "goodput_should_be_within",
     "judge_study",

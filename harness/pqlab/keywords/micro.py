@@ -21,10 +21,13 @@ def measure_algorithms(
     message_bytes: int = 32,
     keccak_costs: str = "",
     counter: str = "",
+    profile: bool = False,
+    platforms: str = "",
 ) -> list[Result]:
     """Checks each algorithm in each build, then times its operations, the builds in alternation.
 
     The arguments are those of ``pqlab bench``; ``builds``, ``against`` and ``keccak_costs`` take commas.
+    So does ``platforms``, which takes the place of the run's own.
     It fails if a result is invalid or failed, or if something named yields nothing. It returns the results.
 
     | Measure Algorithms | ML-KEM | Falcon-512 | builds=liboqs:avx2, pqclean | against=X25519 |
@@ -33,7 +36,7 @@ def measure_algorithms(
         "bench",
         algorithms=current.names(algorithms),
         builds=builds,
-        platforms=current.listed("PLATFORMS"),
+        platforms=platforms or current.listed("PLATFORMS"),
         against=against,
         precision=precision,
         time_limit=time_limit,
@@ -41,6 +44,7 @@ def measure_algorithms(
         message_bytes=message_bytes,
         keccak_costs=keccak_costs,
         counter=counter,
+        profile=profile,
     )
     if done.fruitless:
         raise AssertionError(f"Nothing was measured of {', '.join(done.fruitless)}.")
@@ -67,6 +71,18 @@ def get_builds_of_every_variant(library: str = "liboqs") -> str:
     variants = [one for target in targets for one in spec.parse(library).library.variants(target.variants)]
     head, at, source = library.partition("@")
     return ", ".join(dict.fromkeys(f"{head}:{variant.name}{at}{source}" for variant in variants))
+
+
+def get_real_platforms() -> str:
+    """Returns the run's platforms with this machine in place of each emulator, for ``platforms``.
+
+    An emulator counts instructions, and cannot say where the time goes.
+    """
+    names = current.listed("PLATFORMS") or [platforms.DEFAULT]
+    real = [
+        platforms.DEFAULT if platforms.find(name, current.lab()).profile.emulator else name for name in names
+    ]
+    return ", ".join(dict.fromkeys(real))
 
 
 def get_builds_that_have(*algorithms: str, builds: str) -> str:

@@ -40,6 +40,7 @@ class Effort:
     count: int | None = None  # a fixed number of inputs, in place of the two above
     message_bytes: int = DEFAULT_MESSAGE_BYTES
     keccak_costs: tuple[int, ...] = (100,)  # for the what-if on instruction counts
+    profile: bool = False  # Further launches sample where the time goes.
 
 
 def layouts_of(build: Build, effort: Effort) -> list[Path]:

@@ -68,8 +68,8 @@ def _results(profiler: Profiler, time: Result, token: str) -> Iterator[Result]:
     def missing(metric: str, reason: str) -> Result:
         return implementation.result(task, metric, params=time.params, status="skipped", reason=reason)
 
-    def share(metric: str, functions: Sequence[str], **more: object) -> Result:
-        values = profiling.shares(launches, functions)
+    def share(metric: str, names: Sequence[str], **more: object) -> Result:
+        values = profiling.shares(launches, names)
         samples = [Sample(value, f"{token}/{number}") for number, value in enumerate(values)]
         details = {"sampled_on": f"{platform.model}, {platform.architecture}", "interrupts": pooled.total()}
         return implementation.measured(task, metric, samples, params=time.params, details=details | more)

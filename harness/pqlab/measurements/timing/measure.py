@@ -14,6 +14,7 @@ from pqlab.builds.platform import COUNTED, Platform
 from pqlab.builds.spec import Spec
 from pqlab.hosts.process import HostLostError
 from pqlab.measurements.counts import counting
+from pqlab.measurements.profiles.measure import profile
 from pqlab.measurements.timing import energy
 from pqlab.measurements.timing.references import References
 from pqlab.microbench import machine, throttling
@@ -84,6 +85,9 @@ def bench(
         timed = yield from _measure(against, calibration, effort, seed)
         if meter := energy.find_meter(platform):
             yield from throttling.Watch(platform).judge(energy.measure(meter, checked, timed, seed))
+        if effort.profile:
+            named = [result for result in timed if result.subject in algorithms]
+            yield from profile(checked, named, effort.time_limit, seed)
 
 
 def _name(found: Implementation | Gap) -> tuple[str, str]:

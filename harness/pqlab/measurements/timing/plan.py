@@ -58,6 +58,9 @@ class Options(BuildOptions):
             "keccak-cost",
         ),
     ] = list(Effort.keccak_costs)
+    profile: Annotated[
+        bool, Flag(None, "Also sample where the time goes: Keccak, the NTT, and the costliest functions.")
+    ] = False
     counter: CounterName = None
 
 
@@ -91,7 +94,14 @@ class TimingJob(Job):
 
 def plan(options: Options, lab: Lab) -> TimingJob:
     keccak_costs = tuple(dict.fromkeys(options.keccak_costs))
-    effort = Effort(options.precision, options.time_limit, options.count, options.message_bytes, keccak_costs)
+    effort = Effort(
+        options.precision,
+        options.time_limit,
+        options.count,
+        options.message_bytes,
+        keccak_costs,
+        options.profile,
+    )
     targets = [target.with_counter(options.counter) for target in platforms.resolve(options.platforms, lab)]
     selection = select(options.algorithms, options.builds, options.settings)
     against = _references(options.against, selection, options.settings)
