@@ -22,7 +22,7 @@ _LANDMARK = "wolfssl/wolfcrypt/wc_mldsa.h"
 # Those that its configure script gives: to all code, and with --enable-intelasm or --enable-armasm.
 _FLAGS = ("-O2", "-fwrapv", "-fvisibility=hidden")
 _TUNED_FLAGS = {"x86_64": ("-maes",), "aarch64": ("-mcpu=generic+crypto", "-mstrict-align")}
-# Only their own files get these, since certificates and TLS would otherwise draw that code in.
+# Only their own files and SHA-2 get these, since certificates and TLS would otherwise draw that code in.
 _TREE_MACROS = ("-DWOLFSSL_HAVE_LMS", "-DWOLFSSL_LMS_SHA256_192", "-DWOLFSSL_HAVE_XMSS")
 _TREE_FILES = [f"wolfcrypt/src/wc_{name}{part}.c" for name in ("lms", "xmss") for part in ("", "_impl")]
 
@@ -153,10 +153,11 @@ class Wolfssl(DispatchingLibrary):
     def compile(self, wanted: Configuration, scratch: Path, kept: Path) -> Compiled:
         classes = [self.schemes[part][0] for name in wanted.algorithms for part in parts(name)]
         groups = distinct(["core", *(group for name in classes for group in _NEEDS[name])])
-        objects = self.wolfcrypt(wanted, groups)
-        if not set(STATEFUL).isdisjoint(wanted.algorithms):
+        has_trees = not set(STATEFUL).isdisjoint(wanted.algorithms)
+        objects = self.wolfcrypt(wanted, [group for group in groups if group != "sha2" or not has_trees])
+        if has_trees:
             wanted = replace(wanted, settings=Settings(options=_TREE_MACROS).then(wanted.settings))
-            objects += self.objects(wanted, _TREE_FILES)
+            objects += [*self.wolfcrypt(wanted, ["sha2"]), *self.objects(wanted, _TREE_FILES)]
         return Compiled(
             table=self.table(wanted.algorithms),
             objects=objects,
