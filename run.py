@@ -24,6 +24,8 @@ ROOT = Path(__file__).resolve().parent
 OLDEST_PYTHON = (3, 11)
 # Many tests only wait, for a link or a deadline, so there are more workers than most runners have cores.
 SIDE_BY_SIDE = ("--numprocesses=4", "--dist=loadfile", "--no-loadscope-reorder")
+# Not `-m pqlab`: a folder named like one of our imports, in the user's working folder, must not shadow it.
+PQLAB = "import sys; sys.path = [each for each in sys.path if each]; from pqlab.cli import main; main()"
 PLAN = """\
 Setting up pqlab in {cache}.
 Now: a Python environment from {lock}.
@@ -55,10 +57,7 @@ def main() -> None:
         sys.exit(lint(environment("requirements-dev.lock")))
     if command and command[0].endswith(".py"):
         hand_over(environment("requirements.lock") / "python", *command, *arguments)
-    # -P: a folder named like one of our imports, in the user's working folder, must not shadow it.
-    hand_over(
-        environment("requirements.lock") / "python", "-P", "-m", "pqlab", *(sys.argv[1:] or ["run", "quick"])
-    )
+    hand_over(environment("requirements.lock") / "python", "-c", PQLAB, *(sys.argv[1:] or ["run", "quick"]))
 
 
 def hand_over(program: str | Path, *arguments: str) -> NoReturn:

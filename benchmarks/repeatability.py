@@ -51,7 +51,9 @@ def judge(db: Path) -> dict[str, bool]:
         db, "SELECT * FROM result JOIN run USING (run_id) WHERE metric = 'cycles' AND status = 'ok'"
     ):
         costs[row["subject"], row["operation"]].append(row)
-    starts = [datetime.fromisoformat(row["started_at"]) for row in rows(db, "SELECT * FROM runs")]
+    starts = [
+        datetime.fromisoformat(row["started_at"].removesuffix("Z")) for row in rows(db, "SELECT * FROM runs")
+    ]
     span = (max(starts) - min(starts)).total_seconds() / 60
     print(f"{common.describe_machine()}; {len(starts)} runs over {span:.0f} minutes")
     targets = {"40 runs over at least 20 minutes": len(starts) >= 40 and span >= 20}

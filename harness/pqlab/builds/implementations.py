@@ -11,7 +11,7 @@ from pqlab.builds.driver import DEFAULT_SECONDS, Answer, Case, Driver, Value
 from pqlab.builds.platform import Platform
 from pqlab.builds.shared_objects import UnsuitedError
 from pqlab.builds.spec import Spec
-from pqlab.builds.toolchain import Code, Variant
+from pqlab.builds.toolchain import Code, Variant, toolchain_for
 from pqlab.config.algorithms import OPERATIONS, AlgorithmKind, family
 from pqlab.model.errors import InputError, PqlabError
 
@@ -151,6 +151,8 @@ def resolve(spec: Spec, platform: Platform, algorithms: Sequence[str]) -> dict[s
         try:
             if failure := _failed_ahead.pop((str(spec), platform.name, *names), None):
                 raise failure
+            tools = toolchain_for(platform.architecture, spec.settings.cc)
+            tools.require_runtime_on(platform.name, platform.features)
             build = loaded.identified(obtain(spec, platform.architecture, variant, names), platform)
             built = in_build(build, platform)
         except InputError:

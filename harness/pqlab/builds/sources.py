@@ -243,9 +243,13 @@ def _download_crate(pin: Mapping[str, str], scratch: Path, seconds: float) -> Pa
         (scratch / settings.name).symlink_to(settings)
     # `install` downloads this crate alone, with none of its dependencies, and then finds no program to build.
     command = ["cargo", "install", pin["crate"]]
-    done = LocalHost(scratch).run(command, timeout=seconds, env={"CARGO_HOME": str(scratch)}, check=False)
-    for archive in scratch.glob("registry/cache/*/*.crate"):
-        return archive
+    # Ubuntu 22.04's cargo 1.75 downloads no crate that is for a later Rust. Older ones lack the option.
+    for argv in (command, [*command, "--ignore-rust-version"]):
+        done = LocalHost(scratch).run(argv, timeout=seconds, env={"CARGO_HOME": str(scratch)}, check=False)
+        for archive in scratch.glob("registry/cache/*/*.crate"):
+            return archive
+        if b"requires rustc" not in done.stderr:
+            break
     raise CommandError("this machine", command, "downloaded nothing", done.stderr)
 
 

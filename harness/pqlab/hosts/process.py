@@ -6,11 +6,12 @@ import selectors
 import shlex
 import signal
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any
 
 from pqlab.model.errors import PqlabError, UnavailableError
 
@@ -79,7 +80,7 @@ class Process:
                     stdin=subprocess.PIPE,
                     stdout=subprocess.DEVNULL,
                     stderr=subprocess.DEVNULL,
-                    process_group=0,
+                    **_in_group(0),
                 )
             )
             try:
@@ -91,7 +92,7 @@ class Process:
                     bufsize=0,
                     env={**os.environ, **(env or {})},
                     cwd=cwd,
-                    process_group=self._watchdog.pid,
+                    **_in_group(self._watchdog.pid),
                 )
             except OSError as error:
                 self._watchdog.kill()
@@ -101,13 +102,13 @@ class Process:
         self._stdin, self._stdout = self._child.stdin, self._child.stdout
         os.set_blocking(self._stdin.fileno(), False)
 
-    def __enter__(self) -> Self:
+    def __enter__(self) -> "Process":
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def shown_as(self, where: str, argv: Sequence[str]) -> Self:
+    def shown_as(self, where: str, argv: Sequence[str]) -> "Process":
         """For a host that reaches its commands through another: errors leave out the wrappers."""
         self._where, self._shown = where, argv
         return self
@@ -213,3 +214,10 @@ def describe_status(status: int) -> str:
     if status < 0:
         return f"was killed by signal {-status} ({signal.strsignal(-status)})"
     return f"exited with status {status}"
+
+
+def _in_group(group: int) -> dict[str, Any]:
+    """Popen's argument that puts the child in a process group, or with 0 in a new one."""
+    if sys.version_info >= (3, 11):  # noqa: UP036
+        return {"process_group": group}
+    return {"preexec_fn": lambda: os.setpgid(0, group)}

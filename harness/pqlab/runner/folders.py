@@ -72,5 +72,5 @@ def _take(folder: Path, owner: str, database: Path, run: Run) -> bool:
 
 def _may_be_of(folder: Path, database: Path, run: Run) -> bool:
     """A folder that names no owner is the default database's, unless it is older than the run."""
-    began = datetime.fromisoformat(run.started_at).timestamp()
+    began = datetime.fromisoformat(run.started_at.replace("Z", "+00:00")).timestamp()
     return database.resolve() == DEFAULT_PATH.resolve() and folder.stat().st_mtime > began + 1

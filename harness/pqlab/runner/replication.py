@@ -5,8 +5,10 @@ chooses among pqlab's own libraries, algorithms, emulators, testbeds and key sou
 """
 
 import contextlib
+import os
 import tempfile
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from pqlab import measurements
 from pqlab.analysis.replication import Replication, is_compared
@@ -45,7 +47,9 @@ def remeasure(
     `own` are the user's builds. Each stands in for a published one of its name with the same source files.
     """
     # The working folder may be the bundle's, where a file could pass for the user's lab file.
-    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+    with tempfile.TemporaryDirectory() as scratch, contextlib.ExitStack() as undo:
+        undo.callback(os.chdir, Path.cwd())
+        os.chdir(scratch)
         planned = plan(published, own)
         return [row for repeat in planned for row in _rows(session, published, repeat, tolerance)]
 

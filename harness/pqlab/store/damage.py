@@ -25,4 +25,9 @@ def find(connection: sqlite3.Connection) -> str | None:
 
 
 def is_busy(error: BaseException) -> bool:
-    return getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY
+    return says(error, "database is locked")
+
+
+def says(error: BaseException, *words: str) -> bool:
+    """Python 3.10 has no codes for SQLite's errors. Their words are fixed, by sqlite3_errstr()."""
+    return isinstance(error, sqlite3.Error) and str(error).startswith(words)

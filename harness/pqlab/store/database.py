@@ -60,7 +60,7 @@ class Database:
             except (sqlite3.Error, OSError, UnicodeDecodeError) as error:
                 if is_full_disk(error):
                     raise
-                if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_CORRUPT:
+                if damage.says(error, "database disk image is malformed", "malformed database schema"):
                     raise self._damaged(error) from None
                 raise InputError(f"{path}: cannot open it as a database: {error}.") from None
             self._resources = undo.pop_all()
@@ -240,9 +240,9 @@ class Database:
             self.connection.execute("RELEASE snapshot")
 
     def _refusal(self, error: sqlite3.OperationalError) -> Exception:
-        if error.sqlite_errorcode == sqlite3.SQLITE_FULL:
+        if damage.says(error, "database or disk is full"):
             return full_disk(self.path)
-        if error.sqlite_errorcode == sqlite3.SQLITE_READONLY:
+        if damage.says(error, "attempt to write a readonly database"):
             return PqlabError(f"{self.path}: it is read-only, or a bundle's. Work on a copy of it.")
         return PqlabError(f"{self.path}: cannot write to it: {error}.")
 

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from pqlab.builds.packages import require
+from pqlab.builds.roots import keyring
 from pqlab.hosts.local import LocalHost
 from pqlab.model.errors import UnavailableError
 
 SUITE = "trixie"
 SECONDS = 1800
-_KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
-NEEDS = {"mmdebstrap": "mmdebstrap", _KEYRING: "debian-archive-keyring"}
+NEEDS = {"mmdebstrap": "mmdebstrap", str(keyring.OWN): "debian-archive-keyring"}
 # Debian's name for each architecture, and the GNU one.
 TRIPLES = {"amd64": "x86_64-linux-gnu", "arm64": "aarch64-linux-gnu", "riscv64": "riscv64-linux-gnu"}
 
@@ -43,7 +43,8 @@ def unpack(
     require(NEEDS)
     hook = _HOOK + (_FETCH_SOURCE + source if source else "")
     command = ["mmdebstrap", "--variant=extract", "--mode=chrootless", "--skip=check/chrootless"]
-    command += [f"--architectures={architecture}", f"--keyring={_KEYRING}", f"--include={','.join(packages)}"]
+    command += [f"--architectures={architecture}", f"--include={','.join(packages)}"]
+    command += [f"--keyring={keyring.path()}"]
     command += ['--aptopt=APT::Sandbox::User "root"', '--aptopt=Acquire::Retries "3"']
     LocalHost().run([*command, f"--extract-hook={hook}", suite, str(tree)], timeout=SECONDS)
     _settle(tree)

@@ -17,6 +17,7 @@ from pqlab.model.errors import UnavailableError
 
 log = logging.getLogger(__name__)
 
+_FIRST_WITH_VECTORS = 7  # RISC-V's, in version 1.0. Ubuntu 22.04 has QEMU 6.2.
 _FIRST_WITH_API_2 = 9  # It refuses a plugin that is written for API 1, and its elders one for API 2.
 
 _SUITE = "bookworm"  # Later Debians build QEMU without plugins.
@@ -38,7 +39,12 @@ def command(emulator: Emulator) -> list[str]:
 
 def is_ours(emulator: Emulator) -> bool:
     own = shutil.which(emulator.program)
-    return emulator.program in _KEPT and not (own and "-plugin" in _ask(own, "-h"))
+    serves = own and "-plugin" in _ask(own, "-h") and _major(_ask(own, "--version")) >= _FIRST_WITH_VECTORS
+    return emulator.program in _KEPT and not serves
+
+
+def _major(version: str) -> int:
+    return int(re.findall(r"version (\d+)", version)[0])
 
 
 def is_provided(emulator: Emulator) -> bool:
@@ -72,7 +78,7 @@ def plugin(emulator: Emulator) -> Path:
     if reason := why_no_counts(emulator):
         raise UnavailableError(reason)
     source = paths.shipped("micro") / "qemu" / "count.c"
-    api = 2 if int(re.findall(r"version (\d+)", version(emulator))[0]) >= _FIRST_WITH_API_2 else 1
+    api = 2 if _major(version(emulator)) >= _FIRST_WITH_API_2 else 1
     compile_ = ["gcc", "-O2", "-shared", "-fPIC", f"-DAPI_VERSION={api}", str(source), "-o", "count.so"]
     name = f"builds/plugin-{cache.digest([file_hash(source), api])}"
     return cache.entry(name, lambda folder: toolchain.run(compile_, folder)) / "count.so"

@@ -32,7 +32,7 @@ _OF_A_TOOL = re.compile(
     r'|"context"\s*:\s*\{\s*"date"|^\{"event":"(?:start|interval|end)","data"'
 )
 _BARE_NAN = re.compile(r"(?<=[:\s])(?:-?nan|-?inf)(?=\s*[,}])")
-_STRING_OR_BARE_NAN = re.compile(rf'("(?:[^"\\\n]|\\.)*+"?)|{_BARE_NAN.pattern}')
+_STRING_OR_BARE_NAN = re.compile(rf'("[^"\\\n]*(?:\\.[^"\\\n]*){{0,99999}}"?)|{_BARE_NAN.pattern}')
 _HALF_A_PAIR = re.compile(r"\\u[dD][89a-fA-F]")
 _FIRST_WINDOW = 512
 
