@@ -18,7 +18,7 @@ from pqlab.config.certificates import DEFAULT
 # A board with no battery may think that it is 1970. The key is thrown away after the run.
 _VALID = datetime.datetime(1970, 1, 1), datetime.datetime(2099, 1, 1)
 LOOPBACK = "127.0.0.1"
-_NEW_KEY: dict[str, Callable[[], SigningKey]] = {
+NEW_KEY: dict[str, Callable[[], SigningKey]] = {
     "RSA-2048": lambda: rsa.generate_private_key(65537, 2048),
     "RSA-3072": lambda: rsa.generate_private_key(65537, 3072),
     "RSA-4096": lambda: rsa.generate_private_key(65537, 4096),
@@ -49,7 +49,7 @@ def issue(
     name: str, authority: Identity | None = None, algorithm: str = DEFAULT, *, is_ca: bool = False
 ) -> Identity:
     """With a new key. With no authority it is self-signed, and can be one."""
-    key = _NEW_KEY[algorithm]()
+    key = NEW_KEY[algorithm]()
     return Identity(certify(name, key, authority, is_ca=is_ca or not authority), key)
 
 
