@@ -2,8 +2,8 @@
 Documentation       Every library and algorithm side by side, with what they replace.
 ...
 ...                 An operation is bytes in, bytes out, key import included. Each executable is checked against
-...                 known answers before it is timed, and a gap in a library's coverage is a skip. The builds,
-...                 and the classical algorithm that a family is held against, are measured in alternation.
+...                 known answers before it is timed, and a gap in a library's coverage is a skip. The builds of a
+...                 family, and the classical algorithms that it replaces, are measured in alternation.
 
 Library             pqlab.keywords
 
@@ -12,22 +12,24 @@ Test Tags           micro
 
 
 *** Variables ***
-${BUILDS}           liboqs, pqclean, openssl
+${BUILDS}           all
 ${PRECISION}        1%
 ${TIME_LIMIT}       5s
 
 
-*** Test Cases ***    ALGORITHMS                  AGAINST       BUILDS
-Key Encapsulation     ML-KEM, Kyber               X25519        ${BUILDS}
-Signatures            ML-DSA, Dilithium, Falcon   ECDSA-P256    ${BUILDS}
-Hybrid Key Exchange   X25519MLKEM768              X25519        openssl
-Classical             classical                   ${EMPTY}      openssl
-Tunnel Cipher         AES-256-GCM                 ${EMPTY}      openssl
+*** Test Cases ***    ALGORITHMS
+Key Encapsulation     ML-KEM, Kyber
+Signatures            ML-DSA, Dilithium, Falcon
+Hybrid Key Exchange   hybrid
+Firmware Signatures   LMS-SHA256-H20-W4, XMSS-SHA2_20_256, SLH-DSA-SHA2-128f
+Classical             classical
+Tunnel Cipher         AES, ChaCha20
 
 
 *** Keywords ***
 Measure Family
-    [Documentation]    One row of the table above.
-    [Arguments]    ${algorithms}    ${against}    ${row_builds}
-    Measure Algorithms    ${algorithms}    against=${against}    builds=${row_builds}
+    [Documentation]    One row of the table above. The default builds stand in if none of the builds has the row.
+    [Arguments]    ${algorithms}
+    ${having} =    Get Builds That Have    ${algorithms}    builds=${BUILDS}
+    Measure Algorithms    ${algorithms}    builds=${having}
     ...    precision=${PRECISION}    time_limit=${TIME_LIMIT}

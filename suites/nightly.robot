@@ -9,7 +9,7 @@ Library             pqlab.keywords
 
 
 *** Variables ***
-${BUILDS}               liboqs, pqclean, openssl
+${BUILDS}               all
 ${ML_KEM}               ML-KEM
 ${KYBER}                Kyber
 ${ML_DSA}               ML-DSA

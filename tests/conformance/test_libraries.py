@@ -35,7 +35,7 @@ def test_nists_one_wrong_signature_does_not_verify(built, running):
     assert statuses == {16: "rejected"} | dict.fromkeys(range(17, 31), "ok")
 
 
-@pytest.mark.parametrize("algorithm", [*algorithms.CLASSICAL, "X25519MLKEM768", "AES-256-GCM"])
+@pytest.mark.parametrize("algorithm", algorithms.select_all(["classical", "hybrid", "AES", "ChaCha20"]))
 def test_the_classical_algorithms_are_held_to_a_reference(built, algorithm):
     verdict = examine(built("openssl")[algorithm])
     assert verdict.summary.detail == "passed round-trip, reference, rejection"

@@ -91,10 +91,17 @@ def test_three_libraries_in_one_table_with_each_gap_skipped(pqlab, query, built,
 
 def test_what_they_replace_is_proven_and_the_cipher_is_given_per_byte(pqlab, query, built):
     built("openssl")
-    done = pqlab("bench", "classical", "X25519MLKEM768", "AES-256-GCM", "--count", 2)
+    names = ["ECDH", "FFDHE", "ECDSA", "Ed25519", "RSA-2048", "hybrid", "AES-128-GCM"]
+    done = pqlab("bench", *names, "--count", 2)
     assert done.returncode == 0, done.stdout + done.stderr
     proven = query("SELECT DISTINCT subject FROM results WHERE status = 'ok' AND evidence = 'full'")
-    assert len(proven) == 8
+    assert len(proven) == 12
+    multiples = query("SELECT * FROM results WHERE (metric, operation) = ('relative_cost', 'encaps')")
+    assert {r["subject"]: json.loads(r["params"])["against"] for r in multiples} == {
+        "X25519MLKEM768": "X25519",
+        "SecP256r1MLKEM768": "ECDH-P256",
+        "SecP384r1MLKEM1024": "ECDH-P384",
+    }
     per_byte = query("SELECT * FROM results WHERE metric = 'cycles_per_byte' AND operation = 'encrypt'")
     assert [json.loads(r["params"])["message_bytes"] for r in per_byte] == [64, 256, 512, 1024, 1420]
 

@@ -210,4 +210,6 @@ def check(implementation: Implementation, specimen: Specimen) -> Tally:
         tally.operations.update(implementation.operations)
     if isinstance(scheme, _Hybrid) and not lattice_keys.derives_as_the_standard_does(implementation):
         tally.operations.discard("keygen")  # A lattice key with no noise would do for an exchange.
+    if isinstance(scheme, _Stateful):
+        tally.operations.discard("keygen")  # So would a tree with one real leaf.
     return tally

@@ -88,8 +88,12 @@ def get_real_platforms() -> str:
 def get_builds_that_have(*algorithms: str, builds: str) -> str:
     """Returns those of ``builds`` that have any of the algorithms. Naming another would be a failure.
 
+    ``all`` stays as it is, since that passes over such libraries by itself.
+
     | ${having} = | Get Builds That Have | Falcon | builds=liboqs, openssl |
     """
+    if selection.is_all(split(builds)):
+        return builds
     wanted = set(selection.select(current.names(algorithms), split(builds)).algorithms)
     return ", ".join(name for name in split(builds) if wanted & set(spec.parse(name).offered()))
 

@@ -13,7 +13,7 @@ from pqlab.model.records import Check, Facts, Result
 
 DEFAULT_BUILD = "liboqs"
 _CLASSICAL_BUILD = "openssl"
-ALL = "all"
+_ALL = "all"
 
 
 @dataclass(frozen=True)
@@ -43,17 +43,28 @@ class Selection:
 
 def select(patterns: Sequence[str], builds: Sequence[str], settings: Settings | None = None) -> Selection:
     """With no build named it takes the default one, and the classical one for what that lacks."""
-    named = [
-        name for build in builds for name in (libraries.of_users() if build.casefold() == ALL else [build])
-    ]
-    selection = select_among(parse_all(named or [DEFAULT_BUILD], settings), patterns)
+    if is_all(builds):
+        return _of_all(patterns, builds, settings)
+    selection = select_among(parse_all(builds or [DEFAULT_BUILD], settings), patterns)
     if builds:
-        return replace(selection, builds_were_named=ALL not in map(str.casefold, builds))
+        return selection
     specs, offered = list(selection.specs), set(selection.specs[0].offered())
     if (set(selection.algorithms) - offered) & set(libraries.recipe(_CLASSICAL_BUILD).algorithms):
         fallback = parse_all([_CLASSICAL_BUILD], settings)
         specs = fallback if offered.isdisjoint(selection.algorithms) else specs + fallback
     return replace(selection, specs=specs, builds_were_named=False)
+
+
+def is_all(builds: Sequence[str]) -> bool:
+    return _ALL in map(str.casefold, builds)
+
+
+def _of_all(patterns: Sequence[str], builds: Sequence[str], settings: Settings | None) -> Selection:
+    """Every library that has any of the algorithms. One that a platform cannot run is only skipped."""
+    others = [name for name in builds if name.casefold() != _ALL]
+    selection = select_among(parse_all([*libraries.of_users(), *others], settings), patterns)
+    having = [spec for spec in selection.specs if not set(selection.algorithms).isdisjoint(spec.offered())]
+    return replace(selection, specs=having or selection.specs, builds_were_named=False)
 
 
 def select_among(specs: Sequence[Spec], patterns: Sequence[str]) -> Selection:
