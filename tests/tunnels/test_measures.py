@@ -20,6 +20,7 @@ from pqlab.stats import ratios
 IKE = [
     name for name in scenarios.shipped() if {x.keying for x in scenarios.load(name).file.layers} == {"ike"}
 ]
+IKE.remove("ppk-intermediate")  # Only Libreswan has it.
 HOSTS = 'between = "hosts"'
 
 

@@ -88,7 +88,7 @@ class History:
     def facts(self, result: Result) -> dict[str, object]:
         """Its provenance, flattened, under names such as `build compiler`."""
         provenance = self.provenance(result.run)
-        found = changes.of_build(provenance.get(("build", result.build_id or ""), {}))
+        found = changes.of_build(provenance.get(("build", result.build_id or result.build or ""), {}))
         found["source"] = result.params.get("source") or ("pinned" if result.build_id else None)
         for scope, name in (("platform", result.platform), ("testbed", result.testbed)):
             found.update(changes.flattened(scope, provenance.get((scope, name or ""), {})))

@@ -3,7 +3,7 @@
 from ipaddress import IPv4Interface, IPv6Interface
 from typing import Annotated, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, IPvAnyAddress, model_validator
 
 from pqlab.config.installations import TrexTable, VppTable
 from pqlab.config.validation import BitRate, Model
@@ -29,8 +29,15 @@ class Gateway(End):
     inward_ipv6: IPv6Interface | None = None
 
 
+class InnerEnd(Model):
+    """A machine at one end of a tunnel that is already up."""
+
+    machine: str
+    inner: IPvAnyAddress  # an address of its own that the tunnel protects
+
+
 class TestbedTable(Model):
-    """With no gateways, it is four namespaces on this machine."""
+    """With no gateways and no ends, it is four namespaces on this machine."""
 
     __test__ = False  # Its name would make pytest collect it.
 
@@ -39,13 +46,31 @@ class TestbedTable(Model):
     gateway_a: Gateway | None = None
     gateway_b: Gateway | None = None
     host_b: End | None = None
+    end_a: InnerEnd | None = None
+    end_b: InnerEnd | None = None
     tap: Place | None = None
     line_rate: Annotated[BitRate, Field(gt=0)] | None = None
     trex: TrexTable | None = None
     vpp: VppTable | None = None
 
     @model_validator(mode="after")
+    def _has_two_ends_or_none(self) -> Self:
+        if not self.ends:
+            return self
+        if not (self.end_a and self.end_b):
+            raise ValueError(f'the key "end_{"b" if self.end_a else "a"}" is missing')
+        if misplaced := self.model_fields_set - {"description", "end_a", "end_b", "tap", "line_rate"}:
+            raise ValueError(f'a tunnel that is already up has only its two ends, and no "{min(misplaced)}"')
+        if self.end_a.machine == self.end_b.machine or self.end_a.inner == self.end_b.inner:
+            raise ValueError("end_a and end_b each need a machine and an inner address of their own")
+        if self.end_a.inner.version != self.end_b.inner.version:
+            raise ValueError("the two inner addresses must both be IPv4, or both IPv6")
+        return self
+
+    @model_validator(mode="after")
     def _is_a_row(self) -> Self:
+        if self.ends:
+            return self
         if (self.places or self.line_rate) and not (self.gateway_a and self.gateway_b):
             raise ValueError(f'the key "gateway_{"b" if self.gateway_a else "a"}" is missing')
         for side, host, gateway in [("a", self.host_a, self.gateway_a), ("b", self.host_b, self.gateway_b)]:
@@ -65,7 +90,12 @@ class TestbedTable(Model):
         return {key: value for key, value in self if isinstance(value, Place)}
 
     @property
+    def ends(self) -> dict[str, InnerEnd]:
+        return {key: value for key, value in self if isinstance(value, InnerEnd)}
+
+    @property
     def machines(self) -> dict[str, str]:
         """The machines that it names, by the key that names them."""
         generator = {"trex": self.trex.machine} if self.trex and self.trex.machine else {}
-        return {key: place.machine for key, place in self.places.items()} | generator
+        ends = {key: end.machine for key, end in self.ends.items()}
+        return ends | {key: place.machine for key, place in self.places.items()} | generator

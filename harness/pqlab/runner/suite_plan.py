@@ -70,7 +70,8 @@ def plan(
     if any(path.stem == NIGHTLY for path in paths):
         night = lab.nightly
         on = on or night.platforms or list(lab.machine)
-        testbeds = testbeds or night.testbeds or list(lab.testbed)
+        ours = [name for name, table in lab.testbed.items() if not table.ends]  # Others take no scenario.
+        testbeds = testbeds or night.testbeds or ours
         seconds, label = seconds or night.budget, NIGHTLY
         try:
             variables = _variables([f"{name}={value}" for name, value in night.set.items()], declared)

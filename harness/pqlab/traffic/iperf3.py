@@ -8,19 +8,19 @@ from pqlab.hosts.service import Service
 from pqlab.traffic import iperf3_json
 from pqlab.traffic.base import Endpoint, Flow, Keep, Load, LoadError, LoadGenerator, Pace, cpu_seconds
 
-_PORT = "15201"  # not iperf3's own, where a machine may have a server of its user's
+PORT = "15201"  # not iperf3's own, where a machine may have a server of its user's
 _SPARE_SECONDS = 30
 _LISTENING = 'until ss -Hltnp | grep -q "pid=$1,"; do sleep 0.005; done'
 _UDP_BUFFER = 4 << 20
 # It prints the client's pid, then its CPU time, then its report, which must not wait on a full pipe.
-_CLIENT = '"$@" > /tmp/iperf3.json & echo $!; wait; cat /proc/$$/stat /tmp/iperf3.json'
+_CLIENT = 'report=${TMPDIR:-/tmp}/iperf3.json; "$@" > "$report" & echo $!; wait; cat /proc/$$/stat "$report"'
 _STOPPED = ["sh", "-c", 'kill -STOP $$; exec "$@"', "sh"]
 
 
 class Iperf3(LoadGenerator):
     def run(self, a: Endpoint, b: Endpoint, load: Load, keep: Keep, pace: Pace | None = None) -> list[Flow]:
         # A server for each trial, since one that lost its client can stay busy for good.
-        common = ["iperf3", "--json", "--port", _PORT]
+        common = ["iperf3", "--json", "--port", PORT]
         with Service(b.host, [*common, "--server", "--one-off", "--bind", b.address]) as server:
             try:
                 b.host.run(["sh", "-c", _LISTENING, "sh", str(server.pid)], timeout=_SPARE_SECONDS)

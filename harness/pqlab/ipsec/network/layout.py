@@ -71,6 +71,11 @@ class Span:
         return self.outer.points[0].node, self.outer.points[1].node
 
     @property
+    def is_users(self) -> bool:
+        """Whether programs that pqlab does not start may do its work."""
+        return bool(self.layer.commands or self.layer.existing)
+
+    @property
     def no_offload(self) -> str:
         return f"layer {self.number} asks for {self.layer.offload} offload, and it is absent"
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pqlab.builds.roots.guest import Qemu, UserModeLinux
 from pqlab.config.lab import Lab
 from pqlab.ipsec.testbeds.base import Testbed
+from pqlab.ipsec.testbeds.existing import Existing
 from pqlab.ipsec.testbeds.guest import Guest
 from pqlab.ipsec.testbeds.machines import Machines
 from pqlab.ipsec.testbeds.namespaces import Namespaces
@@ -24,8 +25,10 @@ def find(name: str, lab: Lab) -> Testbed:
     for known, table in lab.testbed.items():
         if known.casefold() != folded:
             continue
-        if folded in BUILT_IN and (table.places or folded != DEFAULT):
+        if folded in BUILT_IN and (table.places or table.ends or folded != DEFAULT):
             raise InputError(f"{lab.path}, testbed {known}: that name is built in.", "Choose another.")
+        if table.ends:
+            return Existing(known, lab)
         if table.places:
             return Machines(known, lab)
         if table.trex and table.trex.machine:

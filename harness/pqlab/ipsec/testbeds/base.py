@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from pqlab.config.installations import TrexTable, VppTable
 from pqlab.hosts.base import Host
 from pqlab.hosts.diagnosis import Diagnosis
+from pqlab.ipsec.testbeds.discovery import ExistingTunnel
 from pqlab.model.errors import UnavailableError
 from pqlab.model.records import Facts, Origin
 
@@ -64,6 +65,7 @@ class Topology:
     trex: TrexTable | None = None
     trex_host: Host | None = None  # where pqlab starts TRex, as root
     vpp: VppTable | None = None
+    existing: ExistingTunnel | None = None  # the user's own, which is up. Then nothing may be changed.
     facts: Facts = field(default_factory=dict)  # for the run's provenance
 
     @property

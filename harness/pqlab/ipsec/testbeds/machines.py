@@ -79,7 +79,7 @@ class Machines(Testbed):
                     raise self._explain(key, obstacle)
             tools, changes, roots = {}, {}, {}
             for key, seat in seats.items():
-                path = _bring_root(seat.host, seat.survey.machine, key)
+                path = bring_root(seat.host, seat.survey.machine, key)
                 namespace = undo.enter_context(open_namespace(names[key], seat.host, path, network=False))
                 tools[key] = namespace.rooted
                 changes[key] = undo.enter_context(Changes(tools[key]))
@@ -98,7 +98,7 @@ class Machines(Testbed):
                 facts={"roots": roots, "table": self._table.model_dump(mode="json", exclude_none=True)},
             )
             _join(topology, nodes, changes)
-            yield replace(topology, line_rate=self._table.line_rate or _speed(gateways))
+            yield replace(topology, line_rate=self._table.line_rate or link_speed(gateways))
 
     def _title(self, key: str) -> str:
         return f"{self.name}, {key} ({self._table.machines[key]})"
@@ -181,7 +181,7 @@ def _ike_obstacle(key: str, seats: Mapping[str, _Seat]) -> Diagnosis | None:
     return None if key == "tap" else seats[key].survey.ike_obstacle(ours)
 
 
-def _bring_root(host: Host, machine: str, key: str) -> str:
+def bring_root(host: Host, machine: str, key: str) -> str:
     """Its path there. Over SSH it goes into the connection's folder, which ends with the connection."""
     if not isinstance(host, SshHost):
         return str(strongswan.root(machine))
@@ -202,7 +202,7 @@ def _join(topology: Topology, nodes: Mapping[str, Node], changes: Mapping[str, C
     cables.await_answers(topology)
 
 
-def _speed(gateways: tuple[Node, Node]) -> float | None:
+def link_speed(gateways: tuple[Node, Node]) -> float | None:
     asked = (n.host.run(["sh", "-c", _SPEED, n.interface], timeout=30, check=False) for n in gateways)
     megabits = [int(done.text) if not done.status else 0 for done in asked]
     return min(megabits) * 1e6 if min(megabits) > 0 else None

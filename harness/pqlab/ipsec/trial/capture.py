@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from pqlab.hosts.base import Host
 from pqlab.hosts.service import Service
 from pqlab.ipsec.network.layout import Layout
 from pqlab.ipsec.rapid.gateway import kernel as rapid
@@ -22,7 +23,8 @@ _ESP, _AH, _UDP, _IPV6_FRAGMENT = 50, 51, 17, 44
 _IKE_PORT, _NAT_PORT = 500, 4500
 _TLS_PORT = 15301  # the outermost layer's
 _PING_PATTERN_AT = 28  # ICMP's header, then two patterns, over which ping writes the time
-_PCAP_HEADER, _RECORD_HEADER, _ETHERNET = 24, 16, 1
+_PCAP_HEADER, _RECORD_HEADER = 24, 16
+_LINK_HEADERS = {1: ETHERNET_HEADER, 276: 20}  # by link type: Ethernet, and Linux's for the interface `any`
 
 
 @dataclass(frozen=True)
@@ -61,25 +63,33 @@ def start(place: Tap | Node, end: int | None, layout: Layout, *, one_in: int, li
     if layout.spans and not layout.levels[0].is_ours and not layout.spans[0].layer.commands:
         pairs[0] = f"({pairs[0]} and ({_of_a_tunnel(layout.family)}))"
     if one_in > 1:
-        pairs[0] = f"({pairs[0]} and not ({_unsampled(layout.family, one_in)}))"
-    argv = ["tcpdump", "-i", place.interface, "-n", "-Z", "root", "--immediate-mode", "-B", "8192", "-w", "-"]
-    argv += [] if end is None else ["--no-promiscuous-mode"]
-    argv += ["-s", str(_SNAP_BYTES), "-c", str(limit)]
-    return Service(place.tools, [*argv, f"{ip} and ({' or '.join(pairs)})"])
+        pairs[0] = f"({pairs[0]} and not ({unsampled(layout.family, one_in)}))"
+    expression = f"{ip} and ({' or '.join(pairs)})"
+    return tcpdump(place.tools, place.interface, expression, limit, is_tap=end is None)
+
+
+def tcpdump(tools: Host, interface: str, expression: str, limit: int, *, is_tap: bool) -> Service:
+    argv = ["tcpdump", "-i", interface, "-n", "-Z", "root", "--immediate-mode", "-B", "8192", "-w", "-"]
+    argv += [] if is_tap else ["--no-promiscuous-mode"]
+    return Service(tools, [*argv, "-s", str(_SNAP_BYTES), "-c", str(limit), expression])
+
+
+def our_ping(family: str) -> str:
+    """It must come last in a filter, since a packet that is too short for it ends the filter."""
+    ip = "ip" if family == "ipv4" else "ip6"
+    return f"{ip}[{IP_HEADER[family] + _PING_PATTERN_AT}:4] = 0x{PATTERN[:4].hex()}"
 
 
 def _of_a_tunnel(family: str) -> str:
     """What else two machines say to each other is neither ours to store, nor a part of a handshake."""
-    ip, protocol = ("ip", "ip[9]") if family == "ipv4" else ("ip6", "ip6[6]")
+    protocol = "ip[9]" if family == "ipv4" else "ip6[6]"
     fragment = "ip[6:2] & 0x3fff != 0" if family == "ipv4" else f"{protocol} = {_IPV6_FRAGMENT}"
     ports = [f"port {port}" for port in (_IKE_PORT, _NAT_PORT, _TLS_PORT, rapid.PORT)]
-    # Last, since a packet that is too short for it ends the filter.
-    ping = f"{ip}[{IP_HEADER[family] + _PING_PATTERN_AT}:4] = 0x{PATTERN[:4].hex()}"
-    terms = [f"{protocol} = {_ESP}", f"{protocol} = {_AH}", fragment, *ports, ping]
+    terms = [f"{protocol} = {_ESP}", f"{protocol} = {_AH}", fragment, *ports, our_ping(family)]
     return " or ".join(f"({term})" for term in terms)
 
 
-def _unsampled(family: str, one_in: int) -> str:
+def unsampled(family: str, one_in: int) -> str:
     ip, protocol = ("ip", "ip[9]") if family == "ipv4" else ("ip6", "ip6[6]")
     at = IP_HEADER[family]
 
@@ -97,13 +107,14 @@ def read(pcap: bytes) -> list[Packet]:
     if len(pcap) < _PCAP_HEADER:
         raise PqlabError("tcpdump wrote no capture of the link.")
     order = ">" if pcap[0] == 0xA1 else "<"
-    if struct.unpack_from(f"{order}I", pcap, 20)[0] != _ETHERNET:
+    header = _LINK_HEADERS.get(struct.unpack_from(f"{order}I", pcap, 20)[0])
+    if not header:
         raise PqlabError("the link is not Ethernet, so its capture cannot be read.")
     packets, at = [], _PCAP_HEADER
     while at + _RECORD_HEADER <= len(pcap):
         kept, length = struct.unpack_from(f"{order}II", pcap, at + 8)
         at += _RECORD_HEADER + kept
-        packets.append(_packet(pcap[at - kept + ETHERNET_HEADER : at], length))
+        packets.append(_packet(pcap[at - kept + header : at], length - header + ETHERNET_HEADER))
     return packets
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pqlab.config.scenario import Link, Scenario
 from pqlab.ipsec.keying.swanctl import SwanctlKeying
 from pqlab.ipsec.outcome import Outcome
+from pqlab.ipsec.trial import existing
 from pqlab.ipsec.trial.chosen_daemons import DaemonPair
 from pqlab.ipsec.trial.prepared import OpenTestbed, PreparedScenario
 from pqlab.ipsec.trial.stack import TunnelStack
@@ -14,6 +15,8 @@ from pqlab.ipsec.trial.stack import TunnelStack
 def prepare(
     opened: OpenTestbed, scenario: Scenario, link: Link, daemons: DaemonPair, lasting: contextlib.ExitStack
 ) -> PreparedScenario:
+    if opened.topology.existing:
+        return existing.prepare(opened, scenario, lasting)
     prepared = opened.prepare(scenario, link, lasting, daemons)
     keying = prepared.keyings[0] if prepared.keyings else None
     if not isinstance(keying, SwanctlKeying):

@@ -69,7 +69,7 @@ class Costs:
     payload: float
 
     def of_machine(self, machine: MachineLoad) -> None:
-        is_ours = not any(span.layer.commands for span in self.context.layout.spans)
+        is_ours = not any(span.is_users for span in self.context.layout.spans)
         in_kernel = any(self.context.planes[node].in_kernel for node in machine.nodes)
         seconds = machine.tunnel_seconds(esp_in_processes=is_ours and not in_kernel)
         if seconds is None:

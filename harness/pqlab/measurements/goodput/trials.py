@@ -81,7 +81,7 @@ class _Loaded(Measure):
             outcome.readings += self._readings(context, load, flow, overflows, is_cpu_bound=is_cpu_bound)
         outcome.stolen = max(machine.spent.stolen_share for machine in machines)
         # On a user's machines, what looks like other work may be their own tunnel.
-        if not any(span.layer.commands and span.nodes[0].shared for span in context.layout.spans):
+        if not any(span.is_users and span.nodes[0].shared for span in context.layout.spans):
             outcome.other_work = max(machine.other_work for machine in machines)
         self._fragments(context, load, flows, sum(after[n].fragments - before[n].fragments for n in after))
         if self.options.asks_for("latency"):

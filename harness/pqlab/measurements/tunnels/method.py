@@ -22,7 +22,12 @@ def sentences(page: Page, ours: Sequence[Result]) -> Iterator[str]:
     yield f"The scenarios {listed(distinct(result.subject for result in results))} ran on the testbed"
     yield joined(listed(where), listed(processors), sep=", on ") + ","
     yield f"under load from {listed(generators)}." if generators else "with no load."
-    yield f"A sample is one trial, with new daemons and keys; a result has {span([r.n for r in results])}."
+    daemons = distinct(result.details["daemon"] for result in results if "daemon" in result.details)
+    if daemons:
+        yield f"IKE was done by {listed(daemons)}."
+    is_existing = any("end_a" in testbed.get("table", ()) for testbed in testbeds)
+    trial = "one trial" if is_existing else "one trial, with new daemons and keys"
+    yield f"A sample is {trial}; a result has {span([r.n for r in results])}."
     yield "The scenarios of a comparison took turns, in random order. Goodput is what the receiver got."
     if all(result.evidence == "full" for result in results):
         yield "Counters at both ends and a capture on the link showed that the load took the path asked for."
