@@ -12,8 +12,9 @@ _PLACE = (*PLACE, *SETTING)
 # What may come along with a change: OpenSSL has no `avx2`, and plain traffic has no data plane.
 _FOLLOWS = {
     "subject": ("data_plane", "negotiated"),
-    "library": ("variant", "source"),
-    "build": ("library", "variant", "source"),
+    "library": ("variant", "source", "peer"),
+    "source": ("peer",),  # A daemon that is its own peer names none.
+    "build": ("library", "variant", "source", "peer"),
     "build_id": ("library", "variant", "source"),
     "platform": (*_PLACE, "variant"),
     "testbed": (*_PLACE, "generator"),

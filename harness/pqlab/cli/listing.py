@@ -12,7 +12,7 @@ def list_names(
     what: Annotated[
         str | None,
         typer.Argument(
-            help="algorithms, builds, platforms, scenarios, suites, claims or runs. [default: all]"
+            help="algorithms, builds, platforms, scenarios, daemons, suites, claims or runs. [default: all]"
         ),
     ] = None,
     everything: Annotated[bool, typer.Option("--all", help="List every run, not only the latest.")] = False,

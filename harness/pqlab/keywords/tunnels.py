@@ -11,10 +11,17 @@ def measure_tunnels_in_alternation(*scenarios: str, testbeds: str = "", **option
     ``seconds``, ``trials``, ``rate``, ``load``, ``measure`` and the rest. An empty one has its default.
     ``testbeds`` are separated by commas; left out, they are those of ``pqlab run --testbed``.
 
+    Two ``swanctl.conf`` files in a row are one scenario, with the initiator's first. The scenario
+    ``existing`` loads the tunnel that is already up on a testbed with ``end_a`` and ``end_b``.
+    ``daemons`` are separated by commas too, and ``peer`` is another daemon for end B.
+
     The test fails if a tunnel or one of its checks does. It is skipped, with the remedy, if this user or
     machine cannot make tunnels.
 
     | Measure Tunnels In Alternation | classical | ppk | rate=100Mbit/s | seconds=3 | trials=5 |
+    | Measure Tunnels In Alternation | existing | testbeds=vpn |
+    | Measure Tunnels In Alternation | left/swanctl.conf | right/swanctl.conf |
+    | Measure Tunnels In Alternation | ppk | daemons=strongswan, strongswan@system |
     """
     where = testbeds or current.listed("TESTBEDS")
     results = list(

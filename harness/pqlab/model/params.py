@@ -21,7 +21,8 @@ _ROWS = (
     Param("core", is_work=False, may_change=True, is_said_apart=True),
     Param("version", may_change=True, is_said_apart=True),
     Param("sum_of", may_change=True),
-    *(Param(f"{end}_version", is_work=False, may_change=True) for end in ("daemon", "peer")),
+    Param("daemon_version", is_work=False, may_change=True, is_said_apart=True),
+    Param("peer_version", is_work=False, may_change=True, is_said_apart=True),
     # Settings of links, loads and keys
     *(Param(name, "bit/s") for name in ("rate", "load", "key_rate")),
     *(Param(name, "s") for name in ("delay", "jitter", "rotate", "control_rotate", "timeout")),

@@ -6,6 +6,7 @@ from pathlib import Path
 from pqlab.builds import libraries
 from pqlab.config import algorithms, claims, scenario
 from pqlab.config.lab import Lab
+from pqlab.ipsec.daemons import naming
 from pqlab.microbench import platforms
 from pqlab.runner import suite_plan
 from pqlab.store import queries
@@ -21,6 +22,7 @@ def topics(lab: Lab) -> dict[str, Callable[[], dict[str, str]]]:
         "builds": libraries.descriptions,
         "platforms": lambda: platforms.known(lab),
         "scenarios": scenario.descriptions,
+        "daemons": lambda: dict(naming.DESCRIPTIONS),
         "suites": lambda: {name: suite_plan.describe(path) for name, path in suite_plan.shipped().items()},
         "claims": lambda: {name: _claim_names(path) for name, path in claims.shipped().items()},
     }

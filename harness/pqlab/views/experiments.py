@@ -7,6 +7,7 @@ from typing import Any
 from pqlab.analysis.wording import ratio_text
 from pqlab.model.groups import distinct, grouped
 from pqlab.model.key import BUILD, PLACE, WHAT
+from pqlab.model.records import Result
 from pqlab.model.words import joined, listed
 from pqlab.stats import ratios
 from pqlab.views import figures, names
@@ -16,7 +17,8 @@ from pqlab.views.interval_figures import interval_plot
 from pqlab.views.tables import Table, Text, pivot
 
 _MOST_NAMED = 4
-_SIDE_BY_SIDE = (*PLACE, *BUILD, "data_plane")
+_OF_DAEMONS = ("source", "daemon_version", "peer", "peer_version")
+_SIDE_BY_SIDE = (*PLACE, *BUILD, "data_plane", *_OF_DAEMONS)
 _LABELS: dict[str, Label] = {"Scenario": lambda entry: entry.name, "Where": lambda entry: entry.series}
 
 
@@ -30,7 +32,7 @@ class Experiment:
 
     @property
     def settings(self) -> str:
-        return names.settings(self.entries[0].result, *names.parts())
+        return names.settings(self.entries[0].result, *names.parts(), *_OF_DAEMONS)
 
     @property
     def testbeds(self) -> str:
@@ -74,7 +76,7 @@ def experiments(entries: Sequence[Entry], traffic: Label = lambda _: "") -> list
         named = []
         for entry in members:
             name = joined(entry.result.subject, names.part(entry.result))
-            series = joined(entry.result.place if has_several else "", entry.series)
+            series = joined(entry.result.place if has_several else "", _with_daemons(entry))
             named.append(replace(entry, name=name, series=series))
         generator = members[0].result.generator if len(generators) > 1 else None
         found.append(Experiment(traffic(members[0]), generator, named))
@@ -82,14 +84,39 @@ def experiments(entries: Sequence[Entry], traffic: Label = lambda _: "") -> list
 
 
 def caveats(entries: Iterable[Entry]) -> list[Paragraph]:
+    """Also what a user's own tunnel turned out to use, which its name does not say."""
+    entries = list(entries)
+    seen = (
+        f"{joined(e.result.subject, e.series)}: {e.result.details['algorithms']}."
+        for e in entries
+        if "algorithms" in e.result.details
+    )
     said = (f"{e.result.subject}: {text}" for e in entries for text in e.result.details.get("caveats", ()))
-    return [Paragraph(text, mark="caveat") for text in distinct(said)]
+    return [
+        *(Paragraph(f"Algorithms of {text}", is_headline=True) for text in distinct(seen)),
+        *(Paragraph(text, mark="caveat") for text in distinct(said)),
+    ]
+
+
+def _with_daemons(entry: Entry) -> str:
+    """Its series, with the versions: `libreswan (5.2) to strongswan (6.0.1)`."""
+    build, params = entry.result.build, entry.result.params
+    if not build or "daemon_version" not in params:
+        return entry.series
+    said = f"{build} ({params['daemon_version']})"
+    if "peer_version" in params:
+        said += f" to {params.get('peer', build)} ({params['peer_version']})"
+    return entry.series.replace(build, said, 1)
+
+
+def _setting(result: Result) -> Hashable:
+    return result.testbed, result.build
 
 
 def change(entry: Entry, others: Sequence[Entry]) -> Text:
     """`-4.7% (-4.8% to -4.6%)` against the first scenario on its testbed, from trials in the same rounds.
 
-    That one stands against its own on the first testbed, unless only one of the two is emulated.
+    That one stands against its own on the first testbed with the first daemon, unless only one is emulated.
     """
     own, key = entry.result, entry.result.key.without("subject", "negotiated", *_SIDE_BY_SIDE)
     alike = [
@@ -98,11 +125,14 @@ def change(entry: Entry, others: Sequence[Entry]) -> Text:
         if e.value and e.result.key.without("subject", "negotiated", *_SIDE_BY_SIDE) == key
     ]
     paired = [other for other in alike if ratios.pairs(own, other)]
-    first = next((other for other in paired if other.testbed == own.testbed), own)
+    first = next((other for other in paired if _setting(other) == _setting(own)), own)
     name = first.subject
     if first is own:
         first = next((other for other in paired if other.subject == own.subject), own)
-        name = f"{first.subject} on {first.testbed}"
+        where = f"on {first.testbed}" if first.testbed != own.testbed else ""
+        name = joined(
+            first.subject, where, f"with {first.build}" if first.build != own.build else "", sep=" "
+        )
     if first is own:
         return Text()
     return Text(ratio_text(ratios.of_results(own, first)), [entry], note=f"against {name}", restates=True)

@@ -6,6 +6,13 @@ from pqlab.ipsec.daemons.installation import DaemonSpec
 from pqlab.ipsec.daemons.strongswan_sources import DEBIAN_12, SYSTEM
 from pqlab.model.errors import InputError, unknown
 
+DESCRIPTIONS = {
+    DEFAULT: "strongSwan 6 from Debian 13, with ML-KEM. It is the default",
+    f"{DEFAULT}@{SYSTEM}": "The strongSwan that is installed on each gateway",
+    f"{DEFAULT}@{DEBIAN_12}": "Debian 12's strongSwan 5.9.8, which pqlab unpacks and does not install",
+    f"{DEFAULT}@FOLDER": "Built from a folder of source, or from git+URL#REV",
+    "libreswan": "Libreswan 5 from Debian 13. It needs the kernel's ESP",
+}
 _SOURCES = f"A source is {SYSTEM}, {DEBIAN_12}, a folder of strongSwan's source, or git+URL#REV."
 
 

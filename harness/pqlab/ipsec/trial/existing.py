@@ -12,7 +12,7 @@ from pqlab.ipsec.keying.existing import ExistingKeying
 from pqlab.ipsec.network.layout import Layout, Level, LevelEnd, Span
 from pqlab.ipsec.outcome import EVIDENCE, Outcome, judged, not_made
 from pqlab.ipsec.testbeds.discovery import PROBE_BYTES, ExistingTunnel, TunnelSide
-from pqlab.ipsec.trial import capture
+from pqlab.ipsec.trial import capture, drops
 from pqlab.ipsec.trial.capture import Packet
 from pqlab.ipsec.trial.chosen_daemons import DaemonPair, InstalledDaemons
 from pqlab.ipsec.trial.measure import Measure
@@ -46,7 +46,7 @@ class _PreparedExisting(PreparedScenario):
     def trial(self, measure: Measure, outcome: Outcome, turns: Turns | None = None) -> None:
         context, tunnel = self.context(outcome), self.opened.topology.existing
         assert tunnel
-        with context.undo:
+        with context.undo, drops.counted(context):
             self.keyings[0].prepare(context, [])
             measure.trial(_ExistingStack(context, self.keyings))
         if not tunnel.is_root and measure.options.asks_for("resources"):

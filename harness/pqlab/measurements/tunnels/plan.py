@@ -21,6 +21,7 @@ from pqlab.ipsec.trial.chosen_daemons import DaemonPair
 from pqlab.ipsec.trial.measure import Measure
 from pqlab.ipsec.trial.options import TrialOptions, listed
 from pqlab.measurements.base import Job, RunContext
+from pqlab.measurements.tunnels import existing
 from pqlab.model.errors import InputError, suggest
 from pqlab.model.groups import distinct
 from pqlab.model.records import Check, Record, Result
@@ -95,8 +96,14 @@ def plan(asked: Options, lab: Lab) -> TunnelJob:
             raise InputError(f'{count} scenarios are named "{name}", after their files.', "Rename one.")
     named = (testbeds.find(name, lab) for name in asked.testbeds or [testbeds.DEFAULT])
     found = list({testbed.name: testbed for testbed in named}.values())
-    job = TunnelJob(list(map(asked.applied_to, loaded)), found, asked, _measures(asked), _daemons(asked))
+    measures = existing.allowed(loaded, found, asked, _measures(asked))
+    job = TunnelJob(list(map(asked.applied_to, loaded)), found, asked, measures, _daemons(asked))
     layers = [layer for scenario in job.scenarios for layer in scenario.file.layers]
+    of_keys = asked.model_fields_set & {"certificate", "key_source", "rotate"}
+    if of_keys and any(layer.swanctl for layer in layers):
+        raise InputError(
+            f"a swanctl.conf has its own keys, so --{min(of_keys).replace('_', '-')} cannot be used."
+        )
     if asked.key_source and not any(layer.ppk or layer.rapid for layer in layers):
         raise InputError('a key source needs a scenario with a PPK, such as "ppk".')
     if asked.rotate and not any(layer.ppk or layer.tls or layer.rapid for layer in layers):
