@@ -48,6 +48,11 @@ class Build:
         return _folder(self.build_id) / "pqlab-micro"
 
     @property
+    def linked_as(self) -> str:
+        """The id of its executable. That is its own, unless it was `extended`."""
+        return next(Path(word).parent.name for word in self.link if word.endswith("/adapter.o"))
+
+    @property
     def is_static(self) -> bool:
         return "-static" in self.link
 

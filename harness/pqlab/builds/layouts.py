@@ -31,7 +31,7 @@ class Layouts:
 
     def __init__(self, build: Build, *, lean: bool = True, named: bool = False) -> None:
         self._build, self._lean, self._named = build, lean, named
-        self._folder = cache.entry(f"builds/{build.build_id}-layouts", self._map)
+        self._folder = cache.entry(f"builds/{build.linked_as}-layouts", self._map)
 
     def executables(self, numbers: Sequence[int]) -> list[Path]:
         if all(path.exists() for path in map(self._path, numbers)):

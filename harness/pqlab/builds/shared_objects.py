@@ -80,6 +80,9 @@ def installed(platform: Platform, name: str) -> SharedObject | None:
         raise UnavailableError(f"{platform.name}: glibc's loader cannot load {name}: {cause}.")
     if not found:
         return None
+    sha256 = platform.host.run(["sha256sum", found[1]], timeout=_COPY_SECONDS).text.lstrip("\\")[:64]
+    if cache.is_whole(copy_of(name, sha256).parent):
+        return keep(copy_of(name, sha256), origin=found[1])
     with tempfile.TemporaryDirectory() as scratch:
         fetched = Path(scratch, name)
         fetched.write_bytes(platform.host.run(["cat", found[1]], timeout=_COPY_SECONDS).stdout)

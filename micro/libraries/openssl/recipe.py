@@ -8,12 +8,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pqlab.builds import cache, packages, toolchain
-from pqlab.builds.libraries.base import Compiled, Configuration
+from pqlab.builds import cache, packages, shared_objects, toolchain
+from pqlab.builds.libraries import installed_openssl
+from pqlab.builds.libraries.base import Compiled, Configuration, Library
 from pqlab.builds.libraries.provider import ProviderHost
-from pqlab.builds.sources import Source
+from pqlab.builds.platform import Platform
+from pqlab.builds.sources import SYSTEM, Source
 from pqlab.builds.toolchain import Variant
-from pqlab.config.algorithms import CIPHER_FAMILIES, FAMILIES
+from pqlab.config.algorithms import CIPHER_FAMILIES, FAMILIES, family
 from pqlab.config.library import LibraryAlgorithm
 from pqlab.model.errors import InputError
 
@@ -27,6 +29,7 @@ _LEFT_OUT = (
 )
 _FAST_CURVES = "enable-ec_nistp_64_gcc_128"  # as Debian and Fedora build it; P-384 is much slower without
 _FIRST_WITH_LMS = (3, 6)
+_FIRST_WITH = {**dict.fromkeys(("ML-KEM", "hybrid", "ML-DSA", "SLH-DSA"), _OLDEST), "LMS": _FIRST_WITH_LMS}
 
 
 @dataclass(frozen=True)
@@ -70,15 +73,33 @@ class Openssl(ProviderHost):
     revision = 2
     algorithms = tuple(_ROWS)
     own_variants = (Variant("default"),)
+    has_system = True
 
     def __init__(self, sources: Sequence[Source]) -> None:
         super().__init__(sources)
+        if sources[0] == SYSTEM:
+            self.version = ()  # until `on` has found the platform's
+            return
         version_file = self.root / "VERSION.dat"
         text = version_file.read_text(encoding="utf-8") if version_file.exists() else ""
         self.version = tuple(map(int, re.findall(r"^(?:MAJOR|MINOR|PATCH)=(\d+)", text, re.MULTILINE)))
         if self.version < _OLDEST:
             problem = f"{self.root}: this is no source tree of OpenSSL 3.5 or later."
             raise InputError(problem, "See its VERSION.dat.")
+
+    def on(self, platform: Platform) -> Library:
+        if self.sources[0] != SYSTEM:
+            return self
+        bound = self.loading(installed_openssl.find(platform, self.shared_files))
+        bound.version, bound.glue = installed_openssl.version(bound.shared), installed_openssl.headers()
+        return bound
+
+    def lacks(self, algorithm: str) -> str | None:
+        first = _FIRST_WITH.get(family(algorithm) or "", ())
+        if not self.version or self.version >= first:
+            return None
+        own, needed = (".".join(map(str, version)) for version in (self.version, first))
+        return f"this is OpenSSL {own}, and {algorithm} came in {needed}"
 
     def row_of(self, provided: LibraryAlgorithm) -> str:
         """Of a standard algorithm's interfaces, a provider is asked only for the external one."""
@@ -89,6 +110,15 @@ class Openssl(ProviderHost):
         return replace(row, features=tuple(set(row.features) & {"context"})).text(provided.name)
 
     def compile(self, wanted: Configuration, scratch: Path, kept: Path) -> Compiled:
+        if self.shared:
+            return Compiled(
+                table=[_ROWS[name].text(name) for name in wanted.algorithms],
+                objects=[],
+                flags=installed_openssl.flags(self.shared),
+                adapter_flags=installed_openssl.include_flags(kept),
+                link_flags=shared_objects.link_flags(self.shared),
+                is_fully_hooked=True,
+            )
         folder = self.libcrypto(wanted)
         return Compiled(
             table=[_ROWS[name].text(name) for name in wanted.algorithms],
