@@ -43,6 +43,8 @@ def ppk_faults(span: Span, ends: Sequence[IkeSa]) -> list[str]:
 def outcome(span: Span, sa: IkeSa, *, rekeyed: bool = False) -> str | None:
     """In the scenario's own words, if it left a choice: IKE's key exchanges, and whatever else was open."""
     open_in_ike, open_in_esp = span.layer.left_open("ike"), span.layer.left_open("esp")
+    if not rekeyed:  # ESP's key exchanges have not been negotiated yet.
+        open_in_esp = {kind for kind in open_in_esp if not _is_exchange(kind)}
     if not open_in_ike and not open_in_esp:
         return None
     ike = _nearest(span, "ike", sa.algorithms)

@@ -14,7 +14,7 @@ USUAL_CONCURRENCY = 16  # below the 30 half-open SAs at which strongSwan asks fo
 
 
 @dataclass(frozen=True)
-class Batch:
+class SetUpBatch:
     burst: Burst
     responder: DaemonUsage
     cookies: int
@@ -26,16 +26,18 @@ class Batch:
         return bool(self.retransmissions) or self.burst.done < self.burst.asked
 
 
-def set_up(context: TrialContext, bulk: Bulk, concurrency: int) -> Batch:
+def set_up(context: TrialContext, bulk: Bulk, concurrency: int) -> SetUpBatch:
     """Of the innermost layer. Its tunnels stay up, and `Bulk.proven` has yet to see them."""
     responder = context.layout.spans[-1].nodes[1]
     earlier, before = bulk.setbacks(), daemon_usage.read(context, responder)
     burst = bulk.set_up(concurrency)
     spent, now = daemon_usage.read(context, responder) - before, bulk.setbacks()
-    return Batch(burst, spent, now.cookies - earlier.cookies, now.retransmissions - earlier.retransmissions)
+    return SetUpBatch(
+        burst, spent, now.cookies - earlier.cookies, now.retransmissions - earlier.retransmissions
+    )
 
 
-def add_responder_time(outcome: Outcome, operation: str, batches: Sequence[Batch]) -> None:
+def add_responder_time(outcome: Outcome, operation: str, batches: Sequence[SetUpBatch]) -> None:
     """Of batches that have been proven."""
     done = sum(batch.burst.done for batch in batches)
     outcome.checks.append(judged("set-ups", [], "both ends hold each tunnel that was counted"))
@@ -47,7 +49,7 @@ def add_responder_time(outcome: Outcome, operation: str, batches: Sequence[Batch
         outcome.checks.append(not_made("responder-time", why))
 
 
-def setbacks(operation: str, batches: Sequence[Batch]) -> list[Reading]:
+def setbacks(operation: str, batches: Sequence[SetUpBatch]) -> list[Reading]:
     asked = sum(batch.burst.asked for batch in batches)
     counts = {
         "cookies": sum(batch.cookies for batch in batches),

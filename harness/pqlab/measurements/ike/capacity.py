@@ -12,13 +12,14 @@ from pqlab.ipsec.trial.context import TrialContext
 from pqlab.ipsec.trial.measure import Measure
 from pqlab.ipsec.trial.stack import TunnelStack
 from pqlab.measurements.ike import batches, placement
-from pqlab.measurements.ike.batches import Batch
+from pqlab.measurements.ike.batches import SetUpBatch
 from pqlab.measurements.ike.placement import Halftime, Placement
 from pqlab.model.records import Bound, Facts
 from pqlab.traffic.base import TICK
 
 # A daemon slows as it holds more tunnels. In batches of one size, each scenario meets that alike.
 BATCH = 256
+_IN_A_BATCH = 4  # times the concurrency, at least
 _CONCURRENCIES = (8, 24, 64, 128)
 _SATURATED = 0.9
 
@@ -27,7 +28,7 @@ _SATURATED = 0.9
 class LoadedBatch:
     """One batch, with shares of the time that the responder's cores had for it."""
 
-    batch: Batch
+    batch: SetUpBatch
     seconds: float  # less those for which the responder was stopped
     busy: float  # in the responder
     other_work: float
@@ -53,7 +54,7 @@ class Capacity(Measure):
         stack.up()
         with stack.watched():
             pass
-        bulk = stack.keyings[-1].in_bulk(max(BATCH, 4 * (self.options.concurrency or 1)))
+        bulk = stack.keyings[-1].in_bulk(max(BATCH, _IN_A_BATCH * (self.options.concurrency or 1)))
         with placement.placed(context, self.options.cores or 1) as place:
             concurrency = self.options.concurrency or _raised(context, bulk, place)
             loads, deadline = list[LoadedBatch](), time.monotonic() + self.options.seconds

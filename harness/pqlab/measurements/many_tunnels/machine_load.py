@@ -13,14 +13,14 @@ _SHORTEST_SECONDS = 0.5  # In less time, the kernel's ticks of 10 ms would pass 
 
 
 @dataclass
-class Watched:
+class WatchedMachines:
     is_busy: bool = False
 
 
 @contextlib.contextmanager
-def watched(context: TrialContext) -> Iterator[Watched]:
+def watched(context: TrialContext) -> Iterator[WatchedMachines]:
     """At the end of the block, it notes in the trial's outcome what other programs took."""
-    found, outcome, host_a = Watched(), context.outcome, context.topology.hosts[0]
+    found, outcome, host_a = WatchedMachines(), context.outcome, context.topology.hosts[0]
     own, before = _own_seconds(), usage.read(context)
     yield found
     after = usage.read(context)

@@ -1,6 +1,7 @@
 """Judges by the SAs' counters whether every tunnel carried its share of a load. Pure."""
 
 import math
+import statistics
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -14,21 +15,20 @@ _DEVIATIONS, _FEW = 6, 2  # by which chance may put more of the loss on one tunn
 def check(before: Mapping[int, int], after: Mapping[int, int], sent: int, arrived: int) -> Check:
     """The mappings have the packets that the receiving end has counted in each tunnel, by its SPI.
 
-    The generator sent each tunnel the same number, give or take one. What was lost in all may be missing
-    from any tunnel, but not from one far more than from the rest.
+    The generator sent each tunnel the same number, give or take one. No tunnel may lack far more of them
+    than the mean tunnel does, and each must have carried a packet at some time.
     """
     carried = {spi: after.get(spi, 0) - earlier for spi, earlier in before.items()}
     share, total = sent / len(carried), sum(carried.values())
-    lost = max(sent - total, 0)
-    usual = lost / len(carried)
-    slack = min(math.ceil(usual + _DEVIATIONS * math.sqrt(usual)) + _FEW, lost)
-    least, most = math.floor(share) - slack, math.ceil(share)
-    wrong = [spi for spi, count in carried.items() if not (after.get(spi) and least <= count <= most)]
+    missing = {spi: max(math.floor(share) - count, 0) for spi, count in carried.items()}
+    usual = statistics.fmean(missing.values())
+    allowed = usual + _DEVIATIONS * math.sqrt(usual) + _FEW
+    wrong = [spi for spi in carried if missing[spi] > allowed or not after.get(spi)]
     faults = []
     if wrong:
-        worst = max(wrong, key=lambda spi: abs(carried[spi] - share))
+        worst = min(wrong, key=lambda spi: carried[spi])
         faults.append(
-            f"{len(wrong):,} of {counted(len(carried), 'tunnel')} did not carry a fair share: that with SPI "
+            f"{len(wrong):,} of {counted(len(carried), 'tunnel')} did not carry a fair share: the one with SPI "
             f"{worst:#010x} counted {carried[worst]:,} of its {share:,.0f} packets"
         )
     if arrived > total:

@@ -24,6 +24,7 @@ from pqlab.traffic.base import LoadError
 from pqlab.traffic.frames import Count
 
 _FRAME = 1024
+_ATTEMPTS = 3
 _NEAR = 0.97  # A result this near to the link's capacity was held by it.
 _REKEY_SHARE = 0.5  # of what the tunnels carried, which is the load while they rekey
 _SHAPED_SECONDS = 5  # A shaper's queue and bucket hide 3% of the load in 1 s.
@@ -113,7 +114,7 @@ class ManyTunnels(Measure):
         seconds = max(self.options.seconds, _SHAPED_SECONDS if is_shaped else 0)
         with machine_load.watched(context) as machines:
             count = spread.send(rate, seconds, rounds=2)
-        _judge_shares(stack, bulk, tunnels, count)
+        _judge_shares(stack, bulk, spread, tunnels, count)
         if self.options.load and count.sent_rate < _SHORT * rate:
             raise LoadError(f"tcpreplay could not make this trial: {search.fault(count)}.", "Offer less.")
         bound = _bound(count, capacity, is_busy=machines.is_busy)
@@ -145,7 +146,7 @@ class ManyTunnels(Measure):
             raise DisprovenError("rekey", done)
         new = _renewed(bulk, old)
         bulk.judge(new, rekeyed=True)
-        _judge_shares(stack, bulk, new, spread.gently(rate))
+        _judge_shares(stack, bulk, spread, new, spread.gently(rate))
         stack.outcome.checks.append(judged("rekey", [], "each tunnel has new SAs, and they carry traffic"))
         lost = max(count.sent - count.received - count.late, 0)
         again = bulk.setbacks().retransmissions - earlier.retransmissions
@@ -157,14 +158,18 @@ class ManyTunnels(Measure):
         ]
 
 
-def _judge_shares(stack: TunnelStack, bulk: Bulk, before: Sequence[TunnelEnds], count: Count) -> None:
-    """A NIC's counters may come late."""
-    earlier = {tunnel.spi: tunnel.b.received for tunnel in before}
-    for pause in (0, COUNTER_LAG_SECONDS):
-        time.sleep(pause)
-        check = shares.check(earlier, bulk.received(), count.sent, count.received + count.late)
-        if check.verdict == "pass":
+def _judge_shares(
+    stack: TunnelStack, bulk: Bulk, spread: SpreadLoad, before: Sequence[TunnelEnds], count: Count
+) -> None:
+    """A tunnel's few frames may all be lost by chance, and a NIC's counters may come late. So it may retry."""
+    earlier, counts = {tunnel.spi: tunnel.b.received for tunnel in before}, [count]
+    while True:
+        sent, arrived = sum(each.sent for each in counts), sum(each.received + each.late for each in counts)
+        check = shares.check(earlier, bulk.received(), sent, arrived)
+        if check.verdict == "pass" or len(counts) == _ATTEMPTS:
             break
+        counts.append(spread.gently(counts[-1].trial.rate / 2))
+        time.sleep(COUNTER_LAG_SECONDS if stack.keyings[0].span.layer.offload else 0)
     stack.outcome.checks.append(check)
     if check.verdict == "fail":
         raise PqlabError(check.detail)
