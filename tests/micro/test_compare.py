@@ -149,10 +149,12 @@ def test_a_regression_claim_measures_the_baselines_build_again(pqlab, query, bui
             WHERE operation = 'encaps' AND metric = 'cycles'""")
     for operation in ("encaps", "decaps"):
         (tmp_path / f"{operation}.toml").write_text(CLAIM % operation)
-    done = pqlab("gate", "decaps.toml")
+    done = pqlab("gate", "decaps.toml", "--markdown", "gate.md")
     assert (done.returncode, "measured again" in " ".join(done.stdout.split())) == (1, True), (
         done.stdout + done.stderr
     )
+    assert f"earlier cost: {SLOWED} +" in " ".join(done.stdout.split())
+    assert f"earlier cost: {SLOWED} +" in (tmp_path / "gate.md").read_text().replace("\\", "")
     assert pqlab("gate", "encaps.toml").returncode == 0
     assert len(query("SELECT * FROM results WHERE run_id = 2 AND metric = 'ratio'")) == 2
 

@@ -124,7 +124,7 @@ def look(implementation: Implementation, expected: ExpectedCode, specimen: Speci
         own = [hit for operation in operations or seen for hit in seen[operation] if not hit.is_runtime]
         return Sighting(expected, architecture, own)
 
-    cases = _cases(specimen)
+    cases = [case for case in _cases(specimen) if case.operation in implementation.operations]
     quick = [case for case in cases if not _is_slow(implementation, case.operation)]
     try:
         with implementation.driver:
@@ -161,7 +161,7 @@ def _cases(specimen: Specimen) -> list[Case]:
     """The quickest first."""
 
     def case(operation: str, *names: str) -> Case:
-        return Case(operation, {name: specimen.fields[name] for name in names})
+        return Case(operation, {name: specimen.fields.get(name, b"") for name in names})
 
     if specimen.kind == "kem":
         return [case("encaps", "public_key"), specimen.opening(), case("keygen")]
