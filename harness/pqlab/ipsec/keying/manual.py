@@ -12,6 +12,8 @@ from pqlab.ipsec.rapid.gateway.kernel import Suite
 from pqlab.model.errors import PqlabError
 
 REQIDS = 0x70710000  # clear of the small numbers that IKE daemons choose
+_WINDOW = "1024"  # packets, since a link with several queues reorders them
+_NIC_WINDOW = "32"  # which every NIC that offloads takes
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,7 @@ class XfrmEnd:
     def _state(self, way: str, sa: ManualSa) -> list[str]:
         words = ["state", "add", *self._name(way, sa.spi), *self._reqid, "mode", "tunnel", *self._interface]
         # From 6.10 on, Linux refuses a window on an SA that it knows to be outbound, as an offloaded one is.
-        words += ["replay-window", "32"] if way == "in" else []
+        words += ["replay-window", _NIC_WINDOW if self._layer.offload else _WINDOW] if way == "in" else []
         words += ["aead", sa.suite.cipher, f"0x{sa.key.hex()}", str(sa.suite.icv * 8)]
         offload = self._layer.offload
         return words + (["offload", offload, "dev", self.node.interface, "dir", way] if offload else [])

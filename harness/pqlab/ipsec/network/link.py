@@ -38,8 +38,6 @@ def shape(
         _send_single_frames(changes(gateway), gateway.interface)
     # These changes may have reset a NIC, and so may the undoing of the last trial's.
     cables.await_answers(topology)
-    if topology.tap:
-        cables.await_carrier(topology.tap.tools, topology.tap.interface)
     for gateway in topology.gateways:
         _queue(changes(gateway), gateway, link, mtu, seconds)
 

@@ -17,7 +17,9 @@ _PAUSE = 0.2
 
 
 def await_answers(topology: Topology) -> None:
-    """Until each of the machines answers its neighbour."""
+    """Until each of the machines answers its neighbour. pqlab resets no link under a user's own tunnel."""
+    if topology.existing:
+        return
     a, b = topology.gateways
     cables = [(a, b, b.addresses)]
     cables += [
@@ -33,6 +35,8 @@ def await_answers(topology: Topology) -> None:
                 f"{one.name} gets no answer from {other.name} at {far.address}, on {one.interface}.",
                 "Check the cables, the lab file's interfaces and addresses, and any firewall.",
             )
+    if topology.tap:
+        await_carrier(topology.tap.tools, topology.tap.interface)
 
 
 def await_carrier(tools: Host, interface: str) -> None:
