@@ -30,7 +30,10 @@ def test_many_libraries_give_one_table_with_the_fastest_first_and_ties_sharing_a
 
 
 def test_a_build_with_an_invalid_operation_has_no_rank_however_fast_the_rest():
-    broken = [*kem("cheat:a", 1.0)[:2], micro(operation="decaps", build="cheat:a", status="invalid")]
+    broken = [
+        *kem("cheat:a", 1.0)[:2],
+        micro(operation="decaps", build="cheat:a", status="invalid", reason="wrong"),
+    ]
     [table] = headlines(*broken, *kem("a:a", 10.0), *kem("b:a", 20.0), *kem("c:a", 30.0))
     assert list(zip(column(table, "Build"), column(table, "Rank"), strict=True))[::3] == [
         ("a:a", "1"),

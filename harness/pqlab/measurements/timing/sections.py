@@ -75,7 +75,7 @@ def sections(page: Page) -> Iterator[Section]:
         if here:
             own.append(Heading(f"More on {platform}", is_minor=True))
         own.append(folded(operations, is_open=not here))
-        own += _extras(members, here, main)
+        own += _extras(members, here, main, is_ranked=is_crowded)
         blocks.append(Fold(f"On {platform}", own, is_open=not blocks, is_heading=True))
     relative = [e for e in having(entries, metric="relative_cost") if e.result.operation in _OPERATIONS]
     said = answers.costs([list(families.values()) for families in scales]) + answers.multiples(relative)
@@ -178,7 +178,9 @@ def _operations(platform: str, main: Sequence[Entry], every: Sequence[Entry]) ->
     return pivot("Operations", costs, labels, _build, about=about, below=lambda e: speed(e).values())
 
 
-def _extras(every: Sequence[Entry], plotted: Sequence[Entry], main: Sequence[Entry]) -> Iterator[Fold]:
+def _extras(
+    every: Sequence[Entry], plotted: Sequence[Entry], main: Sequence[Entry], *, is_ranked: bool
+) -> Iterator[Fold]:
     """A fold for each topic, with a table for each family, since their operations differ."""
     is_plotted, is_main = set(map(id, plotted)), set(map(id, main))
     rest = (entry for entry in every if id(entry) not in is_plotted)
@@ -187,7 +189,11 @@ def _extras(every: Sequence[Entry], plotted: Sequence[Entry], main: Sequence[Ent
         labels, column = dict(_NAMES), metric_label if group in _BY_METRIC else _operation
         if group in _BY_METRIC and group not in ("size", "code"):
             labels["Operation"] = _operation
-        is_headline, where = group in ("multiple", "other"), f"on {members[0].result.platform}"
+        in_ranking = is_ranked and all(
+            e.result.params.get("against") in algorithms.CLASSICAL for e in members
+        )
+        is_headline = group in ("multiple", "other") and not in_ranking
+        where = f"on {members[0].result.platform}"
         tables = [
             pivot(title, own, labels, column, about=joined(name.lower(), where), is_headline=is_headline)
             for name, own in _families(members, every).items()
