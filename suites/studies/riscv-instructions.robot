@@ -1,9 +1,9 @@
 *** Settings ***
 Documentation       Saarinen's counts of Kyber's and Dilithium's instructions on RISC-V.
 ...
-...                 QEMU counts PQClean's portable code exactly, built for RV64GC and for RV64GCV with Zbb. The talk
-...                 does not say how many inputs it took; the preset paper takes 1,000. Add the library file of a
-...                 hand-vectorised Kyber to BUILDS for the table's last two rows.
+...                 QEMU counts the table's four rows exactly: PQClean's portable code for RV64GC and for RV64GCV
+...                 with Zbb, our own vector code, and that code with a simulated Keccak instruction. The talk does
+...                 not say how many inputs it took; the preset paper takes 1,000.
 
 Library             pqlab.keywords
 
@@ -18,14 +18,23 @@ ${PRESET}       short
 &{SHORT}        count=${None}
 &{PAPER}        count=1000
 ${COUNT}        ${${PRESET}}[count]
-${BUILDS}       pqclean:portable, pqclean:rvv
+${VECTORISED}   pqclean-rvv:vlen256, pqclean-rvv:keccak
+${BUILDS}       pqclean:portable, pqclean:rvv, ${VECTORISED}
 
 
 *** Test Cases ***
 Instructions Of Kyber768
-    [Documentation]    Also as if a Keccak permutation took 1 instruction, as in the table's last row, or 100.
+    [Documentation]    The Keccak instruction counts as 1, as in the table's last row, and as 100, its cycles.
     [Tags]    micro
-    Measure Algorithms    Kyber768    builds=${BUILDS}    count=${COUNT}    keccak_costs=1, 100
+    ${results} =    Measure Algorithms    Kyber768    builds=${BUILDS}    count=${COUNT}    keccak_costs=1, 100
+    Add Up Operations    ${results}    total    keygen    encaps    decaps
+
+Signatures With A Keccak Instruction
+    [Documentation]    The same what-if. Only their sponge is vectorised by hand. A hash-based signature takes
+    ...    seconds to count, so it keeps its few inputs in every preset.
+    [Tags]    micro
+    Measure Algorithms    ML-DSA-65    builds=${VECTORISED}    count=${COUNT}    keccak_costs=1, 100
+    Measure Algorithms    SLH-DSA-SHAKE-128f    builds=${VECTORISED}    keccak_costs=1, 100
 
 Instructions Of Dilithium
     [Documentation]    PQClean's is the draft of ML-DSA from 2023, the year of the talk's counts.

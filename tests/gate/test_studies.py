@@ -8,6 +8,7 @@ import robot
 from pqlab.config import study
 from pqlab.files import paths
 from pqlab.measurements.report import render
+from pqlab.model.errors import InputError
 from pqlab.runner import studies
 from pqlab.runner.session import open_session
 from report.made_up import tunnel
@@ -57,3 +58,18 @@ def test_a_published_figure_is_marked_and_cited_and_never_taken_for_ours(tmp_pat
     study_part, _, rest = page.partition('<section id="tunnels">')
     assert '937 Mbit/s</a> <span class="badge mark">published' in study_part and "Equus" in study_part
     assert "937 Mbit/s" not in rest
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "said"),
+    [
+        ('"rv64gc-total", ""]', '"rv64gc-totl", ""]', 'table 1: unknown figure "rv64gc-totl"'),
+        ('"rv64gc-total", ""]', '"rv64gc-total"]', 'the row "RV64GC" has 4 figures, for 5 columns'),
+        ('"Total", "Speed-up"', '"Total", "Total"', "two of its columns have one name"),
+    ],
+)
+def test_a_table_that_does_not_fit_its_figures_is_refused(tmp_path, right, wrong, said):
+    path = tmp_path / "study.toml"
+    path.write_text((FOLDER / "riscv-instructions.toml").read_text().replace(right, wrong))
+    with pytest.raises(InputError, match=said):
+        study.load(path)

@@ -41,6 +41,30 @@ class PublishedFigure(Model):
         return Claim.model_validate(stated | {"at_least": low, "at_most": high})
 
 
+class PublishedTable(Model):
+    """Figures as the paper lays them out. The report puts our row under each of its rows."""
+
+    name: str = Field(min_length=1)
+    where: str
+    columns: tuple[str, ...] = Field(min_length=1)
+    rows: tuple[Annotated[tuple[str, ...], Field(min_length=1)], ...]  # a name, then figures, or "" for none
+
+    @model_validator(mode="after")
+    def _fills_its_columns(self) -> Self:
+        if len(set(self.columns)) < len(self.columns):
+            raise ValueError("two of its columns have one name")
+        for name, *cells in self.rows:
+            if len(cells) != len(self.columns):
+                raise ValueError(
+                    f'the row "{name}" has {len(cells)} figures, for {len(self.columns)} columns'
+                )
+        return self
+
+    @property
+    def figures(self) -> tuple[str, ...]:
+        return tuple(name for _, *cells in self.rows for name in cells if name)
+
+
 class PaperTest(Claim):
     name: str = "test"
 
@@ -74,14 +98,17 @@ class Study(Model):
     citation: str = Field(min_length=1)
     note: str = ""
     figure: dict[str, PublishedFigure] = Field(default_factory=dict)
+    table: tuple[PublishedTable, ...] = ()
     claim: tuple[PaperClaim, ...] = Field(min_length=1)
 
     @model_validator(mode="after")
     def _has_its_figures(self) -> Self:
-        for number, claim in enumerate(self.claim, start=1):
-            for name in claim.figures:
+        named = {f"claim {n}": claim.figures for n, claim in enumerate(self.claim, start=1)}
+        named |= {f"table {n}": table.figures for n, table in enumerate(self.table, start=1)}
+        for place, names in named.items():
+            for name in names:
                 if name not in self.figure:
-                    raise ValueError(f'claim {number}: unknown figure "{name}". {suggest(name, self.figure)}')
+                    raise ValueError(f'{place}: unknown figure "{name}". {suggest(name, self.figure)}')
         return self
 
 

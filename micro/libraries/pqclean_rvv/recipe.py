@@ -21,7 +21,8 @@ _MADE_FROM = {name: name for each in ("ML-KEM", "Kyber", "ML-DSA") for name in F
     name: f"{name.replace('SLH-DSA', 'SPHINCS+')}-simple" for name in FAMILIES["SLH-DSA"] if "SHAKE" in name
 }
 _SHARED = ("ntt.c", "encode.c", "sample.c", "sponge.c", "permutation.c")
-_KEPT_OF_KYBER = ("kem.c", "symmetric-shake.c", "verify.c")
+_KEPT_OF_KYBER = ("kem.c", "symmetric-shake.c")
+_OURS_FOR_KYBER = ("kyber_pke.c", "kyber_poly.c", "kyber_select.c")
 
 
 class PqcleanRvv(NistLibrary):
@@ -52,7 +53,7 @@ class PqcleanRvv(NistLibrary):
         unit = replace(theirs, name=algorithm, common=self._shared(variant))
         if theirs.style == "kem":
             files = [path for path in files if path.name in _KEPT_OF_KYBER]
-            files += [_BACKEND / "kyber_pke.c", _BACKEND / "kyber_poly.c"]
+            files += [_BACKEND / name for name in _OURS_FOR_KYBER]
         if family(algorithm) == "ML-KEM":
             unit = replace(unit, header=_BACKEND / "ml_kem.h", prefix="CHECKED_")
         if family(algorithm) == "SLH-DSA":

@@ -1,6 +1,6 @@
 """Where counted instructions go, and what a cheaper Keccak permutation would gain."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from pqlab.builds.toolchain import SIMULATED_VARIANTS
 from pqlab.microbench.parts import LABELS
@@ -13,28 +13,28 @@ from pqlab.views.tables import Content, Table, TableRow, Text
 
 _BY_PART = "Where the instructions go, and the speed-up from a cheaper permutation"
 _WITH_INSTRUCTION = "With a Keccak instruction, and its loads and stores"
+_BY_PART_WITH_IT = "Where the instructions go, with a Keccak instruction"
 
 
 def sections(page: Page) -> Iterator[Section]:
     blocks: list[Block] = []
     for platform, entries in by(having(page.ok("micro"), counter="qemu"), "platform").items():
-        operations = grouped(entries, _operation)
+        simulated = [entry for entry in entries if entry.result.variant in SIMULATED_VARIANTS]
+        real = [entry for entry in entries if entry.result.variant not in SIMULATED_VARIANTS]
+        # A what-if goes with the count that it starts from. A simulated build has a count for each cost.
+        operations = grouped(real, lambda e: (e.series, e.work.without("keccak_cost", "origin")))
         parts = [row for own in operations.values() for row in _by_part(own)]
+        priced = grouped(simulated, lambda entry: (entry.series, entry.work))
+        parts_left = [row for own in priced.values() for row in _by_part(own)]
         functions = [row for entry in entries for row in _by_function(entry)]
         blocks += [
             Heading(f"On {platform}", "emulated"),
             folded(Table(_BY_PART, parts, f"on {platform}"), is_open=not blocks),
             folded(Table(_WITH_INSTRUCTION, list(_gains(entries)), f"on {platform}"), is_open=not blocks),
+            folded(Table(_BY_PART_WITH_IT, parts_left, f"on {platform}", is_headline=False)),
             folded(Table("The costliest functions", functions, f"on {platform}", is_headline=False)),
         ]
     yield Section("counts", "Instruction counts", blocks)
-
-
-def _operation(entry: Entry) -> Hashable:
-    """A what-if goes with the count that it starts from. A simulated build has a count for each cost."""
-    if entry.result.variant in SIMULATED_VARIANTS:
-        return entry.series, entry.work
-    return entry.series, entry.work.without("keccak_cost", "origin")
 
 
 def _labels(total: Entry) -> dict[str, str]:
@@ -51,9 +51,7 @@ def _gains(entries: Sequence[Entry]) -> Iterator[TableRow]:
         for scalar in having(alike, origin="emulated") if simulated else ():
             row: dict[str, Content | list[Content]] = {**_labels(scalar), "Scalar Keccak": scalar}
             for entry in sorted(simulated, key=lambda entry: -entry.result.params["keccak_cost"]):
-                gain = Text(
-                    units.format_value(scalar.value / entry.value, "×"), [scalar, entry], restates=True
-                )
+                gain = Text(units.format_value(scalar.value / entry.value, "×"), [entry])
                 row[f"If it cost {entry.result.params['keccak_cost']:,}"] = [entry, gain]
             yield row
 

@@ -6,6 +6,8 @@ from dataclasses import replace
 from pqlab.analysis import studies
 from pqlab.analysis.studies import Beside, Review
 from pqlab.analysis.verdicts import Finding
+from pqlab.config.study import PublishedTable
+from pqlab.model import units
 from pqlab.model.groups import distinct
 from pqlab.model.key import BUILD
 from pqlab.model.words import joined
@@ -51,6 +53,9 @@ def _study(page: Page, review: Review, title: str, answer: str) -> Iterator[Bloc
     yield Table("The claims", claims, title, lengthy=["Why"])
     yield Paragraph(answer, is_headline=True)
     beside = [(each, _ours(page, each)) for each in review.figures]
+    for table in review.study.table:
+        yield Heading(table.name, is_minor=True)
+        yield Table(table.name, list(_as_published(page, table, beside)), table.where)
     yield Gallery(_plot(title, beside))
     rows = [row for each, ours in beside for row in _rows(page, each, ours)]
     about = joined(title, f"published in {review.study.citation}")
@@ -82,6 +87,33 @@ def _rows(page: Page, beside: Beside, ours: Sequence[Entry]) -> Iterator[TableRo
         what = joined(*distinct([entry.result.build, entry.result.place, entry.name]))
         unlike = "" if beside.is_alike else "Not under the paper's conditions."
         yield {**row, "Ours": entry, "Of what": Text(what, note=unlike, prose=True)}
+
+
+def _as_published(
+    page: Page, table: PublishedTable, beside: Sequence[tuple[Beside, Sequence[Entry]]]
+) -> Iterator[TableRow]:
+    """Each of the paper's rows, and under it ours."""
+    theirs = {each.published.params["figure"]: [page.entry(each.published)] for each, _ in beside}
+    ours = {each.published.params["figure"]: own for each, own in beside}
+    for name, *keys in table.rows:
+        for whose, entries in (("paper", theirs), ("ours", ours)):
+            cells = {column: entries[key] for column, key in zip(table.columns, keys, strict=True) if key}
+            marked = Text(whose, [entry for cell in cells.values() for entry in cell], prose=True)
+            yield {"Row": name, "Whose": marked, **{column: _numbers(cell) for column, cell in cells.items()}}
+
+
+def _numbers(entries: Sequence[Entry]) -> list[Text]:
+    """Short, for a table of many columns. The row has their marks, and the title says what they count."""
+    found = []
+    for entry in entries:
+        text, result = entry.estimate.replace(" instructions", ""), entry.result
+        if result.metric == "ratio" and result.ci_low is None:
+            text = units.format_value(entry.value, "×", digits=4)
+        elif result.metric == "ratio":
+            text = units.format_estimate(entry.value, result.ci_low, result.ci_high, "×")
+        which = joined(*distinct([result.build, entry.name])) if len(entries) > 1 else ""
+        found.append(Text(text, [entry], note=which, restates=True))
+    return found or [Text("not measured")]
 
 
 def _shares(beside: Beside, ours: Sequence[Entry]) -> Iterator[Entry]:

@@ -11,14 +11,8 @@ enum {
   DV = KYBER_POLYCOMPRESSEDBYTES * 8 / N,
 };
 
-// The matrix of algorithm 13, lines 3 to 7.
 void PQCLEAN(gen_matrix)(polyvec* a, const uint8_t seed[SEED_BYTES], int transposed) {
-  for (int i = 0; i < K; ++i) {
-    for (int j = 0; j < K; ++j) {
-      poly* entry = transposed ? &a[j].vec[i] : &a[i].vec[j];
-      rvv_sample_uniform(entry->coeffs, seed, j, i);
-    }
-  }
+  rvv_sample_matrix((int16_t*)a, seed, K, transposed);
 }
 
 void PQCLEAN(poly_getnoise_eta1)(poly* r, const uint8_t seed[SEED_BYTES], uint8_t nonce) {

@@ -117,28 +117,36 @@ INLINE Signed over_r(vint32m8_t a) {
   return __riscv_vnsra(__riscv_vwmacc(a, -Q, multiple, STRIP), 16, STRIP);
 }
 
+// The sum of the products of k strips of f with k strips of g, one from each polynomial.
+INLINE vint32m8_t products(const int16_t* f, const int16_t* g, size_t k) {
+  vint32m8_t sum = __riscv_vwmul(load(f), load(g), STRIP);
+  UNROLLED for (size_t i = N; i < k * N; i += N) sum = __riscv_vwmacc(sum, load(f + i), load(g + i), STRIP);
+  return sum;
+}
+
 // Algorithms 11 and 12, summed in 32 bits and reduced once. The terms with gamma are summed first, so that
-// one multiplication by gamma serves them all. With k <= 4, a sum over R is within 8 * 4095q / R + q/2 <
-// 5q/4.
-void rvv_basemul_sum(int16_t h[N], const int16_t* f, const int16_t* g, size_t k) {
+// one multiplication by gamma serves them all. With k <= 4, a sum over R is within 8 * 4095q/R + q/2 < 5q/4.
+INLINE void basemul_sum(int16_t h[N], const int16_t* f, const int16_t* g, size_t k) {
   UNROLLED for (size_t p = 0; p < HALF; p += STRIP) {
     const int16_t *f0 = f + p, *f1 = f0 + HALF, *g0 = g + p, *g1 = g0 + HALF;
-    vint32m8_t odd = __riscv_vwmul(load(f1), load(g1), STRIP);
-    vint32m8_t even = __riscv_vwmul(load(f0), load(g0), STRIP);
-    for (size_t i = N; i < k * N; i += N) {
-      odd = __riscv_vwmacc(odd, load(f1 + i), load(g1 + i), STRIP);
-      even = __riscv_vwmacc(even, load(f0 + i), load(g0 + i), STRIP);
-    }
-    const Signed with_gamma = times_factors(over_r(odd), &kGamma[p / PERIOD], p);
-    store(h + p, make_small(add(over_r(even), with_gamma)));
+    // This part of the even coefficients waits in h, since the registers cannot hold it too.
+    store(h + p, times_factors(over_r(products(f1, g1, k)), &kGamma[p / PERIOD], p));
 
-    vint32m8_t mixed = __riscv_vmv_v_x_i32m8(0, STRIP);
-    for (size_t i = 0; i < k * N; i += N) {
-      mixed = __riscv_vwmacc(mixed, load(f0 + i), load(g1 + i), STRIP);
+    vint32m8_t mixed = products(f0, g1, k);
+    UNROLLED for (size_t i = 0; i < k * N; i += N) {
       mixed = __riscv_vwmacc(mixed, load(f1 + i), load(g0 + i), STRIP);
     }
     store(h + HALF + p, over_r(mixed));
+
+    store(h + p, make_small(add(over_r(products(f0, g0, k)), load(h + p))));
   }
+}
+
+// Each k of section 8 gets straight code of its own.
+void rvv_basemul_sum(int16_t h[N], const int16_t* f, const int16_t* g, size_t k) {
+  if (k == 2) basemul_sum(h, f, g, 2);
+  if (k == 3) basemul_sum(h, f, g, 3);
+  if (k == 4) basemul_sum(h, f, g, 4);
 }
 
 void rvv_to_montgomery(int16_t f[N]) {

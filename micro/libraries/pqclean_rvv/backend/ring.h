@@ -16,7 +16,7 @@ enum { N = 256, Q = 3329, HALF = N / 2, SEED_BYTES = 32 };  // section 2.4
 // ntt.c
 void rvv_ntt(int16_t f[N]);          // from (-q, q) to canonical
 void rvv_inverse_ntt(int16_t f[N]);  // small to small, times R = 2^16
-// The dot product of two vectors of k polynomials, over R. It takes 12-bit coefficients to small ones.
+// The dot product of two vectors of 2 to 4 polynomials, over R. It takes 12-bit coefficients to small ones.
 void rvv_basemul_sum(int16_t h[N], const int16_t* f, const int16_t* g, size_t k);
 void rvv_to_montgomery(int16_t f[N]);   // any to small, times R
 void rvv_barrett_reduce(int16_t f[N]);  // any to canonical
@@ -31,7 +31,7 @@ void rvv_decode_split(int16_t f[N], const uint8_t* bytes);  // It does not reduc
 bool rvv_is_canonical(const uint8_t* bytes);                // whether that would change nothing
 
 // sample.c
-void rvv_sample_uniform(int16_t f[N], const uint8_t seed[SEED_BYTES], uint8_t column, uint8_t row);
+void rvv_sample_matrix(int16_t* a, const uint8_t seed[SEED_BYTES], size_t k, bool transposed);
 void rvv_sample_cbd(int16_t f[N], const uint8_t seed[SEED_BYTES], uint8_t nonce, int eta);
 
 #endif

@@ -5,7 +5,7 @@
 enum { CANDIDATES = SHAKE128_RATE * 8 / 12 };  // in one block
 
 // SampleNTT (algorithm 7), which leaves f split. The seed is public, so the rejections may show.
-void rvv_sample_uniform(int16_t f[N], const uint8_t seed[SEED_BYTES], uint8_t column, uint8_t row) {
+INLINE void sample_ntt(int16_t f[N], const uint8_t seed[SEED_BYTES], uint8_t column, uint8_t row) {
   Sponge sponge;
   sponge_start(&sponge, seed, SEED_BYTES);
   sponge.bytes[sponge.position++] = column;
@@ -29,6 +29,13 @@ void rvv_sample_uniform(int16_t f[N], const uint8_t seed[SEED_BYTES], uint8_t co
     const vint16m4x2_t pairs = __riscv_vlseg2e16_v_i16m4x2(accepted + 2 * p, STRIP);
     store(f + p, __riscv_vget_i16m4(pairs, 0));
     store(f + HALF + p, __riscv_vget_i16m4(pairs, 1));
+  }
+}
+
+// Algorithm 13, lines 3 to 7. One function makes every entry, so that its registers are set up only once.
+void rvv_sample_matrix(int16_t* a, const uint8_t seed[SEED_BYTES], size_t k, bool transposed) {
+  for (size_t i = 0; i < k; ++i) {
+    for (size_t j = 0; j < k; ++j) sample_ntt(a + (transposed ? j * k + i : i * k + j) * N, seed, j, i);
   }
 }
 
