@@ -7,6 +7,8 @@ import zlib
 from pathlib import Path
 
 _FLOCK = struct.Struct("hhqqi0q")  # struct flock: type, whence, start, length, pid
+# Linux's. A Python that was built for an old C library, as conda's is, does not name them.
+_F_OFD_GETLK, _F_OFD_SETLK = 36, 37
 
 
 class Presence:
@@ -25,11 +27,11 @@ class Presence:
         os.close(self._folder)
 
     def show(self, run_id: int) -> None:
-        fcntl.fcntl(self._folder, fcntl.F_OFD_SETLK, self._byte(fcntl.F_RDLCK, run_id))
+        fcntl.fcntl(self._folder, _F_OFD_SETLK, self._byte(fcntl.F_RDLCK, run_id))
 
     def is_shown(self, run_id: int) -> bool:
         """By anyone else, in this process or another."""
-        found = fcntl.fcntl(self._folder, fcntl.F_OFD_GETLK, self._byte(fcntl.F_WRLCK, run_id))
+        found = fcntl.fcntl(self._folder, _F_OFD_GETLK, self._byte(fcntl.F_WRLCK, run_id))
         return bool(_FLOCK.unpack(found)[0] != fcntl.F_UNLCK)
 
     def _byte(self, kind: int, run_id: int) -> bytes:
