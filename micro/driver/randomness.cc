@@ -55,7 +55,9 @@ Bytes Stream::Take(size_t length) {
 
 void LoadTape(const Bytes& bytes) {
   tape = bytes;
-  overflow = Stream(0);
+  uint64_t seed = 0;  // RSA's primes come from past the tape's end, and another tape must give other ones.
+  std::copy_n(tape.data(), std::min(sizeof seed, tape.size()), reinterpret_cast<uint8_t*>(&seed));
+  overflow = Stream(seed);
   position = draw_count = 0;
   drew_from_system = false;
 }

@@ -21,7 +21,7 @@ class Stream {
   uint64_t state_;
 };
 
-// The next draws come from this tape and, past its end, from a stream.
+// The next draws come from this tape and, past its end, from a stream that its first bytes seed.
 void LoadTape(const Bytes& tape);
 
 // The next draws come from this seed.

@@ -90,7 +90,8 @@ class Sighting:
 
     @property
     def account(self) -> str:
-        kinds = [code for code in self.expected.functions if self._functions(code)]
+        possible = {variant.code for variant in toolchain.VARIANTS.get(self.architecture, ())}
+        kinds = [code for code in self.expected.functions if code in possible and self._functions(code)]
         ran = [f"it ran its {code} code, such as {listed(self._functions(code))}" for code in kinds]
         if not self.widest:
             return "; ".join([*ran, "no vector instruction was seen to run"])
