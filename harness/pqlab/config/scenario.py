@@ -242,14 +242,14 @@ def load(name: str) -> Scenario:
 def load_all(names: Sequence[str]) -> list[Scenario]:
     """Two swanctl.conf files in a row are one scenario. One that is named twice counts once."""
     found: dict[object, Scenario] = {}
-    waiting = [files.find("scenario", name, shipped()) for name in names]
+    waiting = list(names)
     while waiting:
-        if len(waiting) > 1 and all(map(swanctl.is_such_a_file, waiting[:2])):
-            a, b, *waiting = waiting
-            found[a.resolve(), b.resolve()] = _of_swanctl_files(a, b)
+        paths = [files.find("scenario", name, shipped()) for name in waiting[:2]]
+        if len(paths) == 2 and all(map(swanctl.is_such_a_file, paths)):
+            found[paths[0].resolve(), paths[1].resolve()] = _of_swanctl_files(*paths)
+            del waiting[:2]
         else:
-            path, *waiting = waiting
-            found[path.resolve()] = load(str(path))
+            found[paths[0].resolve()] = load(waiting.pop(0))
     return list(found.values())
 
 

@@ -92,11 +92,13 @@ class SwanctlEnd:
 
 
 def is_such_a_file(path: Path) -> bool:
-    if not path.is_file() or path.suffix.casefold() == ".toml":
+    """By its text, or else by its name: it may have nothing but includes."""
+    if not path.is_file():
         return False
-    if path.suffix.casefold() == ".conf":
-        return True
-    return bool(re.search(r"(?im)^[\t ]*connections\s*\{", reading.read_text(path, files.MAX_BYTES)))
+    text = reading.read_text(path, files.MAX_BYTES)
+    if re.search(r"(?m)^[\t ]*(\[\[\s*)?layer\b", text):
+        return False
+    return path.suffix.casefold() == ".conf" or bool(re.search(r"(?im)^[\t ]*connections\s*\{", text))
 
 
 def read_pair(given: SwanctlFiles) -> tuple[SwanctlEnd, SwanctlEnd]:

@@ -38,6 +38,10 @@ class Installation:
     facts: Facts = field(default_factory=dict)
     for_users_files: bool = False  # whether it must take any kind of credential
 
+    @property
+    def major(self) -> int:
+        return int(self.version.partition(".")[0])
+
 
 def machine_of(node: Node) -> str:
     return node.run("uname", "-m").strip()

@@ -112,7 +112,8 @@ class Libreswan(IkeDaemon):
         argv = ["sh", "-c", _LOAD, name, _settings(name, connection)]
         done = self._host.run(argv, stdin=secrets.encode(), timeout=_SECONDS, secret=True, check=False)
         if "added IKEv2 connection" not in done.text:
-            cause = "; ".join(_telling(done.text.splitlines())) or "it gave no reason"
+            said = (done.stdout + done.stderr).decode(errors="replace")
+            cause = "; ".join(_telling(said.splitlines())) or "it gave no reason"
             kind = UnavailableError if re.search("not (supported|recognized)", cause) else IkeError
             raise kind(f"Libreswan on {self._host.name} refused the connection: {cause}.")
         self._children[name] = {}

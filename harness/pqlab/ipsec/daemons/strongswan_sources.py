@@ -61,9 +61,9 @@ def lacks(installed: Installation, layer: Layer) -> str | None:
     asked = f"{layer.ike} {layer.esp}"
     for size in re.findall(r"mlkem(\d+)", asked):
         if f"ML_KEM_{size}" not in installed.algorithms:
-            since = "came with strongSwan 6.0" if installed.version < "6" else "needs its plugin `ml`"
+            since = "came with strongSwan 6.0" if installed.major < 6 else "needs its plugin `ml`"
             return f"has no ML-KEM-{size}, which {since}"
-    if installed.version < "6" and re.search(r"ke\d_", asked):
+    if installed.major < 6 and re.search(r"ke\d_", asked):
         return "has no further key exchanges (RFC 9370), which came with strongSwan 6.0"
     return None
 

@@ -34,6 +34,9 @@ class SwanctlKeying(IkeKeying):
 
     def inspect(self) -> list[Check]:
         checks = super().inspect()
+        # Results are kept apart by their key exchanges, as where a scenario leaves a choice.
+        words = proposals.parse(str(self.span.layer.ike), "ike").words
+        self.choice = "-".join(word for kind, word in words.items() if kind.startswith(("exchange", "ake")))
         if naming := [end.path for end in self._files if end.names_a_ppk]:
             fault = f"{naming[0]} names a PPK, but the tunnel came up without it"
             faults = [] if all(sa.has_ppk for sa in self._newest()) else [fault]

@@ -19,6 +19,7 @@ PROBE_BYTES = 333  # of each ping. A capture takes all ESP of about this size.
 _PROBES, _SECONDS = 3, 10
 _INTO_ESP = ("xfrm", "vti", "vti6")  # kinds of device that add no header, and drop what no SA takes
 _INTO_A_PROGRAM = ("tun", "wireguard")
+_WITH_A_HEADER = ("gre", "gretap", "ip6gre", "ip6gretap", "ipip", "ip6tnl", "sit", "vxlan", "geneve")
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ class ExistingTunnel:
     def wrap(self) -> Wrap | None:
         """None unless both directions have one known overhead, with no other header, such as GRE's."""
         wraps = {sa.wrap for sa in self.sas}
-        is_bare = all(side.entry == side.carrier or side.entry.kind in _INTO_ESP for side in self.sides)
+        is_bare = not any(side.entry.kind in _WITH_A_HEADER for side in self.sides)
         return wraps.pop() if len(wraps) == 1 and is_bare else None
 
     def probe(self) -> None:
@@ -106,7 +107,8 @@ def _side(own: Endpoint, far: Endpoint, is_root: bool, sas: Sequence[KernelSa]) 
     if sending:
         carrier = devices[_route(own.host, sending[0].source, sending[0].destination)[0]]
     entrances = {device.index for device in devices.values() if device.kind in _INTO_ESP}
-    if entry != carrier or entry.kind in _INTO_A_PROGRAM:
+    is_inside_esp = entry.kind in _WITH_A_HEADER and entry != carrier
+    if is_inside_esp or (entry.kind in _INTO_A_PROGRAM and not sending):
         entrances.add(entry.index)
     receiving = [sa for sa in sas if sa not in sending]
     return TunnelSide(

@@ -166,7 +166,7 @@ def _entry(
         reason="not measured",
     )
     parts = [testbed.name] if len(job.testbeds) > 1 else []
-    parts += [str(daemons).replace("/", "-")] if len(job.daemons) > 1 else []
+    parts += [f"{job.daemons.index(daemons) + 1}-{daemons.short_name}"] if len(job.daemons) > 1 else []
     parts += [scenario.name, *([measure.title] if len(job.measures) > 1 else [])]
     return _Entry("/".join(parts), measure, TrialTally(daemons.naming(blank)))
 

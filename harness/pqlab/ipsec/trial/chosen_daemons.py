@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from pathlib import PurePath
 from typing import Self
 
 from pqlab.ipsec.daemons import DAEMONS, DEFAULT
@@ -26,6 +27,11 @@ class DaemonPair:
 
     def __str__(self) -> str:
         return str(self.a) if self.is_named else ""
+
+    @property
+    def short_name(self) -> str:
+        """For the names of files: of a path, it has only the last part."""
+        return f"{self.a.name}@{PurePath(self.a.source).name}" if self.a.source else self.a.name
 
     def naming(self, result: Result) -> Result:
         """A daemon stands where a library would, so that its revisions are paired as a library's are."""
@@ -60,7 +66,7 @@ class InstalledDaemons:
 
     def suited(self, layout: Layout, planes: Mapping[Node, DataPlane]) -> Layout:
         """With the selectors that the user-space ESP of strongSwan 5 needs, where that is at an end."""
-        old = {node for node, each in self.on.items() if each.version < "6" and not planes[node].in_kernel}
+        old = {node for node, each in self.on.items() if each.major < 6 and not planes[node].in_kernel}
         spans = (replace(span, has_wide_selectors=bool(old & set(span.nodes))) for span in layout.spans)
         return replace(layout, spans=tuple(spans))
 
