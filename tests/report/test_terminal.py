@@ -79,8 +79,8 @@ def test_many_builds_fit_a_terminal_with_no_number_broken(capsys, monkeypatch):
     monkeypatch.setenv("FORCE_COLOR", "1")
     monkeypatch.setenv("COLUMNS", "110")
     costs = [(operation, f"library{number}:avx2") for operation in KEM for number in range(4)]
-    results = [micro(operation=operation, build=build) for operation, build in costs]
-    results += [micro(operation=operation, build=build, value=1e-5, **TIME) for operation, build in costs]
+    results = [micro("Acme-1", operation, build=build) for operation, build in costs]
+    results += [micro("Acme-1", operation, 1e-5, build, **TIME) for operation, build in costs]
     report.print_run(run(*results))
     out = re.sub("\x1b\\[[0-9;]*m", "", capsys.readouterr().out)
     assert "Operations, on local (tsc)" in out and max(map(len, out.splitlines())) <= 110

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import rich.table
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console
 
 from pqlab.model import metrics
@@ -29,13 +30,29 @@ def console() -> Console:
 
 def print_table(title: str | None, headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     table = rich.table.Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=(0, 1, 0, 0))
-    for header in headers:
-        table.add_column(header, overflow="fold")
+    rows = list(rows)
+    columns = list(itertools.zip_longest(headers, *rows, fillvalue=""))
+    for header, width in zip(headers, _widths(columns), strict=False):
+        table.add_column(header, overflow="fold", width=width)
     for row in rows:
         table.add_row(*row)
     if table.rows:
         print(f"\n{title}" if title else "")
         console().print(table)
+
+
+def _widths(columns: Sequence[Sequence[str]]) -> Sequence[int | None]:
+    """Such that a table that is too wide breaks between words. None leaves it to rich."""
+    texts = ["\n".join(cells) for cells in columns]
+    widths = [max(map(cell_len, text.split("\n"))) for text in texts]
+    words = [max(map(cell_len, text.split()), default=0) for text in texts]
+    room = console().width - GAP * (len(columns) - 1)
+    if sum(widths) <= room or sum(words) > room:
+        return [None] * len(columns)
+    widths = [min(width, room) for width in widths]
+    while sum(widths) > room:
+        widths[max(range(len(widths)), key=lambda at: widths[at] - words[at])] -= 1
+    return widths
 
 
 def figure(result: Result) -> str:
