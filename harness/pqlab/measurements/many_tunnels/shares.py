@@ -28,8 +28,8 @@ def check(before: Mapping[int, int], after: Mapping[int, int], sent: int, arrive
     if wrong:
         worst = min(wrong, key=lambda spi: carried[spi])
         faults.append(
-            f"{len(wrong):,} of {counted(len(carried), 'tunnel')} did not carry a fair share: the one with SPI "
-            f"{worst:#010x} counted {carried[worst]:,} of its {share:,.0f} packets"
+            f"{len(wrong):,} of {counted(len(carried), 'tunnel')} did not carry a fair share: the one "
+            f"with SPI {worst:#010x} counted {carried[worst]:,} of its {share:,.0f} packets"
         )
     if arrived > total:
         faults.append(f"traffic went around the tunnels: {arrived:,} packets arrived, and they had {total:,}")

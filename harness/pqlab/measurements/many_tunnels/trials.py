@@ -161,7 +161,7 @@ class ManyTunnels(Measure):
 def _judge_shares(
     stack: TunnelStack, bulk: Bulk, spread: SpreadLoad, before: Sequence[TunnelEnds], count: Count
 ) -> None:
-    """A tunnel's few frames may all be lost by chance, and a NIC's counters may come late. So it may retry."""
+    """It may send more: a tunnel's few frames can all be lost by chance, and a NIC's counters be late."""
     earlier, counts = {tunnel.spi: tunnel.b.received for tunnel in before}, [count]
     while True:
         sent, arrived = sum(each.sent for each in counts), sum(each.received + each.late for each in counts)
