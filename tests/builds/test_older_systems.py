@@ -1,12 +1,18 @@
 """Set-up on a system that is not Debian 12: Ubuntu 22.04 has older tools, and 25.10 a RISC-V of its own."""
 
+import contextlib
+import importlib
+import io
 import os
+import pkgutil
+import re
 import shutil
 import subprocess
 import sys
 
 import pytest
 
+import pqlab
 from pqlab.builds import packages, toolchain
 from pqlab.builds.roots import debian, keyring
 from pqlab.files import paths
@@ -58,3 +64,20 @@ def test_what_run_py_imports_before_it_has_an_environment_needs_no_package():
     harness = str(paths.shipped("micro").parent / "harness")
     imports = "import pqlab.builds.packages, pqlab.files.outputs"
     subprocess.run([sys.executable, "-S", "-c", imports], env={"PYTHONPATH": harness}, check=True)
+
+
+def needs_python_3_11(pattern):
+    """Whether it has a possessive repeat or an atomic group, which no linter notices."""
+    with contextlib.redirect_stdout(io.StringIO()) as parsed:
+        re.compile(pattern.pattern, pattern.flags | re.DEBUG)
+    return "POSSESSIVE" in parsed.getvalue() or "ATOMIC" in parsed.getvalue()
+
+
+def test_no_pattern_needs_python_3_11():
+    if sys.version_info[:2] != (3, 10):
+        assert needs_python_3_11(re.compile("a*+")) and needs_python_3_11(re.compile("(?>a)"))
+    names = [each.name for each in pkgutil.walk_packages(pqlab.__path__, "pqlab.")]
+    modules = [importlib.import_module(name) for name in names if name != "pqlab.__main__"]
+    patterns = {each for module in modules for each in vars(module).values() if isinstance(each, re.Pattern)}
+    assert len(patterns) > 50
+    assert [pattern for pattern in patterns if needs_python_3_11(pattern)] == []

@@ -15,14 +15,15 @@ MAX_SECTIONS = 100_000  # with all references followed
 Settings = dict[str, "str | Settings"]
 
 _NAME = r'[^#{}:.,="\s]+'
-_BLANK = r"(?:\s|#.*)*+"
-_PATH = rf"{_NAME}(?:\.{_NAME})*+"
-_STRING = r'"(?:[^\\"]|\\[\s\S])*+"'
-_REFERENCES = rf":{_BLANK}(?P<references>{_PATH}(?:{_BLANK},{_BLANK}{_PATH})*+){_BLANK}"
+_BLANK = r"\s*(?:#.*(?!.)\s*)*"
+_PATH = rf"{_NAME}(?:\.{_NAME})*"
+_STRING = r'"[^\\"]*(?:\\[\s\S][^\\"]*)*"'
+_BARE = r'[^#}"\n]*'
+_REFERENCES = rf":{_BLANK}(?P<references>{_PATH}(?:{_BLANK},{_BLANK}{_PATH})*){_BLANK}"
 _STATEMENT = re.compile(
     r"(?P<end>\})"
-    rf'|include[\t ]++(?!=)(?P<pattern>{_STRING}|(?:\\["#}} ]|[^"#}}\s])++)'
-    rf'|(?P<key>{_NAME})[\t ]*+=(?P<value>(?:{_STRING}|[^#}}"\n])*+)(?!")'
+    rf'|include[\t ]+(?![\t =])(?P<pattern>{_STRING}|(?:\\["#}} ]|[^"#}}\s])+)'
+    rf"|(?P<key>{_NAME})[\t ]*=(?P<value>{_BARE}(?:{_STRING}{_BARE})*)(?![^#}}\n])"
     rf"|(?P<section>{_NAME}){_BLANK}(?:{_REFERENCES})?\{{"
 )
 _VALUE_PART = re.compile(rf'{_STRING}|[^"\t ]+')

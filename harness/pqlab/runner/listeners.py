@@ -63,7 +63,7 @@ class Steps:
 
     def end_body_item(self, data: Any, result: Any) -> None:
         """Robot calls this while it handles a keyword's exception. A failure that was caught is dropped."""
-        inner, error = self._failures.pop(), sys.exception()
+        inner, error = self._failures.pop(), sys.exc_info()[1]
         if result.failed:
             own = error.exit_status if isinstance(error, PqlabError) else ExitStatus.FAILED
             self._failures[-1] += inner or [own]

@@ -69,7 +69,7 @@ def outliers(log_ratios: Sequence[float], weights: Sequence[float], threshold: f
     distances = np.abs(np.subtract(log_ratios, np.median(log_ratios)))
     scaled = distances * np.sqrt(weights)  # A noisy launch is expected to lie further out.
     reach = _OUTLIER_DEVIATIONS * float(np.median(scaled)) / _NORMAL_QUARTILE
-    return np.flatnonzero((scaled > reach) & (distances > threshold)).tolist()
+    return [int(index) for index in np.flatnonzero((scaled > reach) & (distances > threshold))]
 
 
 def judge(

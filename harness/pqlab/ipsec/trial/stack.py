@@ -72,9 +72,10 @@ class TunnelStack:
         self, before: Sequence[Sequence[Counters] | None], delivered: Counter[Direction]
     ) -> list[Check]:
         """Counters that fall short may only be late."""
+        keyings: list[Keying | None] = [*self.keyings] or [None]
         deadline = time.monotonic() + COUNTER_LAG_SECONDS
         while True:
-            layers = zip(self.keyings or [None], before, self._counters(), strict=True)
+            layers = zip(keyings, before, self._counters(), strict=True)
             checks = [evidence.counted(keying, then, now, delivered) for keying, then, now in layers]
             if time.monotonic() > deadline or not any(check.verdict == "fail" for check in checks):
                 return checks

@@ -45,7 +45,8 @@ def largest_t(is_fixed: NDArray[np.bool_], ticks: NDArray[np.float64]) -> float 
         classes = ticks[is_fixed & (ticks <= cut)], ticks[~is_fixed & (ticks <= cut)]
         if min(map(len, classes)) >= _FEWEST_IN_CLASS:
             # Under a coarse counter, all that a low cut keeps may be one value.
-            with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", RuntimeWarning)
                 statistics.append(abs(float(ttest_ind(*classes, equal_var=False).statistic)))
     return float(np.nanmax([0, *statistics])) if statistics else None
 
