@@ -42,9 +42,16 @@ class Algorithm {
     throw Unsupported("the library has no prepared keys");
   }
 
+  // For a library with a runtime of its own, which has the feature "runtime". Before each timed run, it may
+  // collect its garbage.
+  virtual void Rest() {}
+
+  // Calls into that runtime and back, doing nothing there. It returns how many such calls one Run makes.
+  virtual int Cross() { return 0; }
+
   const std::string name;
   const Kind kind;
-  std::vector<std::string> features;  // of: context, internal, mu, any-length, prepared, verify-only
+  std::vector<std::string> features;  // of: context, internal, mu, any-length, prepared, verify-only, runtime
   // Of a stateful key whose signatures differ in cost: how many it can make. Each updates `secret_key`.
   uint64_t signatures_of_a_key = 0;
 };

@@ -17,6 +17,7 @@ constexpr uint64_t kStretchNanoseconds = 250'000;
 constexpr double kClockTolerance = 1.025;  // Chains that differ by more were disturbed, or the clock moved.
 constexpr double kOftenDescheduledNanoseconds = 100'000;
 constexpr double kDescheduledNanoseconds = 20'000;  // The two clocks' own noise is less.
+constexpr int kCrossings = 32;
 
 Stopwatch* current_stopwatch = nullptr;
 
@@ -77,6 +78,17 @@ void Stopwatch::MeasureSignal() {
   if (valid - costs > 1) signal_ticks_ = costs[1];
 }
 
+// A program in the library's own language would not pay for our call into it. Other work only adds to the
+// cost of that call, so the lowest try so far counts.
+void Stopwatch::MeasureCrossing() {
+  const int in_a_run = work_.Cross();
+  if (in_a_run == 0) return;
+  const uint64_t start = counter_.Read();
+  for (int i = 0; i < kCrossings; ++i) work_.Cross();
+  const double ticks = (double(counter_.Read() - start) - counter_.overhead()) / kCrossings * in_a_run;
+  crossing_ticks_ = std::min(crossing_ticks_.value_or(ticks), ticks);
+}
+
 void Stopwatch::SetTimer(uint64_t nanoseconds) {
   itimerspec when{};
   when.it_value.tv_nsec = nanoseconds;
@@ -107,6 +119,7 @@ Timing Stopwatch::Time(size_t index) {
   bool succeeded;
   do {
     if (core_.is_probed()) before_ = core_.Await(deadline_);
+    MeasureCrossing();
     work_.Load(index);  // After the wait, which may have ended on another core.
     BeginStretch();
     succeeded = work_.Run();
@@ -140,6 +153,7 @@ void Stopwatch::EndStretch(uint64_t end, bool by_signal) {
     if (was_descheduled) ticks *= ran / wall;
   }
   if (by_signal) ticks = std::max(ticks - *signal_ticks_, 0.0);
+  if (!by_signal && crossing_ticks_) ticks = std::max(ticks - *crossing_ticks_, 0.0);
   if (core_.is_probed()) {
     const Probe after = core_.Look();
     const auto [quicker, slower] = std::minmax(before_.multiply, after.multiply);

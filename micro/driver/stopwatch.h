@@ -40,6 +40,7 @@ class Stopwatch {
   static void OnSignal(int);
   void MakeTimer();
   void MeasureSignal();
+  void MeasureCrossing();
   void SetTimer(uint64_t nanoseconds);
   void BeginStretch();
   void EndStretch(uint64_t end, bool by_signal);
@@ -49,6 +50,7 @@ class Stopwatch {
   Work& work_;
   uint64_t deadline_ = 0;
   std::optional<timer_t> timer_;
+  std::optional<double> crossing_ticks_;
   std::optional<double> signal_ticks_;  // What a signal adds to the two stretches around it.
 
   Timing timing_;

@@ -20,6 +20,7 @@ class OneOperation final : public Work {
   double run_nanoseconds() const override { return workload_.run_nanoseconds(); }
   void Load(size_t index) override { workload_.Load(index); }
   bool Run() override { return workload_.Run(); }
+  int Cross() override { return workload_.Cross(); }
   void Check(size_t index, bool succeeded) override { workload_.Check(index, succeeded); }
 
  private:

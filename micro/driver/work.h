@@ -17,6 +17,8 @@ class Work {
 
   virtual double run_nanoseconds() const = 0;  // Roughly, for one input.
 
+  virtual int Cross() { return 0; }  // As Algorithm::Cross.
+
   virtual void Begin(size_t) {}
   virtual void Load(size_t index) = 0;
   virtual bool Run() = 0;

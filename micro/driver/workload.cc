@@ -205,6 +205,7 @@ void Workload::CheckByRoundTrip(size_t index) {
 
 // Copies into the same buffers every time, so that the input is in the cache however many there are.
 void Workload::Load(size_t index) {
+  algorithm_.Rest();
   Copy(key_fields_, key(index), work_);
   Copy(read_fields_, input(index), work_);
   if (is_stateful_) work_.secret_key = input(index).secret_key;

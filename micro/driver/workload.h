@@ -36,6 +36,7 @@ class Workload {
   // A measurement is these three in turn, with only Run between its marks.
   void Load(size_t index);
   bool Run() { return algorithm_.Run(operation_, work_); }
+  int Cross() { return algorithm_.Cross(); }
   void Check(size_t index, bool succeeded);
 
  private:

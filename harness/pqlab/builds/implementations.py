@@ -44,7 +44,7 @@ class Implementation:
     driver: Driver  # which the build's other algorithms share. Ask it within a `with`.
     algorithm: str
     kind: AlgorithmKind
-    features: Sequence[str]  # of: context, internal, mu, any-length, prepared, verify-only
+    features: Sequence[str]  # of: context, internal, mu, any-length, prepared, verify-only, runtime
     # None of a build that a gate takes from the cache: the run that made it has held it to its variant.
     expected_code: ExpectedCode | None = field(default=None, kw_only=True)
 
@@ -58,6 +58,11 @@ class Implementation:
     @property
     def is_quick(self) -> bool:
         return self.family in _QUICK_FAMILIES
+
+    @property
+    def has_runtime(self) -> bool:
+        """Whether it has threads, stacks and a heap of its own, as Go does."""
+        return "runtime" in self.features
 
     @property
     def only_verifies(self) -> bool:

@@ -185,7 +185,11 @@ class Figures:
         for metric in by_task.get(cell.task.name, ()):
             sizes = [launch.prepared[metric] for launch in cell.samples]
             yield with_samples(in_metric(blank, metric), self._samples(cell, sizes))
-        # In a provider's shared libcrypto, allocations do not pass the driver.
+        if (
+            cell.implementation.has_runtime
+        ):  # Its stacks and its heap are its own, and the driver sees neither.
+            return
+        # In a shared library, allocations do not pass the driver.
         for metric in ("stack", "heap") if cell.implementation.build.is_static else ("stack",):
             yield with_samples(in_metric(blank, metric), [Sample(peak[metric]) for peak in cell.memory])
 

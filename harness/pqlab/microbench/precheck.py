@@ -66,8 +66,10 @@ def precheck(
         yield from gap_results(found, metric, message_bytes)
         return None
     yield found.build.provenance
-    level = (re.findall(r"(?:^| )(-O\S*)", found.build.facts["flags"]) or ["-O0"])[-1]
-    if level in ("-O0", "-Og"):
+    facts = found.build.facts
+    level = (re.findall(r"(?:^| )(-O\S*)", facts["flags"]) or ["-O0"])[-1]
+    is_unknown = "language" in facts or (found.build.shared_libraries and not facts["flags"])
+    if level in ("-O0", "-Og") and not is_unknown:
         warning = f"{found} is a debug build ({level}), and may be several times slower than a release."
         yield Notice(f"{warning} Take the flag or the debug option out.")
     checked = CheckedImplementation.of(found)

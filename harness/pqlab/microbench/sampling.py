@@ -186,7 +186,8 @@ class Sampler:
             cell.task.prepare(name, seed=seed, inputs=inputs, keys=keys),
             request("time", name=title, passes=cell.most_passes, patience=round(patience * 1e6)),
         ]
-        requests += [request("memory")] if number < _MEMORY_LAUNCHES and not self._tasks else []
+        if number < _MEMORY_LAUNCHES and not self._tasks and not cell.implementation.has_runtime:
+            requests.append(request("memory"))
         timeout = DEFAULT_SECONDS + patience + _TIMEOUT_FACTOR * inputs * cell.seconds
         started = time.monotonic()
         _, prepared, timed, *memory = driver.ask_all(requests, timeout=timeout)

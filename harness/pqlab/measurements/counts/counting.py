@@ -21,7 +21,7 @@ from pqlab.microbench.parts import PARTS, part_of
 from pqlab.microbench.precheck import CheckedImplementation
 from pqlab.microbench.sampling import Effort
 from pqlab.microbench.tasks import Task, tasks_of
-from pqlab.model.errors import PqlabError
+from pqlab.model.errors import PqlabError, UnavailableError
 from pqlab.model.groups import distinct, grouped
 from pqlab.model.records import RawOutput, Record, Result, Sample
 from pqlab.stats.intervals import ratio_interval, with_interval
@@ -34,6 +34,7 @@ _RETRYING = ("ML-DSA", "Dilithium")  # Their signing retries at random, and is q
 _SLOW = ("SLH-DSA", "SPHINCS+", "Classic-McEliece", "BIKE", "HQC", "FrodoKEM", "RSA")
 _SLOW_KEYGEN = (*_SLOW, "Falcon")
 _FEW_KEYS = 2
+_UNCOUNTABLE = "its runtime has threads of its own, so its instructions cannot be counted exactly"
 _FUNCTIONS_KEPT = 12
 
 
@@ -99,6 +100,8 @@ def by_input(values: Iterable[float]) -> tuple[Sample, ...]:
 
 
 def count(implementation: CheckedImplementation, task: Task, inputs: int | None = None) -> TaskCounts:
+    if implementation.has_runtime:
+        raise UnavailableError(_UNCOUNTABLE)
     name, executable = implementation.algorithm, implementation.build.executable
     inputs = inputs or _usual_inputs(implementation.family, task)
     keys = _FEW_KEYS if implementation.family in _SLOW_KEYGEN else _INPUTS
@@ -138,6 +141,10 @@ def bench(
 
     for implementation in distinct([*references, *against]):
         tasks = tasks_of(implementation, effort.message_bytes)
+        if implementation.has_runtime:
+            for task in tasks:
+                yield implementation.result(task, "instructions", status="skipped", reason=_UNCOUNTABLE)
+            continue
         log.info("Counting %s: %s", implementation.algorithm, implementation)
         try:
             own = [count(implementation, task, effort.count) for task in tasks]
