@@ -1,0 +1,3 @@
+module pqlab
+
+go 1.26

@@ -1,0 +1,45 @@
+//go:build go1.27
+
+package main
+
+import (
+	"crypto"
+	"crypto/mldsa"
+)
+
+func init() {
+	for _, parameters := range []mldsa.Parameters{mldsa.MLDSA44(), mldsa.MLDSA65(), mldsa.MLDSA87()} {
+		schemes[parameters.String()] = mlDsa(parameters)
+	}
+}
+
+// The secret key is FIPS 204's, as in the other libraries, and not Go's own form, a seed.
+func mlDsa(parameters mldsa.Parameters) scheme {
+	return scheme{
+		generate: func() ([]byte, []byte, error) {
+			key, err := mldsa.GenerateKey(parameters)
+			if err != nil {
+				return nil, nil, err
+			}
+			return key.PublicKey().Bytes(), mldsa.PqlabExpand(key), nil
+		},
+		importPublic: func(encoded []byte) (any, error) {
+			key, err := mldsa.NewPublicKey(parameters, encoded)
+			return verifier(func(message, context, signature []byte) bool {
+				return mldsa.Verify(key, message, signature, &mldsa.Options{Context: string(context)}) == nil
+			}), err
+		},
+		importSecret: func(encoded []byte) (any, error) {
+			key, err := withoutRandomness(mldsa.PqlabParse, encoded)
+			if err == nil && key.PublicKey().Parameters() != parameters { // Go goes by the key's length.
+				err = errRefused
+			}
+			return signer(func(message, context []byte, isMu bool) ([]byte, error) {
+				if isMu {
+					return key.Sign(nil, message, crypto.MLDSAMu)
+				}
+				return key.Sign(nil, message, &mldsa.Options{Context: string(context)})
+			}), err
+		},
+	}
+}
