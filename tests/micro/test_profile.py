@@ -41,8 +41,10 @@ def test_a_profile_splits_each_operation_and_names_its_functions(pqlab, built, t
     assert len([name for name in report.artifacts([records]).figures if name.startswith("profiles-")]) == 3
 
 
-def missing(samples, family="ML-KEM"):
-    return {part: why for part, why in split(samples, {"memcpy"}, family).items() if isinstance(why, str)}
+def missing(samples, flags="-O3"):
+    return {
+        part: why for part, why in split(samples, {"memcpy"}, "ML-KEM", flags).items() if isinstance(why, str)
+    }
 
 
 def test_no_share_is_given_of_stripped_code():
@@ -57,24 +59,44 @@ def test_no_share_is_given_of_what_may_have_been_inlined():
     # With no permutation of its own, Keccak may be in there too.
     assert set(missing(Counter(shake_absorb=5, ntt=20, cbd=5, encrypt_cpa=70))) == set(parts.PARTS)
     assert set(missing(SORTED - Counter(rej_uniform=15))) == {"sampling", "other"}
+    assert set(missing(SORTED + Counter(encrypt_cpa=20, basemul_avx2_asm=5))) == {"sampling", "other"}
+    # libcrux keeps one permutation apart, and inlines the four-way one into its sampler.
+    assert set(missing(SORTED, "-Copt-level=3 -Clto=fat")) == set(parts.PARTS)
 
 
 def test_other_algorithms_have_only_the_parts_that_they_have():
     hash_based = Counter(KeccakF1600=90, treehash=10)
-    assert split(hash_based, (), "SLH-DSA") == {"keccak": ["KeccakF1600"], "other": ["treehash"]}
-    assert split(Counter(bn_from_montgomery=100), (), "RSA") == {}
+    assert split(hash_based, (), "SLH-DSA", "") == {"keccak": ["KeccakF1600"], "other": ["treehash"]}
+    assert split(Counter(bn_from_montgomery=100), (), "RSA", "") == {}
 
 
+GO, ANONYMOUS = "crypto/internal/fips140/", "mldsa::(anonymous namespace)::"
 NAMES = {
     "keccak": [
-        "KeccakP1600times4_PermuteAll_24rounds",
-        "_PQCLEAN_MLDSA65_AVX2_f1600x4",
-        "keccak_absorb.constprop.2",
+        *(
+            "KeccakP1600times4_PermuteAll_24rounds",
+            "_PQCLEAN_MLDSA65_AVX2_f1600x4",
+            "keccak_absorb.constprop.2",
+        ),
+        *("sha3_keccak4_f1600_alt", "sha3_128_blocksx4_seed_avx2", "keccak_f_x4(unsigned long*)"),
+        *(f"{GO}sha3.(*Digest).readGeneric", "libcrux_sha3::generic_keccak::portable::keccak1"),
     ],
-    "ntt": ["PQCP_MLKEM_NATIVE_MLKEM768_X86_64_basemul_avx2", "scalar_inverse_ntt", "scalar_mult"],
-    "sampling": ["pqcrystals_ml_dsa_65_avx2_rej_eta_avx", "matrix_expand", "coeff_from_nibble_4"],
+    "ntt": [
+        *("PQCP_MLKEM_NATIVE_MLKEM768_X86_64_basemul_avx2", "scalar_inverse_ntt", "scalar_mult"),
+        *("mldsa_pointwise_acc_l5_avx2_asm", "wc_mldsa_mul_vec_5_avx2", f"{GO}mlkem.nttMul"),
+        "libcrux_ml_dsa::simd::avx2::ntt::ntt::avx2_ntt",
+    ],
+    "sampling": [
+        *("pqcrystals_ml_dsa_65_avx2_rej_eta_avx", "matrix_expand", "coeff_from_nibble_4"),
+        *("wc_mldsa_extract_coeffs_eta4_avx2", f"{GO}mlkem.sampleNTT", f"{GO}mldsa.coeffFromHalfByte"),
+        f"{ANONYMOUS}scalar_from_keccak_vartime_x4({ANONYMOUS}scalar**)",
+    ],
     "other": ["nttfrombytes128_avx", "ossl_ml_dsa_key_compress_decompose", "OPENSSL_cleanse"],
-    None: ["ossl_ml_kem_genkey", "ossl_ml_dsa_sign", "encrypt_cpa", "PQCLEAN_MLKEM768_CLEAN_indcpa_enc"],
+    None: [
+        *("ossl_ml_kem_genkey", "ossl_ml_dsa_verify", "PQCLEAN_MLKEM768_CLEAN_indcpa_enc"),
+        *("mlkem_encapsulate_avx2", f"{GO}mlkem.pkeEncrypt", "pqlab_libcrux::ml_dsa::ml_dsa_65::verify"),
+        f"int {ANONYMOUS}mldsa_sign_mu<6, 5>(bssl::BORINGSSL_keccak_st*)",
+    ],
 }
 
 

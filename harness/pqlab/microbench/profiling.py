@@ -83,5 +83,5 @@ def shares(launches: Sequence[Counter[str]], functions: Sequence[str]) -> list[f
 
 def _name(hit: hits.Hit) -> str:
     if hit.function:
-        return parts.without_clone(hit.function)
+        return parts.plain_name(hit.function)
     return f"{_UNNAMED}, in {hit.file})" if hit.file else f"{_UNNAMED})"

@@ -120,7 +120,7 @@ def _largest(gains: Iterable[Gain], ratio: float) -> list[Gain]:
 def _merged(instructions: Counter[str]) -> Counter[str]:
     merged = Counter[str]()
     for function, count in instructions.items():
-        merged[parts.without_clone(function)] += count
+        merged[parts.plain_name(function)] += count
     return merged
 
 

@@ -77,7 +77,7 @@ def _results(profiler: Profiler, time: Result, token: str) -> Iterator[Result]:
     if len(launches) < FEWEST_LAUNCHES:
         yield missing(NAMED, "the kernel's timer gave too few samples")
         return
-    members = split(pooled, profiler.of_runtime, implementation.family)
+    members = split(pooled, profiler.of_runtime, implementation.family, implementation.build.facts["flags"])
     part_of = {name: part for part, own in members.items() if not isinstance(own, str) for name in own}
     costliest = [
         [name, part_of.get(name), *astuple(mean_interval(profiling.shares(launches, [name])))]
