@@ -41,6 +41,13 @@ Instructions Of Dilithium
     [Tags]    micro
     Measure Algorithms    Dilithium2    Dilithium5    builds=pqclean:rvv    count=${COUNT}
 
+Where The Cycles Go
+    [Documentation]    An emulator has no cycles, so this machine is profiled in its place.
+    [Tags]    micro    once
+    ${machines} =    Get Real Platforms
+    Measure Algorithms    Kyber768    builds=pqclean, pqclean:portable    against=none    profile=True
+    ...    platforms=${machines}
+
 The Claims Are Reproduced
     [Documentation]    The report has each verdict, and the published figures beside ours.
     [Tags]    once
