@@ -2,7 +2,7 @@
 Documentation       Tunnels in full: what PPKs, nesting, hybrid key exchanges and rotation cost.
 ...
 ...                 Traffic runs from host A through gateway A, the link and gateway B to host B. Each trial is
-...                 proven by the SAs at both ends and by a capture on the link. The defaults take about ten
+...                 proven by the SAs at both ends and by a capture on the link. The defaults take about 15
 ...                 minutes on one machine; docs/tunnels.md has the settings of the published experiments.
 ...
 ...                 The last two tests need the kernel's ESP and netem. Where it lacks them they are skipped,
@@ -19,6 +19,7 @@ ${SECONDS}      3
 ${TRIALS}       4
 ${OMIT}         1
 ${PERIOD}       200ms
+${TUNNELS}      100
 ${DELAY}        10ms
 ${LOSS}         1%
 
@@ -56,6 +57,19 @@ Handshakes And Forced Rekeys
         Measure Tunnels In Alternation    classical    ppk    hybrid    hybrid-ppk    cnsa2    nested-ppk
         ...    measure=handshake,rekey    mtu=${mtu}    seconds=1    trials=${TRIALS}
     END
+
+A Responder's Capacity
+    [Documentation]    Set-ups a second on one core, with preshared keys and with certificates.
+    [Tags]    handshake    capacity
+    FOR    ${certificate}    IN    ${EMPTY}    ECDSA-P256
+        Measure Tunnels In Alternation    classical    ppk    hybrid
+        ...    measure=capacity    certificate=${certificate}    seconds=1    trials=${TRIALS}
+    END
+
+Many Tunnels
+    [Documentation]    They come up, share a load, and all rekey at once.
+    [Tags]    many
+    Measure Tunnels In Alternation    classical    ppk    hybrid    tunnels=${TUNNELS}    seconds=1    trials=${TRIALS}
 
 Handshakes Over A Poor Link
     [Documentation]    More messages mean more round trips, and more chances of a retransmission.

@@ -25,7 +25,8 @@ def verdicts(path, result):
 
 
 @pytest.mark.parametrize(
-    ("metric", "unit", "worse"), [("responder_time", "s", 2), ("bytes", "B", 2), ("capacity", "tunnel/s", 0.5)]
+    ("metric", "unit", "worse"),
+    [("responder_time", "s", 2), ("bytes", "B", 2), ("capacity", "tunnel/s", 0.5)],
 )
 def test_a_handshake_that_got_worse_fails_the_gate(db, metric, unit, worse):
     for value in (100, 100.1, 99.9, 100):

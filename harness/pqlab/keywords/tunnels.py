@@ -8,7 +8,8 @@ def measure_tunnels_in_alternation(*scenarios: str, testbeds: str = "", **option
     """Bring each scenario up, load it and prove it, in rounds of one trial each. Returns the results.
 
     A scenario is a shipped one's name, or the path of a file. The options are those of ``pqlab tunnel``:
-    ``seconds``, ``trials``, ``rate``, ``load``, ``measure`` and the rest. An empty one has its default.
+    ``seconds``, ``trials``, ``rate``, ``load``, ``measure``, ``tunnels`` and the rest. An empty one
+    has its default.
     ``testbeds`` are separated by commas; left out, they are those of ``pqlab run --testbed``.
 
     Two ``swanctl.conf`` files in a row are one scenario, with the initiator's first. The scenario

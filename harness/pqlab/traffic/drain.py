@@ -26,7 +26,9 @@ class Drained(Generic[T]):
     late: int  # frames that came after it
 
 
-def drain(delay: float, read: Callable[[], T], frames: Callable[[T], int]) -> Drained[T]:
+def drain(
+    delay: float, read: Callable[[], T], frames: Callable[[T], int], longest: float = _LONGEST_SECONDS
+) -> Drained[T]:
     """`delay` is the link's own. `frames` gives the arrivals that a reading of the counters shows."""
     time.sleep(delay)
     started, seen = time.monotonic(), []
@@ -39,9 +41,9 @@ def drain(delay: float, read: Callable[[], T], frames: Callable[[T], int]) -> Dr
     last = timely = frames(counters)
     # The queue emptied between two readings. The later one counts, so that a slow poll cannot pass for speed.
     tail = max((at for (_, count), (at, _) in pairwise(seen) if count < timely - _FEW), default=0)
-    while time.monotonic() < started + _LONGEST_SECONDS:
+    while time.monotonic() < started + longest:
         time.sleep(_QUIET_SECONDS)
         before, last = last, frames(read())
         if last == before:
             return Drained(counters, tail, last - timely)
-    raise LoadError(f"frames still arrive {_LONGEST_SECONDS} s after the trial. Something else is sending.")
+    raise LoadError(f"frames still arrive {longest:.0f} s after the trial. Something else is sending.")

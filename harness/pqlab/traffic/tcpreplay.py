@@ -87,8 +87,10 @@ class Tcpreplay(FrameGenerator):
                     if time.monotonic() > deadline:
                         raise LoadError("none of tcpreplay's frames arrived.")
                     time.sleep(0.01)
+                started = time.monotonic()
                 work()
-            after = drain(trial.delay, read, int)
+            # A gateway that was busy with the work may have queued all that came meanwhile.
+            after = drain(trial.delay, read, int, 2 * (_SECONDS + time.monotonic() - started))
         self._record(output := replay.stop().stdout + replay.stderr)
         sent, seconds = summary(output.decode(errors="replace"))
         arrived: dict[Direction, int] = {"forward": after.counters - before}

@@ -45,7 +45,7 @@ class SpreadLoad:
         seconds = max(seconds, rounds * self._tunnels / rate)
         return self._generator.run(replace(self._trial, rate=rate, seconds=seconds))
 
-    def gently(self, rate: float = _FIRST_RATE) -> Count:
+    def gently(self, rate: float) -> Count:
         """Three frames for each tunnel, at a rate at which few should be lost."""
         rate = min(rate, _FIRST_RATE, (self.path.capacity or rate) / 2)
         return self.send(rate, 0.1, rounds=3)

@@ -76,9 +76,9 @@ class ManyTunnels(Measure):
         bulk = stack.keyings[0].in_bulk(self._count)
         spread.aim_at(bulk)
         burst = self._bring_up(stack, bulk)
-        with stack.capturing("tunnels", one_in=1 << 16) as packets:
-            spread.gently()
         rate = self.options.load / 8 / self._payload if self.options.load else spread.overload()
+        with stack.capturing("tunnels") as packets:
+            spread.gently(rate if self.options.load else rate * _REKEY_SHARE)
         tunnels = bulk.proven(burst)
         if stack.context.topology.tap or not stack.keyings[0].clear_at_gateway:
             # The load goes one way, and the counters say which SAs carried it.
