@@ -1,21 +1,32 @@
 """The check that a variant runs the code that it is named for."""
 
 import shutil
+import subprocess
 from dataclasses import replace
 
 import pytest
 
-from pqlab.builds import toolchain
+from pqlab.builds import implementations, platform, spec, toolchain
 from pqlab.builds.implementations import ExpectedCode
 from pqlab.builds.toolchain import Variant
 from pqlab.conformance import exchange
-from pqlab.microbench import instructions, symbols, which_code
+from pqlab.microbench import hits, instructions, symbols, which_code
 from pqlab.microbench.hits import Hit
 from pqlab.microbench.precheck import CheckedImplementation
 from pqlab.microbench.which_code import Sighting
 
 X86 = {variant.name: variant for variant in toolchain.VARIANTS["x86_64"]}
 TUNED = {"avx2": "_avx2$", "avx512": "_avx512$"}
+
+# No KEM at all. Its keygen spends its first half in an exported function, and its second in a static one.
+HALVES = """
+#define SPIN for (volatile long i = 0; i < 30000000; i++) {}
+__attribute__((noinline)) void first_half(void) { SPIN }
+__attribute__((noinline)) static void second_half(void) { SPIN }
+int crypto_kem_keypair(char* pk, char* sk) { first_half(); second_half(); return 0; }
+int crypto_kem_enc(char* ct, char* ss, const char* pk) { return 0; }
+int crypto_kem_dec(char* ss, const char* ct, const char* sk) { return 0; }
+"""
 
 
 def look(implementation, **changes):
@@ -55,6 +66,23 @@ def test_a_library_file_is_held_to_the_instructions_that_it_claims(built):
     # The C library's memcpy has AVX2 or AVX-512, and must not count.
     check = look(built("liboqs:portable")["ML-KEM-768"], **claim).check
     assert check.verdict == "fail" and "says avx2, but no AVX2 instruction ran" in check.detail
+
+
+def test_a_long_operation_in_a_stripped_shared_library_is_sampled_to_its_end(tmp_path):
+    compile_ = ["gcc", "-shared", "-fPIC", "-O1", "-s", "-xc", "-", "-o", tmp_path / "libacme.so"]
+    subprocess.run(compile_, input=HALVES, text=True, check=True)
+    (tmp_path / "acme.toml").write_text(
+        'api = "nist"\nvariants = ["avx2"]\nshared_libraries = ["libacme.so"]\n[[algorithm]]\nname = "ML-KEM-512"\n'
+    )
+    [acme] = implementations.resolve(
+        spec.parse(f"{tmp_path}/acme.toml"), platform.local(), ["ML-KEM-512"]
+    ).values()
+    assert acme.expected_code.is_claimed
+    with acme.driver:
+        reply = acme.driver.ask("sample", algorithm="ML-KEM-512", operation="keygen", samples=50)
+    seen = [hit for hit in hits.read(reply, acme, acme.build.executable) if hit.file == "libacme.so"]
+    assert sum(hit.samples for hit in seen) <= 200 * reply["operations"]
+    assert {hit.function for hit in seen} - {"crypto_kem_keypair"} == {"first_half", None}
 
 
 def test_a_library_that_chooses_its_code_has_its_widest_instructions_recorded(built):

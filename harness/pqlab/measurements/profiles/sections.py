@@ -71,7 +71,7 @@ def _by_function(named: Entry) -> Iterator[TableRow]:
 def _plots(operations: Sequence[Operation], where: str) -> Iterator[figures.Figure]:
     """One for each operation, with a group of bars for each algorithm and build."""
     shares = [
-        replace(own[metric], name=joined(own[metric].name, own[metric].series), series=label)
+        replace(own[metric], name=joined(own[metric].series, own[metric].name), series=label)
         for metric, label in _PARTS.items()
         for own in operations
         if metric in own and own[metric].result.status == "ok"
