@@ -19,7 +19,7 @@ from pqlab.ipsec.network.layout import Span
 from pqlab.ipsec.outcome import DisprovenError, judged
 from pqlab.keys import SOURCES
 from pqlab.keys.chains import Chains
-from pqlab.model.errors import PqlabError
+from pqlab.model.errors import PqlabError, UnavailableError
 from pqlab.model.groups import distinct
 from pqlab.model.records import Check
 from pqlab.model.words import counted
@@ -137,6 +137,11 @@ class IkeKeying(Keying):
 
         if self.span.layer.swanctl:
             return super().in_bulk(count)
+        if self.span.has_wide_selectors:
+            problem = "strongSwan 5's user-space ESP cannot protect the addresses of many tunnels."
+            raise UnavailableError(problem, "Try --testbed guest.")
+        if self._network.topology.vpp:
+            raise UnavailableError("pqlab does not set up many tunnels through VPP.")
         loaded = zip(self._daemons, self._loaded, strict=True)
         controls = [control_of(daemon, self._name, connection) for daemon, connection in loaded]
         bulk = Bulk(self._daemons, controls, self._network.layout.family, judge)

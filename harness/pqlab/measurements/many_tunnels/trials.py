@@ -60,8 +60,8 @@ class ManyTunnels(Measure):
 
     def begin(self, context: TrialContext) -> None:
         spans = context.layout.spans
-        if len(spans) > 1 or spans[0].nodes != context.topology.gateways or context.topology.vpp:
-            raise UnavailableError("--tunnels needs one layer, between the gateways, and no VPP.")
+        if len(spans) > 1 or spans[0].nodes != context.topology.gateways:
+            raise UnavailableError("--tunnels needs one layer, between the gateways.")
         if spans[0].layer.ppk and spans[0].layer.ppk.rotate:
             raise UnavailableError("--tunnels cannot rotate a PPK.", 'Leave "rotate" out of the scenario.')
         self._payload = self._frame - frames.headers(context.layout.family)
@@ -95,7 +95,7 @@ class ManyTunnels(Measure):
             how_far = f"{burst.done:,} of {burst.asked:,} tunnels came up, in {burst.seconds:.1f} s"
             raise PqlabError(f"only {how_far}: {bulk.complaints()}")
         details = {"pqlab_share": burst.own_seconds / burst.seconds}
-        bound: Bound | None = "cpu" if machines.is_busy and not batch.has_stalled else None
+        bound: Bound | None = "cpu" if machines.is_busy else None
         outcome.readings.append(Reading("bring-up", "time", burst.seconds, bound=bound, details=details))
         batches.add_responder_time(outcome, "bring-up", [batch])
         memory = max(batch.responder.memory, 0) / burst.done
