@@ -17,12 +17,15 @@ ${DILITHIUM}            Dilithium
 ${FALCON}               Falcon-512, Falcon-1024
 ${OTHERS}               X25519, ECDSA-P256
 ${TIME_LIMIT}           2s
+${TLS_GROUPS}           X25519MLKEM768
+${TLS_BUILDS}           openssl
 ${SCENARIOS}            plain, classical, ppk, hybrid, nested
 ${RATE}                 ${EMPTY}
 ${SECONDS}              3
 ${TRIALS}               4
 ${THRESHOLD}            1%
 ${TUNNEL_THRESHOLD}     5%
+${TLS_THRESHOLD}        5%
 ${CLAIMS}               ${EMPTY}
 
 
@@ -67,6 +70,17 @@ No Operation Got Slower
     [Documentation]    A build that has changed is timed again, in alternation with its baseline's.
     [Tags]    gate    always    estimate:5s
     Nothing Should Regress    ${THRESHOLD}    kind=micro
+
+TLS Handshakes
+    [Documentation]    Classical, hybrid and fully post-quantum, through memory.
+    [Tags]    tls    estimate:40s
+    Skip If    not $TLS_GROUPS    No TLS group is set.
+    Measure TLS Handshakes    ${TLS_GROUPS}    builds=${TLS_BUILDS}    time_limit=${TIME_LIMIT}
+
+No TLS Handshake Got Dearer
+    [Documentation]    Against the spread of earlier nights.
+    [Tags]    gate    always    estimate:1s
+    Nothing Should Regress    ${TLS_THRESHOLD}    kind=tls
 
 Goodput
     [Documentation]    The scenarios take turns, on every testbed.

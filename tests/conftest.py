@@ -30,6 +30,7 @@ FAST = (
     *("imports/test_samples.py", "rekeying/test_protocol.py", "report/test_html.py", "report/test_night.py"),
     *("report/test_terminal.py", "store/test_database.py", "store/test_failures.py", "store/test_runs.py"),
     *("testbeds/test_table.py", "traffic/test_iperf3_json.py", "tunnels/test_model.py"),
+    "tls/test_arithmetic.py",
 )
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -126,7 +127,7 @@ def pqlab(tmp_path):
     """Runs the real command in the test's own folder."""
 
     def run(*args, env=None, timeout=1200):
-        may_time = args and args[0] in ("bench", "compare", "gate", "run", "verify")
+        may_time = args and args[0] in ("bench", "compare", "gate", "run", "tls", "verify")
         return subprocess.run(
             [sys.executable, *([undisturbed.__file__] if may_time else ["-m", "pqlab"]), *map(str, args)],
             cwd=tmp_path,

@@ -132,7 +132,7 @@ def measure(
     lab: Path | str | None = None,
     **options: object,
 ) -> Measured:
-    """Runs `bench`, `compare`, `conform`, `tunnel` or `simulate`, and stores the run as the command does."""
+    """Runs `bench`, `compare`, `conform`, `tls`, `tunnel` or `simulate`, and stores the run as they do."""
     if seed is not None and not 0 <= seed < 2**63:
         raise InputError(f"the seed must be from 0 to 2**63 - 1, not {seed}.")
     job = measurements.plan(command, lab_file.find(lab), **options)

@@ -25,6 +25,7 @@ from pqlab.keywords.micro import (
 )
 from pqlab.keywords.rekeying import simulate_rapid_rekeying
 from pqlab.keywords.studies import begin_study, judge_study
+from pqlab.keywords.tls import measure_tls_handshakes
 from pqlab.keywords.tunnels import measure_tunnels_in_alternation
 
 ROBOT_LIBRARY_SCOPE = "GLOBAL"
@@ -43,6 +44,7 @@ __all__: list[str] = [
     "judge_study",
     "mark_scenarios_against_policy",
     "measure_algorithms",
+    "measure_tls_handshakes",
     "measure_tunnels_in_alternation",
     "nothing_should_regress",
     "result_should_be_at_least",
