@@ -37,6 +37,7 @@ class Tool:
     title: str
     costs: Callable[[str], Costs]  # of one algorithm
     message_bytes: int = DEFAULT_MESSAGE_BYTES  # that it signs
+    imports_its_key: tuple[str, ...] = ()  # the operations that do so each time
 
 
 def output_of(*command: str | Path) -> str:
@@ -135,10 +136,48 @@ def bssl_speed(arguments: argparse.Namespace) -> Tool | None:
     return Tool("bssl speed", costs)
 
 
+def go_test(_: argparse.Namespace) -> Tool:
+    """The benchmarks of crypto/mlkem and crypto/mldsa, compiled by the pinned Go."""
+    library, tools = libraries.of_source("go", None), toolchain.toolchain_for(common.HERE.architecture)
+
+    def make(folder: Path) -> None:
+        with tempfile.TemporaryDirectory(dir=folder) as name:
+            compile_ = ["test", "-c", "-trimpath", "-vet=off", "-o", folder, "crypto/mlkem", "crypto/mldsa"]
+            toolchain.run([*library.command(tools, Path(name)), *compile_], Path(name))
+
+    folder = cache.entry(f"builds/go-test-{cache.digest(library.sources[0].sha256)}", make)
+    benchmarks = {
+        "ML-KEM-768": ("mlkem.test", {"KeyGen": "keygen", "Encaps": "encaps", "Decaps": "decaps"}),
+        "ML-DSA-65": (
+            "mldsa.test",
+            {
+                "Keygen/ML-DSA-65": "keygen",
+                "Sign/ML-DSA-65": "sign",
+                "Verify/ML-DSA-65/Precomputed": "verify",
+            },
+        ),
+    }
+
+    def costs(algorithm: str) -> Costs:
+        program, names = benchmarks[algorithm]
+        found = {}
+        for name, operation in names.items():
+            chosen = "/".join(f"^{part}$" for part in f"Benchmark{name}".split("/"))
+            text = output_of(
+                folder / program, "-test.run=^$", f"-test.bench={chosen}", f"-test.benchtime={SECONDS}s"
+            )
+            [nanoseconds] = re.findall(r"([\d.]+) ns/op", text)
+            found[operation] = float(nanoseconds) / 1e9
+        return found
+
+    return Tool("go test -bench", costs, message_bytes=128, imports_its_key=("encaps",))
+
+
 TOOLS: dict[str, Callable[[argparse.Namespace], Tool | None]] = {
     "aws-lc": bssl_speed,
     "wolfssl": wolfcrypt_benchmark,
     "openssl": openssl_speed,
+    "go": go_test,
 }
 
 
@@ -176,7 +215,8 @@ class Pair:
     def _our_costs(self, seed: int) -> Costs:
         """As `pqlab bench` finds them, for the operations that the tools have."""
         timed, size = self._timed, self.tool.message_bytes
-        tasks = [task for task in tasks_of(timed, size) if task.prepared or task.operation == "keygen"]
+        unprepared = ("keygen", *self.tool.imports_its_key)
+        tasks = [task for task in tasks_of(timed, size) if task.prepared != (task.operation in unprepared)]
         effort = Effort(time_limit=SECONDS, message_bytes=size)
         costs = {}
         for cell in Sampler([timed], self._calibration, effort, seed, tasks={timed: tasks}).run():

@@ -42,6 +42,10 @@ class Algorithm {
     throw Unsupported("the library has no prepared keys");
   }
 
+  // After a keygen, and outside its timing: for a library whose secret key is a seed, and which can give the
+  // standard's expanded key only by work that none of its users does.
+  virtual void ExpandSecretKey(Io&) {}
+
   // For a library with a runtime of its own, which has the feature "runtime". Before each timed run, it may
   // collect its garbage.
   virtual void Rest() {}

@@ -35,6 +35,7 @@ Reply Case(State& state, const Request& request) {
   Reply reply;
   try {
     const bool succeeded = algorithm.Run(request.operation(), io);
+    if (succeeded && request.operation() == Operation::kKeygen) algorithm.ExpandSecretKey(io);
     reply.Text("status", succeeded ? "ok" : "rejected");
   } catch (const Unsupported& error) {
     return reply.Text("status", "unsupported").Text("reason", error.what());

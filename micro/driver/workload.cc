@@ -186,6 +186,7 @@ void Workload::WarmUp(size_t index) {
 
 void Workload::Require(Operation operation, Io& io) {
   if (!algorithm_.Run(operation, io)) throw WrongAnswer("the library reported an error on a valid input");
+  if (operation == Operation::kKeygen) algorithm_.ExpandSecretKey(io);
 }
 
 // Holds the answer in work_ to the other half of the algorithm.
@@ -216,6 +217,7 @@ void Workload::Load(size_t index) {
 
 void Workload::Check(size_t index, bool succeeded) {
   if (!succeeded) throw WrongAnswer("the library reported an error on a valid input");
+  if (operation_ == Operation::kKeygen) algorithm_.ExpandSecretKey(work_);
   if (Equal(written_fields_, work_, input(index))) return;
   CheckByRoundTrip(index);
   repeatable_ = false;

@@ -22,7 +22,10 @@ _NEEDS = {
     "busybox": "busybox-static",
 }
 _MODULES = ("virtio_mmio", "failover", "net_failover", "virtio_net")  # in order; one may be built in
-_LIBRARIES = ("ld-linux", "libc.", "libm.", "libcrypt.", "libgmp.", "libtomcrypt.", "libtommath.", "libz.")
+_LIBRARIES = (
+    *("ld-linux", "libc.", "libm.", "libcrypt.", "libgmp.", "libtomcrypt.", "libtommath.", "libz."),
+    *("libcrypto.", "libzstd."),  # for openssl@system
+)
 _SECONDS = 600
 _INIT = """#!/bin/busybox sh
 /bin/busybox --install -s /bin
@@ -49,7 +52,7 @@ exec sleep 100000
 def _make(folder):
     """Keeps the kernel, and the few files of a first file system."""
     tree, files = folder / "root", folder / "files"
-    debian.unpack(tree, "arm64", ["linux-image-cloud-arm64", "busybox-static", "dropbear-bin"])
+    debian.unpack(tree, "arm64", ["linux-image-cloud-arm64", "busybox-static", "dropbear-bin", "libssl3t64"])
     for name in ("bin", "lib", "etc", "proc", "sys", "dev", "tmp", "root/.ssh"):
         (files / name).mkdir(parents=True)
     [kernel] = tree.glob("boot/vmlinuz-*")

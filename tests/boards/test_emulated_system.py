@@ -6,8 +6,12 @@ import re
 import pytest
 
 from boards import emulated
+from pqlab.builds import implementations, spec
+from pqlab.config import lab as lab_file
 from pqlab.config.lab import Machine
+from pqlab.conformance import kat
 from pqlab.hosts.ssh import open_machine
+from pqlab.microbench import platforms
 
 
 @pytest.fixture(scope="module")
@@ -52,3 +56,15 @@ def test_the_self_test_reads_the_known_cost_on_a_pmu(pqlab):
         r"passed: pmu reads 0\.[4-7]\d% above the routine's 100,000 cycles \(emulated\)", states[-2]
     )
     assert re.match(r"passed: pmu reads 0\.[0-2]\d% \w+ the routine's time by the clock", states[-1])
+
+
+def test_its_own_openssl_gives_the_known_answer(tmp_path):
+    """Of another architecture than this machine's, with a newer OpenSSL and a newer C library."""
+    with platforms.find("nano", lab_file.find(tmp_path / "lab.toml")).reach() as board:
+        found = implementations.resolve(spec.parse("openssl@system"), board, ["ML-KEM-768"])["ML-KEM-768"]
+        assert isinstance(found, implementations.Implementation), found.reason
+        with found.driver:
+            tally, _ = kat.check(found, every_record=False)
+        own = board.host.run(["sha256sum", "/lib/libcrypto.so.3"], timeout=120).text.split()[0]
+    assert tally.passed and not tally.failures
+    assert found.build.facts["loaded"]["libcrypto.so.3"] == own

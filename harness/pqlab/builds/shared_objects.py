@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pqlab.builds import cache, elf
+from pqlab.builds import cache, elf, toolchain
 from pqlab.builds.contents import file_hash
 from pqlab.builds.elf import Elf
 from pqlab.builds.platform import Platform
@@ -72,8 +72,9 @@ def copy_of(name: str, sha256: str) -> Path:
 def installed(platform: Platform, name: str) -> SharedObject | None:
     """The file that the platform's own loader takes for this name, if it finds one."""
     require_loader(platform)
-    command = [*platform.launcher, _LOADERS[platform.architecture], "--preload", name, "--list", "libm.so.6"]
-    done = platform.host.run(command, timeout=60, check=False)
+    command = [*platform.launcher, _LOADERS[platform.architecture], "--preload", name, "--list"]
+    blank = platform.host.copy(_blank_library(platform.architecture), timeout=_COPY_SECONDS)
+    done = platform.host.run([*command, blank], timeout=60, check=False)
     found = re.search(rf"^\s*{re.escape(name)} => (/.*) \(0x\w+\)$", done.text, re.MULTILINE)
     if done.status and not found:
         cause = done.stderr.decode(errors="replace").strip().rstrip(".")
@@ -147,6 +148,14 @@ def send(copies: Sequence[Path], platform: Platform) -> None:
     """Puts our copies where an executable that is copied to the platform finds them."""
     for path in copies:
         platform.host.copy(path, timeout=_COPY_SECONDS)
+
+
+def _blank_library(architecture: str) -> Path:
+    """The loader lists what it would load for some file, and no file has one place on every system."""
+    tools = toolchain.toolchain_for(architecture)
+    command = [tools.tool("gcc"), "-shared", "-xc", "/dev/null", "-Wl,--no-as-needed", "-o", "blank.so"]
+    name = f"builds/blank-{cache.digest([command, architecture])}"
+    return cache.entry(name, lambda folder: toolchain.run(command, folder)) / "blank.so"
 
 
 def _entry(name: str, sha256: str) -> str:

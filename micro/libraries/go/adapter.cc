@@ -1,4 +1,6 @@
 // Go's standard library, through the C archive that is made of glue/.
+#include <map>
+
 #include "glue/call.h"
 #include "hybrid.h"
 
@@ -36,6 +38,15 @@ class GoScheme final : public Algorithm {
   int Cross() override {
     pqlab_go_cross();
     return 1;
+  }
+
+  void ExpandSecretKey(Io& io) override {
+    if (!is_ml_dsa_) return;
+    Bytes& expanded = expanded_[io.secret_key];
+    pqlab_go_call call = Call(Operation::kKeygen, io);
+    call.operation = PQLAB_GO_EXPAND;
+    if (expanded.empty() && !Produce(call, &expanded)) throw std::runtime_error("Go refused its own seed");
+    io.secret_key = expanded;
   }
 
   std::shared_ptr<void> PrepareKey(Operation operation, const Io& io) override {
@@ -116,6 +127,7 @@ class GoScheme final : public Algorithm {
 
   const uintptr_t scheme_;
   const bool is_ml_dsa_;
+  std::map<Bytes, Bytes> expanded_;  // By seed. A measurement of energy would count each new expansion.
   uint8_t room_[2][kLongestOutput];
 };
 

@@ -1,6 +1,5 @@
 """Cryspen's libcrux, in Rust: the crates libcrux-ml-kem and libcrux-ml-dsa."""
 
-import functools
 import json
 import os
 import re
@@ -129,7 +128,6 @@ class Libcrux(Library):
         return cache.entry(f"sources/libcrux-dependencies-{file_hash(_LOCK)[:16]}", make) / "crates"
 
 
-@functools.cache
 def _rustc_version() -> str:
     packages.require(sources.cargo_needs())
     said = toolchain.run(["rustc", "--version"], Path("/")).strip() if shutil.which("rustc") else "no rustc"

@@ -16,6 +16,7 @@ type scheme struct {
 	generate     func() (public, secret []byte, err error)
 	importPublic func(encoded []byte) (any, error)
 	importSecret func(encoded []byte) (any, error)
+	expand       func(seed []byte) ([]byte, error) // if generate gives a seed
 }
 
 type (
@@ -101,6 +102,10 @@ func importKey(call *C.struct_pqlab_go_call) (any, error) {
 func run(call *C.struct_pqlab_go_call) (first, second []byte, err error) {
 	if call.operation == C.PQLAB_GO_KEYGEN {
 		return held[call.scheme-1].(*scheme).generate()
+	}
+	if call.operation == C.PQLAB_GO_EXPAND {
+		first, err = held[call.scheme-1].(*scheme).expand(view(call.key))
+		return first, nil, err
 	}
 	var key any
 	if call.prepared_key != 0 {

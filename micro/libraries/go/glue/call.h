@@ -6,6 +6,7 @@
 
 enum pqlab_go_operation {
   PQLAB_GO_KEYGEN,
+  PQLAB_GO_EXPAND,
   PQLAB_GO_ENCAPS,
   PQLAB_GO_DECAPS,
   PQLAB_GO_SIGN,

@@ -13,7 +13,8 @@ func init() {
 	}
 }
 
-// The secret key is FIPS 204's, as in the other libraries, and not Go's own form, a seed.
+// Signing reads FIPS 204's secret key, as in the other libraries. Go holds that key's vectors only in their
+// NTT form, and to turn them back is no part of making a key, so it is done apart.
 func mlDsa(parameters mldsa.Parameters) scheme {
 	return scheme{
 		generate: func() ([]byte, []byte, error) {
@@ -21,7 +22,14 @@ func mlDsa(parameters mldsa.Parameters) scheme {
 			if err != nil {
 				return nil, nil, err
 			}
-			return key.PublicKey().Bytes(), mldsa.PqlabExpand(key), nil
+			return key.PublicKey().Bytes(), key.Bytes(), nil
+		},
+		expand: func(seed []byte) ([]byte, error) {
+			key, err := mldsa.NewPrivateKey(parameters, seed)
+			if err != nil {
+				return nil, err
+			}
+			return mldsa.PqlabExpand(key), nil
 		},
 		importPublic: func(encoded []byte) (any, error) {
 			key, err := mldsa.NewPublicKey(parameters, encoded)

@@ -21,7 +21,7 @@ type rsaSecretKey struct {
 func init() {
 	for _, bits := range []int{2048, 3072, 4096} {
 		generate := func() ([]byte, []byte, error) { return generateRsa(bits) }
-		schemes["RSA-"+strconv.Itoa(bits)] = scheme{generate, importRsaPublic, importRsaSecret}
+		schemes["RSA-"+strconv.Itoa(bits)] = scheme{generate, importRsaPublic, importRsaSecret, nil}
 	}
 }
 
