@@ -1,6 +1,7 @@
 """Root file systems from Debian's packages, which are unpacked and never run: so any architecture will do."""
 
 import shutil
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -46,7 +47,10 @@ def unpack(
     command += [f"--architectures={architecture}", f"--include={','.join(packages)}"]
     command += [f"--keyring={keyring.path()}"]
     command += ['--aptopt=APT::Sandbox::User "root"', '--aptopt=Acquire::Retries "3"']
-    LocalHost().run([*command, f"--extract-hook={hook}", suite, str(tree)], timeout=SECONDS)
+    # In place of /etc/apt/trusted.gpg.d, where a key in ASCII stops an older mmdebstrap.
+    with tempfile.TemporaryDirectory() as no_keys:
+        command += [f"--keyring={no_keys}"]
+        LocalHost().run([*command, f"--extract-hook={hook}", suite, str(tree)], timeout=SECONDS)
     _settle(tree)
     return dict(line.split("\t") for line in (tree.parent / "versions").read_text().splitlines())
 
