@@ -72,7 +72,8 @@ def test_a_long_operation_in_a_stripped_shared_library_is_sampled_to_its_end(tmp
     compile_ = ["gcc", "-shared", "-fPIC", "-O1", "-s", "-xc", "-", "-o", tmp_path / "libacme.so"]
     subprocess.run(compile_, input=HALVES, text=True, check=True)
     (tmp_path / "acme.toml").write_text(
-        'api = "nist"\nvariants = ["avx2"]\nshared_libraries = ["libacme.so"]\n[[algorithm]]\nname = "ML-KEM-512"\n'
+        'api = "nist"\nvariants = ["avx2"]\nshared_libraries = ["libacme.so"]\n'
+        '[[algorithm]]\nname = "ML-KEM-512"\n'
     )
     [acme] = implementations.resolve(
         spec.parse(f"{tmp_path}/acme.toml"), platform.local(), ["ML-KEM-512"]
