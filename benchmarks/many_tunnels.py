@@ -29,13 +29,14 @@ def main() -> None:
     parser.add_argument("scenario", nargs="?", default="classical")
     parser.add_argument("--tunnels", type=int, nargs="+", default=[FEW, MANY])
     parser.add_argument("--trials", type=int, default=3)
+    parser.add_argument("--testbed", default="namespaces", help="guest has the kernel's ESP")
     parser.add_argument("--kills", type=int, default=0, help="how many runs to kill")
     args = parser.parse_args()
     if args.kills:
         left = [fault for seed in range(args.kills) for fault in kill(args.scenario, max(args.tunnels), seed)]
         common.conclude({f"{args.kills} kills leave nothing behind {left or ''}": not left})
     print(common.describe_machine())
-    found = {count: measure(args.scenario, count, args.trials) for count in args.tunnels}
+    found = {count: measure(args, count) for count in args.tunnels}
     targets = {f"{count:,} tunnels come up and carry load": bool(its) for count, its in found.items()}
     if found.get(FEW) and found.get(MANY):
         few, many = found[FEW], found[MANY]
@@ -48,15 +49,16 @@ def main() -> None:
     common.conclude(targets)
 
 
-def measure(scenario: str, count: int, trials: int) -> dict[str, Result]:
+def measure(args: argparse.Namespace, count: int) -> dict[str, Result]:
     """The results of bringing them up, by metric. It is empty if any part of a trial failed."""
-    job = measurements.plan("tunnel", scenarios=[scenario], tunnels=count, trials=trials, seconds=1)
+    where = {"scenarios": [args.scenario], "testbeds": [args.testbed]}
+    job = measurements.plan("tunnel", **where, tunnels=count, trials=args.trials, seconds=1)
     with contextlib.closing(alternation.measure(job, seed=1)) as records:
         results = [record for record in records if isinstance(record, Result)]
     if results[0].status != "ok":
         print(f"{count:,} tunnels: {results[0].status}: {results[0].reason}")
         return {}
-    print(f"{count:,} tunnels, {results[0].data_plane}" + ", disturbed" * results[0].is_disturbed)
+    print(f"{count:,} tunnels, {', '.join([str(results[0].data_plane), *results[0].marks])}")
     for result in (each for each in results if each.metric in SHOWN):
         print(f"  {result.operation:10} {result.metric:18} {metrics.estimate(result)}")
     return {result.metric: result for result in results if result.operation == "bring-up"}

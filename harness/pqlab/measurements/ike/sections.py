@@ -17,7 +17,7 @@ _LIMITS = {"cpu": "the responder's CPU", "generator": "the initiator", "link": "
 _CAPACITY = (
     "Capacity is the set-ups a second that the responder completed on cores of its own. If its CPU was not"
     " the limit, the true capacity is at least that. The responder's CPU, cookies, retransmissions and"
-    " failures are for each set-up."
+    " failures are for each set-up. How busy it was, and how many came at a time, are of the last trial."
 )
 
 

@@ -35,7 +35,7 @@ def _blocks(each: Experiment) -> Iterator[Block]:
             limit = {"Limit": result.bound or "unknown", "Data plane": result.data_plane or ""}
             return {**model_beside(entry), **limit, "Change": change(entry, each.entries)}
         if result.operation == "rekey-all" and result.metric == "loss":
-            return {"Under": Text(units.format_value(result.details["offered"], "packet/s"))}
+            return {"Last trial's load": Text(units.format_value(result.details["offered"], "packet/s"))}
         return {"Change in time": change(entry, each.entries)} if result.metric == "time" else {}
 
     yield from each.opening(f"{each.entries[0].result.params['tunnels']:,} at once", _INTRODUCTION)

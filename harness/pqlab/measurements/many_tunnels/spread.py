@@ -46,9 +46,9 @@ class SpreadLoad:
         return self._generator.run(replace(self._trial, rate=rate, seconds=seconds))
 
     def gently(self, rate: float) -> Count:
-        """Three frames for each tunnel, at a rate at which few should be lost."""
+        """Two frames for each tunnel, at a rate at which few should be lost."""
         rate = min(rate, _FIRST_RATE, (self.path.capacity or rate) / 2)
-        return self.send(rate, 0.1, rounds=3)
+        return self.send(rate, 0.1, rounds=2)
 
     def during(self, rate: float, work: Callable[[], object]) -> Count:
         return self._generator.during(replace(self._trial, rate=rate), work)
