@@ -45,7 +45,8 @@ def captured_flights(topology: Topology, group: str, algorithm: str) -> list[int
     # A segment that is sent again has the same sequence numbers, and counts once.
     segments = dict.fromkeys(re.findall(r"IP (\S+) > .* seq (\d+):(\d+),", packets))
     by_sender = itertools.groupby(segments, lambda segment: segment[0])
-    return [sum(int(end) - int(start) for _, start, end in flight) for _, flight in by_sender]
+    flights = [sum(int(end) - int(start) for _, start, end in flight) for _, flight in by_sender]
+    return flights[:3]  # The fourth is the server's alert, when the client has gone.
 
 
 def main() -> None:

@@ -46,18 +46,22 @@ def bound(offers: Sequence[Offer], *, shares_cores: bool) -> Bound | None:
 
 
 class CapacityTrials:
-    """One case's trials. The first doubles the offered rate until it is not kept up, and all offer that."""
+    """One case's trials. Each is at an offered rate that was not kept up."""
 
     def __init__(self, case: HandshakeCase, link: Link, seconds: float, *, shares_cores: bool) -> None:
         self.case, self._link, self._seconds, self._shares_cores = case, link, seconds, shares_cores
         self._latency = 0.0  # of a handshake that has both ends to itself
-        self._search: list[Offer] = []
+        self._rate = 0.0  # that is offered
+        self._search: list[Offer] = []  # those that were kept up
         self._offers: dict[str, Offer] = {}  # by round
 
     def trial(self, pair: Pair, round_name: str) -> None:
-        if not self._search:
-            self._raise_the_rate(pair)
-        self._offers[round_name] = self._offer(pair, self._search[-1].offered, self._seconds)
+        if not self._rate:
+            pilot = pair.run(Pace(count=_PILOT_HANDSHAKES))
+            self._latency = min(min(client["first_bytes"]) for client in pilot.clients) / 1e9
+            self._rate = _FIRST_SHARE * len(pilot.servers) / max(pilot.server_seconds, 1e-5)
+            self._overload(pair, min(self._seconds, _SEARCH_SECONDS))
+        self._offers[round_name] = self._overload(pair, self._seconds)
 
     def records(self, seed: int) -> Iterator[Record]:
         offers = list(self._offers.values())
@@ -65,7 +69,7 @@ class CapacityTrials:
         yield RawOutput(f"{self.case.raw_name}.capacity.json", json.dumps(raw).encode())
         limit = bound(offers, shares_cores=self._shares_cores)
         details = {
-            "offered": offers[0].offered,
+            "offered": self._rate,
             "server_share": statistics.fmean(offer.server_share for offer in offers),
             "client_share": statistics.fmean(offer.client_share for offer in offers),
         }
@@ -75,15 +79,14 @@ class CapacityTrials:
         seconds = [Sample(offer.server_seconds, name) for name, offer in self._offers.items()]
         yield self.case.measured(OPERATION, "cpu_time", seconds)
 
-    def _raise_the_rate(self, pair: Pair) -> None:
-        pilot = pair.run(Pace(count=_PILOT_HANDSHAKES))
-        self._latency = min(min(client["first_bytes"]) for client in pilot.clients) / 1e9
-        rate = _FIRST_SHARE * len(pilot.servers) / max(pilot.server_seconds, 1e-5)
-        for _ in range(_MOST_DOUBLINGS):
-            self._search.append(self._offer(pair, rate, min(self._seconds, _SEARCH_SECONDS)))
-            if self._search[-1].completed < _KEPT_UP * rate:
-                return
-            rate *= 2
+    def _overload(self, pair: Pair, seconds: float) -> Offer:
+        """Doubles the rate for as long as it is kept up."""
+        while True:
+            offer = self._offer(pair, self._rate, seconds)
+            if offer.completed < _KEPT_UP * self._rate or len(self._search) == _MOST_DOUBLINGS:
+                return offer
+            self._search.append(offer)
+            self._rate *= 2
 
     def _offer(self, pair: Pair, rate: float, seconds: float) -> Offer:
         """Only what ends after a warm-up, and while connections are still being opened, is counted."""
