@@ -85,7 +85,7 @@ class Existing(Testbed):
             yield Topology(
                 hosts=(one, other),
                 gateways=(one, other),
-                tap=self._table.tap and Tap(tools["tap"], self._table.tap.interface),
+                tap=Tap(tools["tap"], self._table.tap.interface) if self._table.tap else None,
                 line_rate=self._table.line_rate or machines.link_speed((one, other)),
                 existing=tunnel,
                 facts={"roots": roots, "table": self._table.model_dump(mode="json", exclude_none=True)},

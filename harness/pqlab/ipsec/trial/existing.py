@@ -35,7 +35,7 @@ def prepare(opened: OpenTestbed, scenario: Scenario, lasting: contextlib.ExitSta
     # Nothing is laid by these levels, so the outer one can do without the tunnel's own addresses.
     outer, inner = Level((a, b), opened.mtu, fitted=True), Level((a, b), min(mtus), fitted=True)
     span = Span(1, scenario.file.layers[0], outer, inner, any(sa.in_udp for sa in tunnel.sas), innermost=True)
-    model = tunnel.wrap and WireModel(tunnel.family, (tunnel.wrap,), (outer.mtu, inner.mtu))
+    model = WireModel(tunnel.family, (tunnel.wrap,), (outer.mtu, inner.mtu)) if tunnel.wrap else None
     layout = Layout(tunnel.family, Link(), (outer, inner), (span,), model)
     keying = ExistingKeying(span, lasting, tunnel)
     none = InstalledDaemons(DaemonPair(), {})
