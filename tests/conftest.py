@@ -29,7 +29,12 @@ FAST = (
     *("gate/test_claims.py", "gate/test_lower_bounds.py", "gate/test_regression.py", "gate/test_studies.py"),
     *("imports/test_samples.py", "rekeying/test_protocol.py", "report/test_html.py", "report/test_night.py"),
     *("report/test_terminal.py", "store/test_database.py", "store/test_failures.py", "store/test_runs.py"),
-    *("testbeds/test_table.py", "traffic/test_iperf3_json.py", "tunnels/test_model.py"),
+    *(
+        "testbeds/test_table.py",
+        "traffic/test_iperf3_json.py",
+        "tunnels/test_model.py",
+        "tunnels/test_own_input.py",
+    ),
     "tls/test_arithmetic.py",
 )
 

@@ -24,6 +24,7 @@ from pqlab.exchange.importing.marking import ImportOptions
 from pqlab.model.errors import InputError
 from pqlab.runner import doctor, session, suite_plan
 from report import made_up
+from tunnels import swanctl_files
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -58,6 +59,11 @@ def furnished(tmp_path_factory):
     shutil.copy(ROOT / "platforms/example/lab.toml", folder)
     for name in ("acme.toml", "vendor.toml"):
         (folder / name).write_text('api = "liboqs"\n')
+    for own, name in enumerate(["left", "right"], start=1):
+        swanctl_files.write(folder, name, own)
+    for name in ("strongswan", "strongswan-main"):
+        (folder.parent / name / "src/libcharon").mkdir(parents=True)
+        (folder.parent / name / "configure.ac").touch()
     [sheet] = blocks("csv")
     (folder / "theirs.csv").write_text(sheet.values[0])
     importing.import_files(folder / "results.db", [folder / "theirs.csv"], ImportOptions(label="acme"))
