@@ -19,7 +19,7 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=6)
     parser.add_argument("--groups", default="X25519,X25519MLKEM768")
     parser.add_argument("--builds", default="openssl")
-    parser.add_argument("--time-limit", default="5s")
+    parser.add_argument("--time-limit", default="3s")
     args = parser.parse_args()
     print(describe_machine())
     cycles = defaultdict(list)

@@ -3,7 +3,7 @@
 import json
 import math
 import statistics
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from pqlab.config.scenario import Link
 from pqlab.measurements.tls import window
 from pqlab.measurements.tls.cases import HandshakeCase
-from pqlab.measurements.tls.ends import Load, Pace, Pair
+from pqlab.measurements.tls.ends import Load, Pace, Pair, Reply
 from pqlab.measurements.tls.window import FirstWindow
 from pqlab.microbench.tasks import derive_seed
 from pqlab.model import units
@@ -83,11 +83,8 @@ class LatencyTrials:
             took, works = (units.format_value(seconds, "s") for seconds in (round_trip, work))
             why = f"a round trip of {took} cannot be told from {works} of work; give a longer --delay"
             return self.case.result(OPERATION, "round_trips", status="skipped", reason=why)
-        load = next(iter(self._loads.values()))
-        client, server = (
-            FirstWindow(reply["window_segments"], reply["segment_bytes"])
-            for reply in (load.clients[0], load.servers[0])
-        )
+        client = _first_window([load.clients[0] for load in self._loads.values()])
+        server = _first_window([load.servers[0] for load in self._loads.values()])
         details = {
             "round_trip": round_trip,
             "busy": busy,
@@ -103,3 +100,9 @@ class LatencyTrials:
         if trips.expected is None or self._link.loss:
             return None
         return float(trips.expected * trips.details["round_trip"] + trips.details["busy"])
+
+
+def _first_window(replies: Sequence[Reply]) -> FirstWindow:
+    """The largest, since a connection that lost its SYN begins with one segment."""
+    seen = [FirstWindow(reply["window_segments"], reply["segment_bytes"]) for reply in replies]
+    return max(seen, key=lambda each: each.size)

@@ -96,7 +96,7 @@ class Options(BuildOptions):
     precision: Annotated[Margin, Flag("SHARE", "Measure a cost until it is this precise. [default: 1%]")] = (
         0.01
     )
-    time_limit: Annotated[TimeLimit, Flag("TIME", "The most for one side's cost. [default: 5s]")] = 5.0
+    time_limit: Annotated[TimeLimit, Flag("TIME", "The most for one side's cost. [default: 3s]")] = 3.0
     count: Annotated[
         int | None,
         Field(ge=1, le=MAX_COUNT),
