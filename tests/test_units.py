@@ -48,3 +48,7 @@ def test_a_printed_time_reads_back(seconds):
 
 def test_a_mean_number_of_things_takes_no_prefix():
     assert units.format_value(2881.4, "resets") == "2880 resets"
+
+
+def test_a_whole_share_has_no_exponent():
+    assert units.format_value(1, "ratio", digits=2) == "100%"

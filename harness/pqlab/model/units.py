@@ -65,7 +65,7 @@ def format_percent(ratio: float, *, signed: bool = False) -> str:
 def format_value(value: float, unit: str, *, digits: int = 3) -> str:
     """`24.4 kcycles`. Counts of bytes and instructions are exact, so they keep every digit."""
     if unit == "ratio":
-        return f"{value * 100:.{digits}g}%"
+        return f"{float(f'{value * 100:.{digits}g}'):g}%"
     if unit == "×":
         return f"{float(f'{value:.{digits}g}'):,g}×"
     if unit in ("B", "instructions") or (unit in _THINGS and value == round(value)):

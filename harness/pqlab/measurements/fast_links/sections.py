@@ -1,9 +1,9 @@
 """The packets that the gateways' kernels dropped in each scenario's trials."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from pqlab.model.groups import grouped
-from pqlab.model.words import joined
+from pqlab.model.groups import distinct, grouped
+from pqlab.model.words import joined, listed
 from pqlab.views import names
 from pqlab.views.blocks import Block, Paragraph, Section, folded
 from pqlab.views.entries import Entry
@@ -30,9 +30,9 @@ _CAUSES = {
 
 def sections(page: Page) -> Iterator[Section]:
     dropping = [entry for entry in page.ok("tunnel") if entry.result.details.get("kernel_drops")]
-    # All the results of one kind of trial have the same samples' rounds, and the same drops.
+    # All the results of one kind of trial have the same drops.
     trials = grouped(dropping, lambda e: (e.run.run_id, *_place(e), str(e.result.details["kernel_drops"])))
-    rows = [row for first, *_ in trials.values() for row in _rows(first)]
+    rows = [row for some in trials.values() for row in _rows(some)]
     table = Table("Packets that the kernels dropped", rows, is_headline=False)
     blocks: list[Block] = [_INTRODUCTION, folded(table, is_open=True)] if rows else []
     yield Section("drops", "Drops", blocks)
@@ -42,9 +42,10 @@ def _place(entry: Entry) -> tuple[str, str]:
     return joined(entry.result.subject, entry.result.build), entry.result.place
 
 
-def _rows(entry: Entry) -> Iterator[TableRow]:
+def _rows(of_one_trial: Sequence[Entry]) -> Iterator[TableRow]:
+    entry, operations = of_one_trial[0], distinct(each.result.operation for each in of_one_trial)
     scenario, testbed = _place(entry)
-    trial = joined(entry.result.operation, names.settings(entry.result))
+    trial = joined(listed(operations), names.settings(entry.result), sep="; ")
     for place, count in entry.result.details["kernel_drops"].items():
         host, _, counter = place.rpartition(": ")
         yield {

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from pqlab.model import units
-from pqlab.model.groups import distinct
+from pqlab.model import metrics, units
+from pqlab.model.groups import distinct, grouped
 from pqlab.model.words import few
 from pqlab.views.blocks import Block, Gallery, Quote, Section, folded
 from pqlab.views.entries import Entry, by, having
@@ -13,7 +13,7 @@ from pqlab.views.tables import Content, Text
 
 _TABLES = {"handshake": "Handshakes", "rekey": "Forced rekeys"}
 _CHANGES = {"time": "Change in time", "responder_time": "Change in CPU", "bytes": "Change in bytes"}
-_LIMITS = {"cpu": "the responder's CPU", "generator": "the initiator", "link": "the link"}
+_LIMITS = {"cpu": "responder", "generator": "initiator", "link": "link"}
 _CAPACITY = (
     "Capacity is the set-ups a second that the responder completed on cores of its own. If its CPU was not"
     " the limit, the true capacity is at least that. The responder's CPU, cookies, retransmissions and"
@@ -55,16 +55,18 @@ def _capacity(each: Experiment) -> Iterator[Block]:
             return {}
         details = entry.result.details
         return {
+            "Change": change(entry, each.entries),
             "Limit": _LIMITS.get(entry.result.bound or "", "unknown"),
             "Responder busy": Text(units.format_percent(details["responder_busy"])),
             "At a time": Text(str(details["concurrency"])),
-            "Change": change(entry, each.entries),
         }
 
     yield from each.opening("The responder's capacity", _CAPACITY)
     yield Gallery(each.plot("Capacity", metric="capacity"))
     yield from caveats(each.entries)
-    yield folded(each.table("Capacity", each.entries, beside=beside), is_open=True)
+    for is_main, some in grouped(each.entries, lambda entry: metrics.of(entry.result).is_headline).items():
+        title = "Capacity" if is_main else "Setbacks for each set-up"
+        yield folded(each.table(title, some, beside=beside), is_open=True)
 
 
 def _shortfall(capacities: Sequence[Entry]) -> str:

@@ -1,8 +1,12 @@
 """Many tunnels side by side: bringing them up, their load, and rekeying them all."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from pqlab.model import units
+from pqlab.model.groups import distinct
+from pqlab.model.words import counted, joined, listed
+from pqlab.views import names
 from pqlab.views.blocks import Block, Gallery, Quote, Section, folded
 from pqlab.views.entries import Entry, by, having
 from pqlab.views.experiments import Experiment, caveats, change, experiments
@@ -19,13 +23,23 @@ _INTRODUCTION = (
 
 def sections(page: Page) -> Iterator[Section]:
     blocks, answers = list[Block](), list[Quote]()
-    for each in experiments([entry for entry in page.ok("tunnel") if entry.result.operation in _TABLES]):
+    for found in experiments([entry for entry in page.ok("tunnel") if entry.result.operation in _TABLES]):
+        each = _plainly_named(found)
         blocks += _blocks(each)
+        count = counted(each.entries[0].result.params["tunnels"], "tunnel")
         if times := having(each.entries, operation="bring-up", metric="time"):
-            answers.append(each.sentence("all the tunnels come up in", times))
+            answers.append(each.sentence(f"bringing up {count} takes", times))
         if rates := having(each.entries, metric="goodput"):
-            answers.append(each.sentence("they carry", rates))
+            answers.append(each.sentence(f"the goodput of {count} is", rates))
     yield Section("many-tunnels", "Many tunnels", blocks, answers[:2])
+
+
+def _plainly_named(each: Experiment) -> Experiment:
+    """A frame size that all have is said once, and not in each name."""
+    if len({entry.result.params["frame"] for entry in each.entries}) > 1:
+        return each
+    named = [replace(e, name=joined(e.result.subject, names.part(e.result, "frame"))) for e in each.entries]
+    return replace(each, entries=named)
 
 
 def _blocks(each: Experiment) -> Iterator[Block]:
@@ -38,7 +52,9 @@ def _blocks(each: Experiment) -> Iterator[Block]:
             return {"Last trial's load": Text(units.format_value(result.details["offered"], "packet/s"))}
         return {"Change in time": change(entry, each.entries)} if result.metric == "time" else {}
 
-    yield from each.opening(f"{each.entries[0].result.params['tunnels']:,} at once", _INTRODUCTION)
+    sizes = listed(distinct(f"{entry.result.params['frame']:,}" for entry in each.entries))
+    title = f"{counted(each.entries[0].result.params['tunnels'], 'tunnel')} at once"
+    yield from each.opening(title, _INTRODUCTION, f"Frames have {sizes} B.")
     yield Gallery(each.plot("Time to bring them all up", operation="bring-up", metric="time"))
     yield Gallery(each.plot("Goodput of them all", metric="goodput"))
     yield from caveats(each.entries)
