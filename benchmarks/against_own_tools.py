@@ -44,7 +44,7 @@ def output_of(*command: str | Path) -> str:
     """On the core that pqlab times on."""
     cpu = max(os.sched_getaffinity(0)) if common.HERE.cpu is None else common.HERE.cpu
     done = LocalHost().run(["taskset", "-c", str(cpu), *map(str, command)], timeout=600)
-    return done.text + done.stderr
+    return done.text + done.stderr.decode()
 
 
 def from_rates(text: str, pattern: str, names: Mapping[str, str]) -> Costs:

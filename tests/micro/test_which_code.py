@@ -31,7 +31,7 @@ int crypto_kem_dec(char* ss, const char* ct, const char* sk) { return 0; }
 
 def look(implementation, **changes):
     with implementation.driver:
-        _, specimen = exchange.fresh(implementation, implementation.kind, "test")
+        _, specimen = exchange.fresh(implementation, "test")
     return which_code.look(implementation, replace(implementation.expected_code, **changes), specimen)
 
 

@@ -92,6 +92,8 @@
 #define WOLFSSL_SP_ARM64_ASM
 #define WOLFSSL_FALCON_FPR_DOUBLE
 #define WOLFSSL_FALCON_FFT_NEON
+#define falcon_FFT \
+  falcon_FFT_neon  // It has the name of the C that it replaces. Samples must tell them apart.
 #else
 #define SP_WORD_SIZE 64
 #endif
