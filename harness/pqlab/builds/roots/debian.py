@@ -45,11 +45,12 @@ def unpack(
     hook = _HOOK + (_FETCH_SOURCE + source if source else "")
     command = ["mmdebstrap", "--variant=extract", "--mode=chrootless", "--skip=check/chrootless"]
     command += [f"--architectures={architecture}", f"--include={','.join(packages)}"]
-    command += [f"--keyring={keyring.path()}"]
     command += ['--aptopt=APT::Sandbox::User "root"', '--aptopt=Acquire::Retries "3"']
-    # In place of /etc/apt/trusted.gpg.d, where a key in ASCII stops an older mmdebstrap.
-    with tempfile.TemporaryDirectory() as no_keys:
-        command += [f"--keyring={no_keys}"]
+    # A folder of its own. An older mmdebstrap stops at apt's warning about a single file of keys, and at any
+    # key in ASCII in /etc/apt/trusted.gpg.d.
+    with tempfile.TemporaryDirectory() as keys:
+        shutil.copy(keyring.path(), keys)
+        command += [f"--keyring={keys}"]
         LocalHost().run([*command, f"--extract-hook={hook}", suite, str(tree)], timeout=SECONDS)
     _settle(tree)
     return dict(line.split("\t") for line in (tree.parent / "versions").read_text().splitlines())
