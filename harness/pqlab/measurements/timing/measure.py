@@ -86,8 +86,8 @@ def bench(
         if meter := energy.find_meter(platform):
             yield from throttling.Watch(platform).judge(energy.measure(meter, checked, timed, seed))
         if effort.profile:
-            named = [result for result in timed if result.subject in algorithms]
-            yield from profile(checked, named, effort.time_limit, seed)
+            asked = [result for result in timed if result.subject in algorithms]
+            yield from profile(checked, asked, effort.time_limit, seed)
 
 
 def _name(found: Implementation | Gap) -> tuple[str, str]:
