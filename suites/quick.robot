@@ -1,33 +1,50 @@
 *** Settings ***
-Documentation       The main job: five algorithms' cycles, and four tunnels' goodput.
+Documentation       The first run: what post-quantum security costs, beside what it replaces.
 ...
-...                 Cycles come from liboqs, in each variant that the platform has. Each executable first
-...                 reproduces its algorithm's published KAT digest.
+...                 It times a key exchange, a signature and a TLS handshake, classical and post-quantum, in one
+...                 library. It then times five algorithms in liboqs, in each variant that the platform has.
+...                 Each executable must give the right answers before it is timed.
 ...
 ...                 Tunnels run from host A through gateway A, a shaped link and gateway B to host B. Each trial
 ...                 is proven by the SAs at both ends and by a capture on the link. Without the privileges for
-...                 tunnels, that test is skipped, and says what would enable it.
+...                 tunnels, those tests are skipped, and say what would enable them.
 
 Library             pqlab.keywords
 
 
 *** Variables ***
+${LIBRARY}          wolfssl
 ${ALGORITHMS}       ML-KEM-768, Kyber768, ML-DSA-65, Dilithium3, Falcon-512
-${TIME_LIMIT}       3s
+${TIME_LIMIT}       1s
 ${RATE}             100Mbit/s
-${SECONDS}          3
-${TRIALS}           4
+${SECONDS}          2
+${TRIALS}           3
 
 
 *** Test Cases ***
+A Key Exchange And A Signature
+    [Documentation]    Each takes turns with the classical algorithm that it replaces.
+    [Tags]    micro    estimate:70s
+    Measure Algorithms    ML-KEM-768    ML-DSA-65    builds=${LIBRARY}    time_limit=${TIME_LIMIT}
+
+A TLS Handshake
+    [Documentation]    Classical, hybrid and fully post-quantum. No second library is built to witness them.
+    [Tags]    tls    estimate:50s
+    Measure TLS Handshakes    builds=${LIBRARY}    peer=none    time_limit=${TIME_LIMIT}
+
 Cycles Of Every Operation
     [Documentation]    The fastest code and the portable code, in alternation.
-    [Tags]    micro
+    [Tags]    micro    estimate:90s
     ${builds} =    Get Builds Of Every Variant    liboqs
     Measure Algorithms    ${ALGORITHMS}    builds=${builds}    time_limit=${TIME_LIMIT}
 
+An IKE Handshake
+    [Documentation]    Classical, with a PPK, and with ML-KEM as a second key exchange.
+    [Tags]    tunnel    estimate:100s
+    Measure Tunnels In Alternation    classical    ppk    hybrid    measure=handshake    seconds=1    trials=${TRIALS}
+
 Goodput Of Every Tunnel
     [Documentation]    TCP through no tunnel, a classical one, one with a PPK, and two nested.
-    [Tags]    tunnel
+    [Tags]    tunnel    estimate:35s
     Measure Tunnels In Alternation    plain    classical    ppk    nested
     ...    rate=${RATE}    seconds=${SECONDS}    trials=${TRIALS}

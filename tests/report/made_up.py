@@ -94,3 +94,36 @@ def night(platforms=3):
         tunnel("ppk", operation="handshake", metric="time", unit="s", value=0.012, expected=None),
         Notice("The governor is powersave. Set it to performance."),
     )
+
+
+def first_run():
+    """What the suite `quick` gives to the answer."""
+    time = {"metric": "time", "unit": "s", "counter": "clock", "build": "wolfssl:avx2"}
+    size = {"unit": "B", "counter": None, "margin": 0, "build": "wolfssl:avx2"}
+    found = []
+    for name, operations, seconds, key, (metric, length) in [
+        ("X25519", KEM, 40e-6, 32, ("ciphertext_size", 32)),
+        ("ML-KEM-768", KEM, 10e-6, 1184, ("ciphertext_size", 1088)),
+        ("ECDSA-P256", SIGNATURE, 40e-6, 65, ("signature_size", 71)),
+        ("ML-DSA-65", SIGNATURE, 120e-6, 1952, ("signature_size", 3309)),
+    ]:
+        found += [micro(name, operation, seconds, **time) for operation in operations]
+        found.append(micro(name, "keygen", key, metric="public_key_size", **size))
+        found.append(micro(name, operations[1], length, metric=metric, **size))
+    for group, certificate, seconds, length in [
+        ("X25519", "ECDSA-P256", 200e-6, 1500),
+        ("X25519MLKEM768", "ECDSA-P256", 240e-6, 3772),
+        ("X25519MLKEM768", "ML-DSA-65", 500e-6, 17000),
+    ]:
+        tls = {"kind": "tls", "params": {"certificate": certificate, "handshake": "full"}}
+        found.append(micro(group, "server", seconds, **time, **tls))
+        found.append(micro(group, "handshake", length, metric="bytes", **size, **tls))
+    ike = {"operation": "handshake", "expected": None, "params": {}, "generator": None, "bound": None}
+    for name, seconds, length in [
+        ("classical", 1e-3, 1174),
+        ("ppk", 1.02e-3, 1211),
+        ("hybrid", 1.4e-3, 3747),
+    ]:
+        found.append(tunnel(name, seconds, metric="responder_time", unit="s", margin=0.05, **ike))
+        found.append(tunnel(name, length, metric="bytes", unit="B", margin=0, **ike))
+    return [*found, tunnel("plain", 105e6), tunnel("classical", 100e6), tunnel("ppk", 80e6)]

@@ -15,7 +15,17 @@ from pqlab.views import rows, terminal
 from pqlab.views.artifacts import Artifacts
 from pqlab.views.blocks import Section
 from pqlab.views.page import Page
-from pqlab.views.sections import checks, claims, comparison, night, other, problems, provenance, studies
+from pqlab.views.sections import (
+    answer,
+    checks,
+    claims,
+    comparison,
+    night,
+    other,
+    problems,
+    provenance,
+    studies,
+)
 
 _STATES = {"running": "not finished", "interrupted": "interrupted"}
 
@@ -24,7 +34,9 @@ def sections(page: Page, *, compared: bool = True) -> list[Section]:
     """Without `compared`, no time goes into setting runs, platforms and builds against each other."""
     own = [section for part in measurements.parts("sections") for section in part.sections(page)]
     tabled = {result_id for section in own for result_id in section.tabled}
+    switches = [switch for part in measurements.parts("answer") for switch in part.switches(page)]
     return [
+        *answer.sections(switches),
         *night.sections(page),
         *studies.sections(page),
         *claims.sections(page),
@@ -46,7 +58,10 @@ def print_run(records: RunRecords, *, as_json: bool = False, everything: bool = 
     print(joined(printable(f"R{run_name(run)[1:]}"), run.started_at, _STATES.get(run.state)))
     if any(result.ci_low is not None for result in records.results):
         print("Every interval is a 95% interval.")
-    for section in sections(Page([records]), compared=everything):
+    found = sections(Page([records]), compared=everything)
+    for section in sorted(
+        found, key=lambda section: section.name == answer.NAME
+    ):  # The last lines stay in sight.
         terminal.print_section(section, everything=everything)
 
 

@@ -98,3 +98,10 @@ def parse_seconds(text: str) -> float:
     """A time on the command line, where a plain number is in seconds."""
     value, unit = split_quantity(text)
     return value if unit is None else parse_quantity(text, "s")
+
+
+def format_duration(seconds: float) -> str:
+    """Roughly, for an estimate."""
+    if seconds < 100:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"

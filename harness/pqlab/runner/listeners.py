@@ -9,7 +9,7 @@ from typing import Any
 
 from pqlab.model.errors import ExitStatus, PqlabError, is_full_disk
 from pqlab.model.records import FAILED_STATES, Notice, Step, StepState
-from pqlab.runner import schedule, session
+from pqlab.runner import progress, schedule, session
 from pqlab.store import steps
 
 DEADLINE_VARIABLE = "PQLAB_DEADLINE"  # the end of the budget, by the monotonic clock
@@ -24,17 +24,28 @@ def was_signalled(message: str) -> bool:
 
 
 class Progress:
-    """Names each test on standard error, above its keywords' own progress."""
+    """Names each test on standard error, above its keywords' own progress, and shows the time left."""
+
+    def __init__(self, place: str | None = None) -> None:
+        """`place` is given in the process of one platform among several."""
+        joined = session.shared()
+        assert joined
+        own = (s for s in steps.of_run(joined.db, joined.run_id) if place in (None, s.place))
+        self._bar = progress.Bar({step.name: step.estimate for step in own if step.state == "planned"})
 
     def start_test(self, data: Any, result: Any) -> None:
-        print(result.name, file=sys.__stderr__)
+        self._bar.begin(step_name(data))
+        progress.say(result.name)
 
     def end_test(self, data: Any, result: Any) -> None:
-        print(f"  {result.status} {result.message}".rstrip(), file=sys.__stderr__)
+        progress.say(f"  {result.status} {result.message}".rstrip())
 
     def message(self, message: Any) -> None:
         if message.level == "ERROR":
-            print(message.message, file=sys.__stderr__)
+            progress.say(message.message)
+
+    def close(self) -> None:
+        self._bar.close()
 
 
 class Steps:

@@ -33,7 +33,7 @@ def main() -> None:
     options, paths = robot.parse_arguments(sys.argv[1:])
     connection.sendall(f"{options['name']}\n".encode())  # The top suite has the platform's name.
     os.dup2(connection.fileno(), sys.stderr.fileno())
-    ours = {"listener": [Progress(), Steps(options["name"])], "console": "none"}
+    ours = {"listener": [Progress(options["name"]), Steps(options["name"])], "console": "none"}
     sys.exit(robot.execute(*paths, **options | ours))
 
 

@@ -14,9 +14,12 @@ from pqlab.views import figures, names
 from pqlab.views.blocks import Block, Heading, Paragraph, Quote
 from pqlab.views.entries import Entry, Label, caveat, having
 from pqlab.views.interval_figures import interval_plot
+from pqlab.views.ratios import Ratio
 from pqlab.views.tables import Table, Text, pivot
 
 _MOST_NAMED = 4
+PLAIN, CLASSICAL = "plain", "classical"  # the shipped scenarios with no tunnel, and with nothing post-quantum
+UPGRADES = {"ppk": "with a PPK", "hybrid": "hybrid"}  # those that add to `classical`, in a newcomer's words
 _OF_DAEMONS = ("source", "daemon_version", "peer", "peer_version")
 _SIDE_BY_SIDE = (*PLACE, *BUILD, "data_plane", *_OF_DAEMONS)
 _LABELS: dict[str, Label] = {"Scenario": lambda entry: entry.name, "Where": lambda entry: entry.series}
@@ -113,10 +116,27 @@ def _setting(result: Result) -> Hashable:
     return result.testbed, result.build
 
 
-def change(entry: Entry, others: Sequence[Entry]) -> Text:
-    """`-4.7% (-4.8% to -4.6%)` against the first scenario on its testbed, from trials in the same rounds.
+def _twins(scenario: str) -> list[str]:
+    """The scenarios that it is set against, if they were measured with it, the best first."""
+    if scenario in (PLAIN, CLASSICAL):
+        return [PLAIN, scenario]
+    return ["nested", CLASSICAL, PLAIN] if scenario == "nested-ppk" else [CLASSICAL, PLAIN]
 
-    That one stands against its own on the first testbed with the first daemon, unless only one is emulated.
+
+def before_and_after(entries: Sequence[Entry], scenario: str) -> Ratio | None:
+    """The scenario against `classical`, on one testbed with one daemon."""
+    for after in having(entries, subject=scenario):
+        for before in having(entries, subject=CLASSICAL):
+            if before.value and _setting(before.result) == _setting(after.result):
+                return Ratio(after, before)
+    return None
+
+
+def change(entry: Entry, others: Sequence[Entry]) -> Text:
+    """`-4.7% (-4.8% to -4.6%)` against its twin or else the first scenario, in the same rounds.
+
+    One with neither stands against its own on the first testbed with the first daemon, unless only one of
+    the two is emulated.
     """
     own, key = entry.result, entry.result.key.without("subject", "negotiated", *_SIDE_BY_SIDE)
     alike = [
@@ -125,7 +145,9 @@ def change(entry: Entry, others: Sequence[Entry]) -> Text:
         if e.value and e.result.key.without("subject", "negotiated", *_SIDE_BY_SIDE) == key
     ]
     paired = [other for other in alike if ratios.pairs(own, other)]
-    first = next((other for other in paired if _setting(other) == _setting(own)), own)
+    beside = [other for other in paired if _setting(other) == _setting(own)]
+    twins = (other for name in _twins(own.subject) for other in beside if other.subject == name)
+    first = next(twins, next(iter(beside), own))
     name = first.subject
     if first is own:
         first = next((other for other in paired if other.subject == own.subject), own)

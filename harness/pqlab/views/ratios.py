@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from pqlab.analysis import verdicts
-from pqlab.model import comparable, metrics, params
+from pqlab.model import comparable, metrics, params, units
 from pqlab.model.key import SETTING
 from pqlab.model.records import OMISSIONS
 from pqlab.model.words import joined
@@ -90,3 +90,10 @@ def times(ratio: float) -> str:
     if ratio >= 100:
         return f"{float(f'{ratio:.3g}'):,.0f}"
     return f"{ratio:.3f}" if 0.9 < ratio < 1.1 else f"{ratio:#.3g}".rstrip(".")
+
+
+def with_margin(interval: Interval) -> str:
+    """`1.25× ±1.1%`."""
+    has_margin = interval.low is not None and 0 < interval.relative_margin < math.inf
+    margin = f"±{units.format_percent(interval.relative_margin)}" if has_margin else ""
+    return joined(f"{times(interval.value)}×", margin, sep=" ")

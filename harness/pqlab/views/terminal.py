@@ -1,6 +1,7 @@
 """Sections and plain tables in the terminal."""
 
 import itertools
+import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 
 import rich.table
@@ -70,12 +71,18 @@ def print_section(section: Section, *, everything: bool) -> None:
             if isinstance(block, Table) and (everything or block.is_headline):
                 _print_fitted(block, () if everything else block.lengthy)
             elif isinstance(block, Paragraph) and block.is_headline:
-                lines.append(block.text)
+                lines.append(_wrapped(joined(block.lead, block.text, sep=" ")) if block.lead else block.text)
             elif isinstance(block, Cause) and (everything or block.is_headline):
                 what = joined(block.verdict.capitalize(), block.name, sep=": ") + in_brackets(block.where)
                 lines.append(joined(what, block.why.replace("\n", "\n  "), sep=": "))
         if lines:
             print("", *lines, sep="\n")
+
+
+def _wrapped(text: str) -> str:
+    return textwrap.fill(
+        text, min(console().width, _COMPACT_WIDTH), subsequent_indent="  ", break_on_hyphens=False
+    )
 
 
 def _print_fitted(table: Table, left_out: Sequence[str]) -> None:

@@ -8,11 +8,11 @@ from functools import cached_property
 from pqlab.config import algorithms
 from pqlab.conformance.verdict import weakest
 from pqlab.measurements.timing.uses import USES, total_of
-from pqlab.model import comparable, units
+from pqlab.model import comparable
 from pqlab.model.groups import distinct, grouped
 from pqlab.model.words import joined
 from pqlab.views.entries import Entry
-from pqlab.views.ratios import Ratio, times
+from pqlab.views.ratios import Ratio, with_margin
 from pqlab.views.tables import Content, Table, TableRow, Text
 
 EXPLANATION = (
@@ -119,7 +119,4 @@ def _against_classical(build: _Build, every: Sequence[_Build], multiples: Sequen
 
 
 def _multiple(ratio: Ratio, of: str = "") -> Text:
-    interval = ratio.interval
-    has_margin = interval.low is not None and 0 < interval.relative_margin < math.inf
-    margin = f"±{units.format_percent(interval.relative_margin)}" if has_margin else ""
-    return Text(joined(f"{times(interval.value)}×", margin, of, sep=" "), ratio.sides, restates=True)
+    return Text(joined(with_margin(ratio.interval), of, sep=" "), ratio.sides, restates=True)

@@ -1,0 +1,68 @@
+"""A key exchange and a signature, before and after."""
+
+from collections.abc import Iterator, Sequence
+
+from pqlab.config import algorithms
+from pqlab.measurements.timing.uses import USES, total_of
+from pqlab.model.groups import grouped
+from pqlab.views.entries import Entry, having
+from pqlab.views.page import Page
+from pqlab.views.ratios import Ratio
+from pqlab.views.sections.answer import Switch, Topic
+
+_USUAL = ("ML-KEM-768", "ML-DSA-65")
+_TOPICS: dict[str, Topic] = {"kem": "Key exchange", "signature": "Signature"}
+_MEANINGS = {
+    "kem": "Two sides agree on a secret. {after} takes the place of {before}, which a quantum computer would"
+    " break. The time is the work of both sides, and the bytes are what they send",
+    "signature": "One side proves who it is. {after} takes the place of {before}. The time is to sign and to"
+    " verify, and the bytes are a public key and a signature",
+}
+
+
+def switches(page: Page) -> Iterator[Switch]:
+    """On the first platform that has them, in the fastest library that has both algorithms."""
+    entries = [entry for entry in page.ok("micro") if entry.result.origin in ("measured", "emulated")]
+    places = grouped(entries, lambda entry: (entry.run.run_id, entry.result.place)).values()
+    for kind in USES:
+        if found := next(filter(None, (_best(kind, own) for own in places)), None):
+            yield found
+
+
+def _best(kind: str, entries: Sequence[Entry]) -> Switch | None:
+    by_build = grouped(entries, lambda entry: (entry.result.subject, entry.series)).values()
+    timed = [(time, own) for own in by_build if (time := _time(kind, own))]
+    pairs = [
+        (before, after)
+        for before in timed
+        for after in timed
+        if algorithms.replaces(after[0].result.subject) == before[0].result.subject
+    ]
+    if not pairs:
+        return None
+    (before, its_own), (after, own) = min(pairs, key=lambda pair: _preference(pair[0][0], pair[1][0]))
+    names = {"before": before.title, "after": after.title}
+    libraries = " and ".join(dict.fromkeys(filter(None, [before.result.library, after.result.library])))
+    meaning = f"{_MEANINGS[kind].format(**names)}. Measured in {libraries} on {after.result.place}."
+    sent, sent_before = _sent(kind, own), _sent(kind, its_own)
+    size = Ratio(sent, sent_before) if sent and sent_before else None
+    return Switch(_TOPICS[kind], time=Ratio(after, before), size=size, meaning=meaning, **names)
+
+
+def _preference(before: Entry, after: Entry) -> tuple[bool, bool, float, float]:
+    is_apart = before.result.library != after.result.library
+    return after.result.subject not in _USUAL, is_apart, after.value, before.value
+
+
+def _time(kind: str, entries: Sequence[Entry]) -> Entry | None:
+    if algorithms.kind(entries[0].result.subject) != kind:
+        return None
+    return _total([having(entries, metric="time", operation=name) for name in USES[kind].operations])
+
+
+def _sent(kind: str, entries: Sequence[Entry]) -> Entry | None:
+    return _total([having(entries, metric=name) for name in USES[kind].sent])
+
+
+def _total(parts: Sequence[Sequence[Entry]]) -> Entry | None:
+    return total_of([found[0] for found in parts]) if all(parts) else None
