@@ -1,6 +1,5 @@
 // The two steps of implicit rejection (FIPS 203, algorithm 18, lines 9 to 11), whose outcome is a secret.
-#include <riscv_vector.h>
-
+#include "lanes.h"
 #include "namespace.h"
 #include "verify.h"
 

@@ -5,6 +5,10 @@
 #ifndef PQLAB_RVV_LANES_H
 #define PQLAB_RVV_LANES_H
 
+#if __riscv_v_intrinsic < 12000 || (defined(__clang__) && __clang_major__ < 18)
+#error "pqclean-rvv needs the RVV 1.0 intrinsics of clang 18 or later. Name such a compiler with --cc."
+#endif
+
 #include <riscv_vector.h>
 
 #include "ring.h"
