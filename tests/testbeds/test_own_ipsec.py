@@ -121,13 +121,15 @@ def test_libreswan_and_strongswan_carry_a_ppk_tunnel_between_them(topology, daem
     assert skipped.status == "skipped" and "RFC 9867" in skipped.reason
 
 
-def test_two_libreswans_mix_the_ppk_in_early_and_survive_a_rekey(topology):
+def test_two_libreswans_mix_the_ppk_in_early_and_survive_a_rekey(topology, gateways):
+    before = gateways.shell(0, f"set +e; {STATE}")
     measured = measure_daemons(topology, "ppk-intermediate", "hybrid", daemons=["libreswan"], measure="rekey")
     result = measured.one("time", subject="ppk-intermediate")
     assert (result.status, result.evidence) == ("ok", "full"), result.reason
     said = measured.check("ppk-used", metric="time", subject="ppk-intermediate").detail
     assert said == "both ends report the PPK in IKE_INTERMEDIATE"
     assert "has no ML_KEM_768" in measured.one("time", subject="hybrid").reason
+    assert gateways.shell(0, f"set +e; {STATE}") == before
 
 
 def test_libreswan_does_not_start_where_it_would_flush_someones_tunnel(topology, gateways):
