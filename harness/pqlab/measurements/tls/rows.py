@@ -8,6 +8,7 @@ from pqlab.config import algorithms
 from pqlab.measurements.tls import registry
 from pqlab.model.groups import grouped
 from pqlab.model.words import joined
+from pqlab.stats.intervals import Interval
 from pqlab.views.entries import Entry, having
 from pqlab.views.ratios import Ratio
 from pqlab.views.tables import Content, Text
@@ -46,15 +47,6 @@ class HandshakeRow:
     def is_classical(self) -> bool:
         return registry.is_classical(self.group) and registry.is_classical(self.certificate)
 
-    @property
-    def labels(self) -> dict[str, Content]:
-        return {
-            "Group": self.group,
-            "Certificate": self.chain,
-            "Handshake": self.handshake,
-            "Build": self.build,
-        }
-
     def find(self, operation: str, *metrics: str) -> Entry | None:
         """In the first of these metrics that it has, and named as the row is."""
         found = (e for metric in metrics for e in having(self.entries, operation=operation, metric=metric))
@@ -83,7 +75,10 @@ class HandshakeRow:
             r for r in rows if r.is_classical and (r.build, r.handshake) == (self.build, self.handshake)
         ]
         note = f"against {twin.group} with {twin.chain}" if len(rivals) > 1 else ""
-        return Text(ratio_text(Ratio(own, other).interval), [own, other], note=note, restates=True)
+        ratio = Ratio(own, other).interval
+        if own.result.unit == "B":  # Only a signature's length varies, by a byte or two.
+            ratio = Interval(ratio.value)
+        return Text(ratio_text(ratio), [own, other], note=note, restates=True)
 
 
 def rows_of(entries: Sequence[Entry]) -> list[HandshakeRow]:
@@ -104,4 +99,8 @@ def cells(
     row: HandshakeRow, found: Mapping[str, Content | Sequence[Content] | None]
 ) -> dict[str, Content | Sequence[Content]]:
     """A row of a table, with nothing in the place of a figure that it lacks."""
-    return {**row.labels, **{heading: cell or () for heading, cell in found.items()}}
+    return {
+        "Handshake": row.name,
+        "Build": row.build,
+        **{heading: cell or () for heading, cell in found.items()},
+    }

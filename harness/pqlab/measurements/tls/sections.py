@@ -45,6 +45,7 @@ def sections(page: Page) -> Iterator[Section]:
     """Imported handshakes have no build, and are shown among the other results."""
     blocks, answers = list[Block](), list[Quote]()
     ours = [entry for entry in page.ok(KIND) if entry.result.build_id]
+    ours.sort(key=lambda entry: bool(entry.result.testbed))
     for some in grouped(ours, _setting).values():
         rows, about = rows_of(some), _about(some[0])
         if some[0].result.testbed:
@@ -100,11 +101,11 @@ def _of_a_platform(rows: Sequence[HandshakeRow], about: str) -> Iterator[Block]:
 def _costs(row: HandshakeRow, rows: Sequence[HandshakeRow]) -> dict[str, Content | None]:
     rate = row.find("server", "handshake_rate")
     return {
-        "Client": row.find("client", *COST_METRICS),
         "Server": row.find("server", *COST_METRICS),
         "Change": row.change(rows, "server", *COST_METRICS),
-        "A server's core does": rate,
         f"Cores for {_LOAD:,} a second": rate and Text(_cores(rate), [rate], restates=True),
+        "A server's core does": rate,
+        "Client": row.find("client", *COST_METRICS),
     }
 
 
@@ -122,7 +123,7 @@ def _cores(rate: Entry) -> str:
 
 def _parts(row: HandshakeRow) -> dict[str, Content | None]:
     found: dict[str, Content | None] = {}
-    for side in reversed(SIDES):
+    for side in SIDES:
         whole, primitives = (row.find(name, *COST_METRICS) for name in (side, f"{side}-primitives"))
         found[f"{side.capitalize()}'s primitives"] = primitives
         found[f"{side.capitalize()}'s rest"] = whole and primitives and _rest(whole, primitives)
@@ -137,7 +138,7 @@ def _rest(whole: Entry, primitives: Entry) -> Text:
     said = units.format_value(rest, unit) + (
         f" ±{units.format_value(margin, unit, digits=2)}" if math.isfinite(margin) else ""
     )
-    return Text(said, both, restates=True)
+    return Text(said, both)
 
 
 def _flights(row: HandshakeRow, rows: Sequence[HandshakeRow]) -> dict[str, Content | None]:
