@@ -89,7 +89,8 @@ def test_the_users_environment_cannot_turn_the_tuned_code_off(monkeypatch, libra
 
 
 def test_wolfssl_compiled_without_its_assembly_is_not_timed_as_avx2():
-    assert "none of its avx2 functions ran" in wolfssl_ml_kem("avx2", "-UPQLAB_TUNED").conformance.failure
+    found = wolfssl_ml_kem("avx2", "-UPQLAB_TUNED", "-DWOLFSSL_X86_64_BUILD")  # as without --enable-intelasm
+    assert "none of its avx2 functions ran" in found.conformance.failure
 
 
 def test_portable_wolfssl_runs_c():
@@ -115,7 +116,7 @@ def test_wolfssls_avx512_is_linked_from_the_objects_of_avx2():
 def test_wolfssls_falcon_has_no_known_answers_and_is_held_to_another_library():
     falcon = resolve(spec.parse("wolfssl:avx2"), platform.local(), ["Falcon-512"])["Falcon-512"]
     found = CheckedImplementation.of(falcon).conformance
-    assert found.by_operation == {"keygen": "partial", "sign": "partial", "verify": "full"}
+    assert found.by_operation == {"keygen": "full", "sign": "partial", "verify": "full"}
 
 
 @pytest.mark.parametrize("library", LIBRARIES)

@@ -193,7 +193,7 @@ class SlhDsa final : public Scheme<SlhDsaKey> {
   const SlhDsaParam set_;
 };
 
-// Its samplers are its own, so the same random bytes give other keys and signatures than Falcon's KAT has.
+// Its sampler is its own, so the same random bytes give other signatures than Falcon's KAT has.
 class Falcon final : public Scheme<falcon_key> {
  public:
   Falcon(std::string name, byte level)
