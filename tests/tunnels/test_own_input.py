@@ -9,6 +9,7 @@ from pqlab import measurements
 from pqlab.config import lab as lab_file
 from pqlab.config import scenario as scenarios
 from pqlab.config import swanctl, swanctl_syntax
+from pqlab.exchange.bundle.privacy import Redactor
 from pqlab.ipsec.testbeds import kernel_sas
 from pqlab.ipsec.wire import Wrap
 from pqlab.model.errors import InputError
@@ -220,3 +221,8 @@ def test_two_revisions_of_a_daemon_are_paired_in_one_run_and_between_runs(tmp_pa
     (finding,) = planted.judge(tmp_path / "apart.db", **claim).findings
     assert finding.against.params["daemon_version"] == "6.0.1"
     assert "commit from aaa to bbb" in finding.changed
+
+
+def test_a_bundle_does_not_take_a_daemon_for_a_login():
+    redactor, params = Redactor(["libreswan"]), {"peer": "strongswan@debian-12"}
+    assert redactor.redact(redactor.learn(params)) == params

@@ -12,7 +12,7 @@ from pqlab.model.words import joined, listed
 from pqlab.stats import ratios
 from pqlab.views import figures, names
 from pqlab.views.blocks import Block, Heading, Paragraph, Quote
-from pqlab.views.entries import Entry, Label, caveat, having
+from pqlab.views.entries import Entry, Label, by, caveat, having
 from pqlab.views.interval_figures import interval_plot
 from pqlab.views.ratios import Ratio
 from pqlab.views.tables import Table, Text, pivot
@@ -89,11 +89,12 @@ def experiments(entries: Sequence[Entry], traffic: Label = lambda _: "") -> list
 def caveats(entries: Iterable[Entry]) -> list[Paragraph]:
     """Also what a user's own tunnel turned out to use, which its name does not say."""
     entries = list(entries)
-    seen = (
-        f"{joined(e.result.subject, e.series)}: {e.result.details['algorithms']}."
-        for e in entries
-        if "algorithms" in e.result.details
-    )
+    seen = []
+    for subject, its in by((e for e in entries if "algorithms" in e.result.details), "subject").items():
+        differ = len({e.result.details["algorithms"] for e in its}) > 1
+        seen += [
+            f"{joined(subject, e.series if differ else '')}: {e.result.details['algorithms']}." for e in its
+        ]
     said = (f"{e.result.subject}: {text}" for e in entries for text in e.result.details.get("caveats", ()))
     return [
         *(Paragraph(f"Algorithms of {text}", is_headline=True) for text in distinct(seen)),

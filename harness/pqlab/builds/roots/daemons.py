@@ -33,7 +33,7 @@ _GENERATING |= {"libtoolize": "libtool", "msgfmt": "gettext"}
 _FEATURES = (
     "charon ikev2 vici socket-default kernel-netlink kernel-libipsec random nonce openssl aes ccm ctr gcm"
     " xcbc cmac hmac kdf ml sha3 pem pkcs1 pkcs7 pkcs8 pkcs12 x509 pubkey constraints"
-    " eap-identity eap-md5 eap-tls"
+    " revocation eap-identity eap-md5 eap-tls"
 )
 
 

@@ -21,6 +21,7 @@ from pqlab.config import algorithms, library
 from pqlab.config.lab import Lab
 from pqlab.exchange.bundle import absolute_paths, patches
 from pqlab.files import paths
+from pqlab.ipsec.daemons import DAEMONS
 from pqlab.model import metrics
 from pqlab.model.records import RawOutput
 
@@ -190,7 +191,7 @@ def _is_address(text: str) -> bool:
 @functools.cache
 def _builds() -> set[str]:
     own = [variant.name for name in library.shipped() for variant in libraries.recipe(name).own_variants]
-    return {*library.shipped(), *own, *VARIANT_NAMES}
+    return {*library.shipped(), *own, *VARIANT_NAMES, *DAEMONS}
 
 
 @functools.cache

@@ -5,8 +5,9 @@ from pqlab.hosts.base import Host
 from pqlab.ipsec.daemons.base import Connection
 from pqlab.model.errors import PqlabError
 
-# For the kinds of credential and of authentication that pqlab's own scenarios do not use.
-PLUGINS = "pkcs7 pkcs12 constraints eap-identity eap-md5 eap-tls"
+# For the kinds of credential and of authentication that pqlab's own scenarios do not use. None of them
+# fetches anything, so revocation goes by the lists that are beside the file.
+PLUGINS = "pkcs7 pkcs12 constraints revocation eap-identity eap-md5 eap-tls"
 
 _FOLDER = "/run/pqlab-swanctl"
 _SECONDS = 60
