@@ -3,12 +3,13 @@
 import hashlib
 import json
 import re
+import subprocess
 from pathlib import Path
 
 import sshd
 from pqlab.builds import build as builds
-from pqlab.builds import platform, shared_objects, spec
-from pqlab.builds.libraries import starter
+from pqlab.builds import implementations, platform, shared_objects, spec
+from pqlab.builds.libraries import installed_openssl, starter
 
 COSTS = "SELECT DISTINCT subject, status, evidence, reason FROM results WHERE metric IN ('cycles', 'time')"
 CLAIM = """[[claim]]
@@ -67,3 +68,15 @@ def test_a_library_file_names_a_libcrypto_of_its_own(tmp_path):
     (tmp_path / "own.toml").write_text(starter.text(tmp_path / "libcrypto.so"))
     own = spec.parse(str(tmp_path / "own.toml")).on(platform.local()).library
     assert [source.facts["shared_library"] for source in own.sources][:1] == [str(tmp_path / "libcrypto.so")]
+
+
+def test_a_provider_is_loaded_into_it(tmp_path):
+    provider = Path(__file__).with_name("toy_provider.c")
+    installed_openssl.headers()  # It installs them.
+    subprocess.run(["gcc", "-shared", "-fPIC", provider, "-o", tmp_path / "toy.so"], check=True)
+    text = starter.text(tmp_path / "toy.so").replace('"ML-KEM-768"', '"Toy"\nkind = "kem"')
+    (tmp_path / "toy.toml").write_text(text)
+    toy = implementations.resolve(spec.parse(f"{tmp_path}/toy.toml@system"), platform.local(), ["Toy"])["Toy"]
+    with toy.driver:  # Its keygen calls getentropy().
+        assert toy.ask("keygen", random=b"k" * 24).outputs["public_key"] == b"k" * 24
+    assert {"libcrypto.so.3", "provider.so"} <= set(toy.build.facts["loaded"])

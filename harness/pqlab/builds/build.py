@@ -165,7 +165,8 @@ def _compile(spec: Spec, wanted: Configuration) -> Path:
     """The cache's entry of the library alone."""
     library, variant = spec.library, wanted.variant
     recipe = [type(library).__module__, library.revision, [file_hash(path) for path in library.glue]]
-    code = [[source.sha256 for source in library.sources], library.file and library.file.model_dump()]
+    code: list[object] = [[source.sha256 for source in library.sources]]
+    code.append(library.file and library.file.model_dump())
     code += [each.path for each in library.shared]  # A file with no soname is loaded by its name.
     how = [variant.name, variant.flags, asdict(wanted.settings), library.compilers(wanted.toolchain)]
     if borrowed := library.borrowed(wanted.algorithms[0], variant):

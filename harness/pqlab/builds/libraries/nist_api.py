@@ -37,7 +37,7 @@ class Unit:
 
 class NistLibrary(Library):
     adapter = ADAPTERS / "nist_api.cc"
-    glue = sorted(ADAPTERS.glob("nist_api*.[ch]"))
+    glue: Sequence[Path] = sorted(ADAPTERS.glob("nist_api*.[ch]"))
 
     @abstractmethod
     def unit(self, algorithm: str, variant: Variant) -> Unit: ...
