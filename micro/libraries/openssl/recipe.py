@@ -107,6 +107,8 @@ class Openssl(ProviderHost):
         row = _ROWS.get(provided.name, _Row(provided.resolved_kind or "", name, "", name))
         if provided.openssl_name:
             row = replace(row, key_type=name, signature=name)
+        if provided.resolved_kind == "kem":  # The adapter tells the two kinds apart by this name.
+            row = replace(row, signature="")
         return replace(row, features=tuple(set(row.features) & {"context"})).text(provided.name)
 
     def compile(self, wanted: Configuration, scratch: Path, kept: Path) -> Compiled:
