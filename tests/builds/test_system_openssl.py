@@ -73,7 +73,8 @@ def test_a_library_file_names_a_libcrypto_of_its_own(tmp_path):
 def test_a_provider_is_loaded_into_it(tmp_path):
     provider = Path(__file__).with_name("toy_provider.c")
     installed_openssl.headers()  # It installs them.
-    subprocess.run(["gcc", "-shared", "-fPIC", provider, "-o", tmp_path / "toy.so"], check=True)
+    end = "-DOSSL_DISPATCH_END={0, NULL}"  # which the headers of 3.0 lack
+    subprocess.run(["gcc", "-shared", "-fPIC", "-w", end, provider, "-o", tmp_path / "toy.so"], check=True)
     text = starter.text(tmp_path / "toy.so").replace('"ML-KEM-768"', '"Toy"\nkind = "kem"')
     (tmp_path / "toy.toml").write_text(text)
     toy = implementations.resolve(spec.parse(f"{tmp_path}/toy.toml@system"), platform.local(), ["Toy"])["Toy"]

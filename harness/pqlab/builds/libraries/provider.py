@@ -33,6 +33,7 @@ class ProviderHost(Library):
 
 class Provider(Library):
     file: LibraryFile
+    revision = 2
 
     def __init__(self, path: Path, file: LibraryFile, source: Source | None) -> None:
         host = libraries.of_source("openssl", source)

@@ -191,6 +191,8 @@ def _multiples(counts: TaskCounts, references: Sequence[TaskCounts]) -> Iterator
 
 
 def _profile(counts: TaskCounts, keccak_costs: Sequence[int]) -> Iterator[Result]:
+    if "language" in counts.implementation.build.facts:
+        return  # Parts are known by their functions' names, and Rust's compiler inlines those functions.
     split = [parts.by_part(trace) for trace in counts.traces]
     for part in PARTS:
         yield counts.result(f"instructions_{part}", [each[part] for each in split])
