@@ -97,6 +97,9 @@ class Liboqs(Library):
         unwanted = set(re.findall(r"OQS_ENABLE_SIG_STFL_[a-z]\w+", self._switches)) - set(stateful)
         flags = [*toolchain.SECTION_FLAGS, *(f"-D{switch}=1" for switch in stateful), *wanted.cflags]
         compiler = wanted.toolchain.wrapper(folder, flags)
+        switches = [self._names[name][0] for name in wanted.algorithms]
+        if "sntrup761" in wanted.algorithms:  # A minimal build would switch its AVX2 code off.
+            switches.append(f"{self._names['sntrup761'][0]}_avx2")
         families, is_avx512 = set(map(algorithms.family, wanted.algorithms)), wanted.variant.code == "avx512"
         definitions = {
             "CMAKE_BUILD_TYPE": "Release",
@@ -120,7 +123,7 @@ class Liboqs(Library):
                 bool(families & {"LMS", "XMSS"})
             ),
             **dict.fromkeys(sorted(unwanted) if stateful else [], "OFF"),
-            "OQS_MINIMAL_BUILD": ";".join(self._names[name][0] for name in wanted.algorithms),
+            "OQS_MINIMAL_BUILD": ";".join(switches),
             **{f"OQS_USE_{name}_INSTRUCTIONS": "ON" for name in _INSTRUCTIONS[wanted.variant.code]},
         }
         defined = [f"-D{name}={value}" for name, value in definitions.items()]
