@@ -19,6 +19,7 @@ from pqlab.builds.sources import Source
 from pqlab.files import paths
 from pqlab.model.errors import PqlabError, UnavailableError
 
+HIDING_OUR_SYMBOLS = "-Wl,--exclude-libs=ALL"  # so that none takes the place of a library's own
 _COPY_SECONDS = 600
 # Each architecture's ABI fixes the place of glibc's loader.
 _LOADERS = {
@@ -140,7 +141,7 @@ def link_flags(objects: Sequence[SharedObject]) -> list[str]:
         flags += [f"-L{each.path.parent}", f"-l:{each.path.name}"]
         flags.append(f"-Wl,-rpath=$ORIGIN/../{each.path.parent.name}:$ORIGIN/../{each.sha256}")
     # The platform's C library may be newer than ours, and it may lack the C++ one.
-    flags += ["-Wl,--pop-state,--disable-new-dtags,--allow-shlib-undefined,--exclude-libs=ALL"]
+    flags += ["-Wl,--pop-state,--disable-new-dtags,--allow-shlib-undefined", HIDING_OUR_SYMBOLS]
     return [*flags, "-no-pie", "-static-libstdc++", "-static-libgcc"]
 
 

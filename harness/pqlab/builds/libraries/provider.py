@@ -12,6 +12,7 @@ from pqlab.builds.contents import file_hash
 from pqlab.builds.libraries import interception
 from pqlab.builds.libraries.base import Compiled, Configuration, Library
 from pqlab.builds.platform import Platform
+from pqlab.builds.shared_objects import HIDING_OUR_SYMBOLS
 from pqlab.builds.sources import Source
 from pqlab.config.library import LibraryAlgorithm, LibraryFile
 from pqlab.model.errors import InputError
@@ -33,7 +34,7 @@ class ProviderHost(Library):
 
 class Provider(Library):
     file: LibraryFile
-    revision = 2
+    revision = 3
 
     def __init__(self, path: Path, file: LibraryFile, source: Source | None) -> None:
         host = libraries.of_source("openssl", source)
@@ -61,11 +62,13 @@ class Provider(Library):
         macros = {"MODULE": module, "PROPERTIES": self.file.properties}
         defined = [f"-DPQLAB_PROVIDER_{name}={json.dumps(str(value))}" for name, value in macros.items()]
         provided = {algorithm.name: algorithm for algorithm in self.file.algorithm}
+        # The provider must see our sources of randomness.
+        link_flags = [flag for flag in libcrypto.link_flags if flag != HIDING_OUR_SYMBOLS]
         return replace(
             libcrypto,
             table=[self._host.row_of(provided[name]) for name in wanted.algorithms],
             adapter_flags=[*libcrypto.adapter_flags, *defined],
-            link_flags=[*libcrypto.link_flags, *interception.exported()],
+            link_flags=[*link_flags, *interception.exported()],
         )
 
     def _made_shared(self, static: Compiled, wanted: Configuration, scratch: Path, kept: Path) -> Compiled:
