@@ -3,7 +3,6 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Self
 
 from pqlab.model import params
 
@@ -26,7 +25,7 @@ class ResultKey:
     params: tuple[tuple[str, str], ...]  # each value as JSON
 
     @classmethod
-    def of(cls, columns: Mapping[str, str | None], given: Mapping[str, object]) -> Self:
+    def of(cls, columns: Mapping[str, str | None], given: Mapping[str, object]) -> "ResultKey":
         texts = ((name, json.dumps(value, sort_keys=True, default=str)) for name, value in given.items())
         return cls(tuple(columns.items()), tuple(sorted(texts)))
 
