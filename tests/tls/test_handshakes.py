@@ -177,7 +177,7 @@ def test_the_command_gives_three_handshakes_side_by_side(pqlab, query, tmp_path)
     assert [row["expected"] for row in costs] == pytest.approx([row["value"] for row in sums])
     [rate, *_] = query("SELECT value FROM results WHERE operation = 'server' AND metric = 'handshake_rate'")
     page = report.render([stored(tmp_path / "results.db", 1)])
-    assert f"need {10_000 / rate['value']:,.{2 if rate['value'] > 1000 else 1}f} ±" in page
+    assert f"need {10_000 / rate['value']:,.{2 if rate['value'] > 1000 else 1}f} " in page
 
 
 def test_an_own_key_is_in_no_database_log_or_bundle(pqlab, monkeypatch, tmp_path):

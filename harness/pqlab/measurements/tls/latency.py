@@ -81,7 +81,7 @@ class LatencyTrials:
         count = math.floor(quickest / round_trip + _SLACK)
         if (work := max(busy, quickest - count * round_trip)) > round_trip / 2:
             took, works = (units.format_value(seconds, "s") for seconds in (round_trip, work))
-            why = f"a round trip of {took} cannot be told from {works} of work; give a longer --delay"
+            why = f"a round trip of {took} cannot be told from {works} of work or waiting; raise --delay"
             return self.case.result(OPERATION, "round_trips", status="skipped", reason=why)
         client = _first_window([load.clients[0] for load in self._loads.values()])
         server = _first_window([load.servers[0] for load in self._loads.values()])
