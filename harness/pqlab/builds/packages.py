@@ -7,7 +7,6 @@ import subprocess
 import sys
 from collections.abc import Mapping
 
-from pqlab.builds import cache
 from pqlab.hosts.local import LocalHost
 from pqlab.model.errors import UnavailableError
 
@@ -34,6 +33,8 @@ def require(needs: Mapping[str, str]) -> None:
     """Install what is missing, as root or through sudo, or else say how."""
     if not missing(needs):
         return
+    from pqlab.builds import cache  # run.py imports this file before any of pqlab's dependencies exist.
+
     with cache.locked("packages"):
         if packages := missing(needs):
             install(packages)
