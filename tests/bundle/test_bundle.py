@@ -85,7 +85,7 @@ def test_a_sound_bundle_holds_and_can_be_imported(pqlab, bundle, tmp_path):
 
 def test_one_changed_sample_fails_even_under_a_new_manifest(pqlab, bundle, tmp_path):
     change_a_sample(bundle / "results.db")
-    with pytest.raises(InputError, match="not as the manifest has it"):
+    with pytest.raises(InputError, match="differs from the hash in the manifest"):
         importing.import_files(tmp_path / "mine.db", [bundle], ImportOptions())
     listed = json.loads((bundle / "manifest.json").read_text())
     listed["files"]["results.db"] = file_hash(bundle / "results.db")

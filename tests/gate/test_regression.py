@@ -41,7 +41,7 @@ def test_with_little_history_only_a_large_or_exact_change_is_sure(db):
     nights(db, [1000])
     assert "there is no baseline" in judge(db, **SLOWER).text
     nights(db, [1200])
-    assert "the smallest change that it could have seen is 48%" in judge(db, **SLOWER).text
+    assert "the smallest change that the gate could have seen is 48%" in judge(db, **SLOWER).text
     nights(db, [3000])
     assert judge(db, **SLOWER).verdict == "fails"
     nights(db, [[1000.0] * 2, [1051.0] * 2], metric="instructions", unit="instructions", counter="qemu")

@@ -65,13 +65,13 @@ def test_a_tools_json_that_is_cut_in_a_log_is_refused(take):
 
 def test_a_later_programs_numbers_are_no_cipher(take, caplog):
     assert len(take(f"{CIPHERS}\n   25.00    0.50\ncache 12.50k 13.50k\n")) == 2
-    assert "in no table, are left out: 5" in caplog.text
+    assert "outside any table, are left out: 5" in caplog.text
     assert len(take("type  16 bytes\nsha256  100000.00k\nreal 3.01\n")) == 1
 
 
 def test_ciphers_whose_sizes_nothing_tells_are_not_dropped_in_silence(take, caplog):
     assert len(take("sha256  105105.47k\nop  op/s\n256 bits ecdh (nistp256) 0.0001s 7776.9\n")) == 1
-    assert "in no table, are left out: 1" in caplog.text
+    assert "outside any table, are left out: 1" in caplog.text
 
 
 @pytest.mark.parametrize("text", [MULTI, MULTI.partition("OpenSSL")[0]], ids=["whole", "no table"])

@@ -98,7 +98,7 @@ def test_what_it_wrote_is_imported_whole(name, runs):
 def test_its_bundle_holds_even_after_it_was_read():
     for words in (["report"], ["show"], ["list", "runs"]):
         command(*words, "--db", "bundle/results.db")
-    with pytest.raises(PqlabError, match="a bundle's"):
+    with pytest.raises(PqlabError, match="belongs to a bundle"):
         command("runs", "note", "1", "Mine.", "--db", "bundle/results.db")
     assert command("verify", "bundle").startswith("HOLDS")
 

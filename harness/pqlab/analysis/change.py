@@ -92,7 +92,7 @@ def from_figures(
     if same_work or (is_count and all(ratios.standard_error(side) == 0 for side in (old, new))):
         return exact(ratio, "both exact")
     spread = assumed = _STEADY if _is_steady(old) and _is_steady(new) else _UNSTEADY
-    basis = f"taking runs to differ by {units.format_percent(assumed.deviation)}, for lack of a history"
+    basis = f"assuming that runs differ by {units.format_percent(assumed.deviation)}, for lack of a history"
     if seen and (seen.deviation > assumed.deviation or (not wary and _is_tighter(seen, assumed, confidence))):
         spread = seen
         if seen.deviation > assumed.deviation:

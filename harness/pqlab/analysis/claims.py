@@ -51,7 +51,9 @@ def judge(
     if not findings:
         skips = dict.fromkeys(result.reason for result in selected if result.reason)
         why = (
-            " ".join(skips) if not good else "Each result is its own reference, or its reference was skipped."
+            " ".join(skips)
+            if not good
+            else "Each selected result would be compared with itself, or with a result that was skipped."
         )
         findings = [Finding(verdict="fails", text=f"There is nothing to judge. {why}")]
     return Judgement(claim, findings)

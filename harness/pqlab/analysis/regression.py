@@ -143,10 +143,10 @@ def _again(pairs: Sequence[tuple[Result, Result]], least: float, terms: GateTerm
 
 def _no_baseline(result: Result, lineage: Lineage) -> Finding:
     if lineage.named:
-        why = f"Run {lineage.named.run_id} has no ok result like it."
+        why = f"Run {lineage.named.run_id} has no ok result for the same measurement."
     else:
         label = f'the label "{lineage.label}"' if lineage.label else "no label"
-        why = f"No earlier complete run with {label} has an ok result like it."
+        why = f"No earlier complete run with {label} has an ok result for the same measurement."
     text = f"{result_name(result)}: there is no baseline. {why}"
     return Finding(verdict="inconclusive", text=text, result=result, basis=why)
 
@@ -203,10 +203,13 @@ class _Case:
         wary = self._stored(wary=True)
         verdict: Verdict = "fails" if wary and self._contradicts(wary, measured) else "inconclusive"
         if measured is _SAME_EXECUTABLE:
-            now = "Yet it is the same executable"
+            now = "Yet both runs used the same executable"
         else:
             now = f"Measuring both builds again contradicts that: {wording.ratio_text(measured.interval)}"
-        note = f"{now}, so something outside it has changed: a file that it loads, or the machine."
+        note = (
+            f"{now}, so something outside the build has changed, such as a file that it loads,"
+            " or the machine."
+        )
         found = self._judged(stored, verdict, note, advise=False)
         return replace(found, basis=f"{found.basis} {note}")
 
@@ -225,7 +228,10 @@ class _Case:
         said.append(wording.demand(claim))
         needed = None
         if verdict == "fails" and verdicts.decide(claim, moved.interval) != "fails":
-            said.append("It has surely moved, by at least half of that margin, and may be past it.")
+            said.append(
+                "The result has surely moved, by at least half of what the claim allows, and may"
+                " be past the limit."
+            )
         elif verdict == "inconclusive" and advise:
             needed, advice = self._advice(moved)
             said.append(advice)
@@ -249,7 +255,7 @@ class _Case:
         if self.old.is_lower_bound or self.new.is_lower_bound:
             return None, verdicts.FASTER_GENERATOR
         least = wording.share_text(moved.resolution)
-        said = f"It could not tell: the smallest change that it could have seen is {least}."
+        said = f"The noise is too high to tell: the smallest change that the gate could have seen is {least}."
         if moved.method != "history":
             needed, advice = verdicts.advice(self.claim, moved.interval, moved.count, "launches")
             return needed, f"{said} {advice}"
@@ -257,7 +263,7 @@ class _Case:
             return None, f"{said} About {max(5 - moved.count, moved.count)} more runs would narrow that."
         margin = units.format_percent(math.log(moved.interval.ends[1] / moved.interval.value))
         return None, (
-            f"{said} Runs differ too much to settle a margin under about {margin}. Claim a wider one, or"
+            f"{said} Runs differ too much to settle a margin under about {margin}. Allow a wider margin, or"
             " measure both sides in alternation."
         )
 

@@ -56,7 +56,7 @@ class Replication:
                 yield self._exactly(result, other)
             elif result.is_disturbed or other.is_disturbed:
                 where = "here" if other.is_disturbed else "in the published run"
-                text = f"Other work shared its core {where}, so it settles nothing."
+                text = f"Other work shared the core {where}, so this result cannot be compared."
                 yield Finding(verdict="inconclusive", text=text, result=result)
             elif result.value and other.value:
                 if references := [pair for pair in timed if _can_divide((result, other), pair)]:
@@ -73,7 +73,11 @@ class Replication:
             return units.format_value(of.number, of.unit, digits=6)
 
         if result.n == other.n and all(map(_equal, values(result), values(other))):
-            return Finding(verdict="holds", text=f"{said(result)}, and every sample the same.", result=result)
+            return Finding(
+                verdict="holds",
+                text=f"{said(result)} in both runs, and every sample is the same.",
+                result=result,
+            )
         text = f"Published {said(result)}, and here {said(other)}: the samples differ."
         return self._disagreement(Finding(verdict="fails", text=text, result=result), (result, other))
 
@@ -140,7 +144,11 @@ def _missing(result: Result, again: Sequence[Result]) -> Finding:
         r for r in again if (r.subject, r.library) == (result.subject, result.library) and r.status != "ok"
     )
     cause = next(same, None)
-    why = f"It is {cause.status} here: {cause.reason}" if cause else "It gave no such result here."
+    why = (
+        f"It is {cause.status} here: {cause.reason}"
+        if cause
+        else "Measuring again on this machine gave no such result."
+    )
     verdict: Verdict = "fails" if cause and cause.status == "invalid" else "inconclusive"
     return Finding(verdict=verdict, text=why, result=result)
 

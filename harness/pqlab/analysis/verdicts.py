@@ -129,14 +129,14 @@ def advice(claim: Claim, interval: Interval, count: int, noun: str) -> tuple[int
     needed = ratios.samples_needed(count, margin, wanted) if wanted > margin * 1e-4 else _HOPELESS
     shown = ""
     if claim.within is not None and (proven := max(interval.high - 1, 1 - interval.low)) < 0.5:
-        shown = f" The margin that these do show is {units.format_percent(proven)}."
+        shown = f" These samples do show that the two are within {units.format_percent(proven)}."
     if needed >= _HOPELESS:
         return (
             None,
             f"Even {_HOPELESS:,} {noun} would not settle it, with this noise so near the limit.{shown}",
         )
     needed = max(int(float(f"{needed:.2g}")), count + 1)
-    premise = "if the two are equal" if _may_be_equal(claim, interval) else "if the estimate stays"
+    premise = "if the two are equal" if _may_be_equal(claim, interval) else "if the estimate does not change"
     return needed, f"About {needed:,} {noun} in place of {count} should settle it, {premise}.{shown}"
 
 

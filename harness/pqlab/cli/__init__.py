@@ -79,6 +79,9 @@ def main() -> None:
         if not is_full_disk(error):
             raise
         where = f"{error.filename}: the" if error.filename else "a"
-        sys.exit(f"pqlab: {where} disk is full. What was finished is stored. Make room, and run it again.")
+        sys.exit(
+            f"pqlab: {where} disk is full. The finished results are stored. Free some space,"
+            " and run the command again."
+        )
     finally:
         outputs.hand_back(paths.cache())

@@ -9,12 +9,15 @@ from pqlab.cli import options
 
 def clean(
     everything: Annotated[
-        bool, typer.Option("--all", help="Also delete every download and build, those of baselines too.")
+        bool,
+        typer.Option(
+            "--all", help="Also delete every download and build in the cache, even the builds of baselines."
+        ),
     ] = False,
     lab: options.LabFile = None,
     db: options.Db = options.DEFAULT_DB,
 ) -> None:
-    """Delete what killed runs left, and what is over the limits. Results are never deleted."""
+    """Delete killed runs' leftovers, and trim the cache and logs to their limits. Results are kept."""
     from pqlab.builds import cache
     from pqlab.config import lab as lab_file
     from pqlab.files import paths

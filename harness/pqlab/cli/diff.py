@@ -10,10 +10,12 @@ from pqlab.model.errors import InputError
 
 
 def diff(
-    before: Annotated[str, typer.Argument(metavar="RUN", help="Before: a run's id, or a label's last run.")],
-    now: Annotated[str, typer.Argument(metavar="RUN", help="Now.")],
+    before: Annotated[
+        str, typer.Argument(metavar="RUN", help="The earlier run: an id, or a label for its latest run.")
+    ],
+    now: Annotated[str, typer.Argument(metavar="RUN", help="The later run.")],
     everything: Annotated[
-        bool, typer.Option("--all", help="Also compare percentiles, sizes, memory and the rest.")
+        bool, typer.Option("--all", help="Also compare percentiles, sizes, memory and every other result.")
     ] = False,
     db: options.Db = options.DEFAULT_DB,
     as_json: options.AsJson = False,

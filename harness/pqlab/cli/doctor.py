@@ -34,7 +34,7 @@ def doctor(
     lab: options.LabFile = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Say what is ready, what is in the way, and the command that mends it. It changes only pqlab's cache."""
+    """Check that a machine is ready to measure, and say how to fix it if not. Only the cache is changed."""
     from pqlab.config import lab as lab_file
     from pqlab.runner import bug_report
     from pqlab.runner.doctor import diagnose, targets

@@ -14,22 +14,29 @@ if TYPE_CHECKING:
 def drift(
     subjects: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[SUBJECT]...", help="Algorithms or scenarios. [default: all]"),
+        typer.Argument(metavar="[SUBJECT]...", help="The algorithms or scenarios to look at. [default: all]"),
     ] = None,
     platforms: Annotated[
-        list[str] | None, typer.Option("--platform", metavar="P", help="[default: all]")
+        list[str] | None,
+        typer.Option("--platform", metavar="P", help="Look only at this platform. [default: all]"),
     ] = None,
     metrics: Annotated[
-        list[str] | None, typer.Option("--metric", metavar="M", help="[default: each operation's main one]")
+        list[str] | None,
+        typer.Option(
+            "--metric", metavar="M", help="Look only at this metric. [default: each operation's main metric]"
+        ),
     ] = None,
     last: Annotated[
-        int, typer.Option(metavar="N", min=4, max=1000, help="How many runs of each series.")
+        int,
+        typer.Option(
+            metavar="N", min=4, max=1000, help="How many of each result's latest runs to look through."
+        ),
     ] = 60,
-    threshold: Annotated[str, typer.Option(metavar="1%", help="The smallest step to report.")] = "1%",
+    threshold: Annotated[str, typer.Option(metavar="1%", help="The smallest change to report.")] = "1%",
     db: options.Db = options.DEFAULT_DB,
     as_json: options.AsJson = False,
 ) -> None:
-    """Find the steps in the results' history, and what changed at each."""
+    """Find the runs at which a result moved to a new level, and say what changed at that time."""
     from pqlab.analysis.survey import survey
     from pqlab.model import units
     from pqlab.store.database import Database
@@ -65,7 +72,11 @@ def _in_words(step: "LevelShift") -> str:
         f"Run {new.run_id}: {words.result_name(new)} moved {wording.ratio_text(step.ratio)}{way}",
         " ".join([f"From {was} to {now}, {lasted}.", *wording.marks(old, new)]),
         f"Changed since run {old.run_id}: {'; '.join(step.changed) or 'nothing that was recorded'}.",
-        *([] if step.comparable else ["The two levels were not measured alike, so this is no regression."]),
+        *(
+            []
+            if step.comparable
+            else ["The runs before and after were not measured alike, so this is no regression."]
+        ),
     ]
     return "\n  ".join(lines) + "\n"
 

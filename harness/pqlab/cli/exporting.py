@@ -12,13 +12,17 @@ from pqlab.model.errors import InputError
 
 
 def export(
-    run: Annotated[str | None, typer.Argument(help="An id or a label. [default: the latest run]")] = None,
+    run: Annotated[
+        str | None, typer.Argument(help="The run to export: an id or a label. [default: the latest run]")
+    ] = None,
     form: Annotated[
         Literal["csv", "json"] | None,
-        typer.Option("--format", help="[default: json if --out ends in .json, and else csv]"),
+        typer.Option(
+            "--format", help="csv or json. [default: json if --out ends in .json, and otherwise csv]"
+        ),
     ] = None,
     out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Where to write it. [default: standard output]")
+        Path | None, typer.Option(metavar="FILE", help="The file to write. [default: standard output]")
     ] = None,
     db: options.Db = options.DEFAULT_DB,
 ) -> None:

@@ -14,7 +14,10 @@ if TYPE_CHECKING:
 
 def gate(
     claims_file: Annotated[
-        str, typer.Argument(metavar="CLAIMS.toml", help="A claims file, or a shipped one's name.")
+        str,
+        typer.Argument(
+            metavar="CLAIMS.toml", help="The path of a claims file, or a name from `pqlab list claims`."
+        ),
     ],
     run: Annotated[
         str | None, typer.Option("--run", metavar="RUN", help="The run to judge. [default: the latest]")
@@ -23,11 +26,17 @@ def gate(
         str | None,
         typer.Option(
             metavar="RUN",
-            help="A run, or another label's baseline. [default: what was last accepted for its label]",
+            help=(
+                "Compare with the run that has this id, or with the baseline of this label."
+                " [default: the baseline of the judged run's own label]"
+            ),
         ),
     ] = None,
     remeasure: Annotated[
-        bool, typer.Option(help="For a regression claim, time the baseline's cached build again.")
+        bool,
+        typer.Option(
+            help="For a claim against the baseline, time the old and the new build again, in turns."
+        ),
     ] = True,
     allow_inconclusive: options.AllowInconclusive = False,
     junit: options.Junit = None,
@@ -36,7 +45,7 @@ def gate(
     db: options.Db = options.DEFAULT_DB,
     as_json: options.AsJson = False,
 ) -> None:
-    """Judge claims against a stored run. Exit 1 if one fails, and 3 if one is inconclusive."""
+    """Judge claims against a stored run. Exit with 1 if a claim fails, or 3 if one is inconclusive."""
     from pqlab.config import claims
     from pqlab.config import lab as lab_file
     from pqlab.runner.gate import judge, keep

@@ -15,27 +15,46 @@ _MOST_RESULTS_SHOWN = 500
 
 def import_files(
     files: Annotated[
-        list[Path], typer.Argument(metavar="FILE...", help="Tools' output, CSV, a database or a bundle.")
+        list[Path],
+        typer.Argument(
+            metavar="FILE...",
+            help="A benchmark tool's output, a CSV file, or pqlab's own database, export or bundle.",
+        ),
     ],
     platform: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Where it was measured. [default: as the file says]")
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="The machine on which the files were measured. [default: the one that each file names]",
+        ),
     ] = None,
     subject: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="What iperf3 loaded. [default: its title, or the file's name]"),
+        typer.Option(
+            metavar="NAME",
+            help=(
+                "A name for the tunnel or link that iperf3 measured. [default: the trial's title,"
+                " or else the file's name]"
+            ),
+        ),
     ] = None,
     pool: Annotated[
-        bool, typer.Option("--pool", help="Take runs that agree in every name as samples of one result.")
+        bool,
+        typer.Option(
+            "--pool", help="Treat repeats of one measurement in several files as samples of one result."
+        ),
     ] = False,
     decimal: Annotated[
         Literal["point", "comma"] | None,
-        typer.Option(help="A CSV's decimal mark, if its values do not tell."),
+        typer.Option(
+            help="A CSV file's decimal mark, point or comma, if its values do not show which it uses."
+        ),
     ] = None,
     db: options.Db = options.DEFAULT_DB,
     label: options.LabelOption = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Store results that were measured elsewhere, marked as imported."""
+    """Store results that were measured elsewhere, and mark them as imported."""
     from pqlab.exchange import importing
     from pqlab.exchange.importing.marking import ImportOptions
     from pqlab.measurements.report import print_run

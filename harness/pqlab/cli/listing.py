@@ -15,12 +15,14 @@ def list_names(
             help="algorithms, builds, platforms, scenarios, daemons, suites, claims or runs. [default: all]"
         ),
     ] = None,
-    everything: Annotated[bool, typer.Option("--all", help="List every run, not only the latest.")] = False,
+    everything: Annotated[
+        bool, typer.Option("--all", help="List every run, not only the latest 20.")
+    ] = False,
     lab: options.LabFile = None,
     db: options.Db = options.DEFAULT_DB,
     as_json: options.AsJson = False,
 ) -> None:
-    """List the names that the other commands take."""
+    """List the algorithms, builds, suites and other names that commands take, or the stored runs."""
     from pqlab.config import lab as lab_file
     from pqlab.model.errors import unknown
     from pqlab.runner import catalogue

@@ -10,18 +10,27 @@ from pqlab.cli import options
 
 def publish(
     folder: Annotated[
-        Path, typer.Argument(metavar="DIR", help="A new or empty folder, or an earlier bundle.")
+        Path,
+        typer.Argument(
+            metavar="DIR", help="The folder to write. It must be new, empty, or an earlier bundle."
+        ),
     ],
     runs: Annotated[
-        list[str] | None, typer.Argument(metavar="[RUN]...", help="Ids or labels. [default: the latest run]")
+        list[str] | None,
+        typer.Argument(
+            metavar="[RUN]...", help="The runs to publish, by id or label. [default: the latest run]"
+        ),
     ] = None,
     hide: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="One more name to leave out, once for each.")
+        list[str] | None,
+        typer.Option(
+            metavar="NAME", help="Another private name to keep out of the bundle. Repeat it for several."
+        ),
     ] = None,
     lab: options.LabFile = None,
     db: options.Db = options.DEFAULT_DB,
 ) -> None:
-    """Write runs as a bundle: figures, tables, data and method, with no user's or host's name."""
+    """Write a bundle for a paper: the runs' figures, tables, data and method, with no private names."""
     from pqlab.builds.contents import file_hash
     from pqlab.config import lab as lab_file
     from pqlab.exchange.bundle import manifest, publishing

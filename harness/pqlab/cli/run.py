@@ -15,27 +15,36 @@ if TYPE_CHECKING:
 
 def run(
     suites: Annotated[
-        list[str] | None, typer.Argument(help="Names, or paths to your own. [default: quick]")
+        list[str] | None,
+        typer.Argument(help="Names from `pqlab list suites`, or paths of your own suites. [default: quick]"),
     ] = None,
     platforms: options.PlatformOptions = None,
     testbeds: Annotated[
-        list[str] | None, typer.Option("--testbed", metavar="T", help="Where to bring tunnels up.")
+        list[str] | None,
+        typer.Option(
+            "--testbed", metavar="T", help="The testbed to measure tunnels on. Repeat it for several."
+        ),
     ] = None,
     settings: Annotated[
         list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Set one of a suite's variables.")
     ] = None,
     out: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="For the report and Robot's log. [default: reports/out/RUN]"),
+        typer.Option(
+            metavar="DIR", help="The folder for the report and Robot's log. [default: reports/out/RUN]"
+        ),
     ] = None,
     budget: Annotated[
-        str | None, typer.Option(metavar="6h", help="Leave out the tests that would not end in this time.")
+        str | None,
+        typer.Option(
+            metavar="6h", help="The most time that the run should take. Tests that do not fit are left out."
+        ),
     ] = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Print the plan and an estimate, and measure nothing.")
     ] = False,
     resume: Annotated[
-        bool, typer.Option("--resume", help="Measure what the suites' last run lacks, if it was interrupted.")
+        bool, typer.Option("--resume", help="Continue the last run of these suites, if it was interrupted.")
     ] = False,
     seed: options.SeedOption = None,
     lab: options.LabFile = None,
@@ -43,7 +52,7 @@ def run(
     label: options.LabelOption = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Run Robot Framework suites, on several platforms at once, and write a report."""
+    """Run Robot Framework suites on one or more platforms, and write a report."""
     from pqlab.config import lab as lab_file
     from pqlab.measurements.report import print_run, write_report
     from pqlab.model.verdicts import VerdictRow

@@ -7,15 +7,18 @@ import typer
 from pqlab.cli import options
 from pqlab.store.database import Database
 
-app = typer.Typer(no_args_is_help=True, help="Look after stored runs. `pqlab list runs` lists them.")
+app = typer.Typer(
+    no_args_is_help=True,
+    help="Accept, retract, label, annotate or delete a stored run. `pqlab list runs` lists them.",
+)
 
-RunName = Annotated[str, typer.Argument(metavar="RUN", help="An id or a label.")]
-Undo = Annotated[bool, typer.Option("--undo", help="Take it back.")]
+RunName = Annotated[str, typer.Argument(metavar="RUN", help="The run's id, or a label for its latest run.")]
+Undo = Annotated[bool, typer.Option("--undo", help="Undo this action for the run.")]
 
 
 @app.command()
 def accept(run: RunName, undo: Undo = False, db: options.Db = options.DEFAULT_DB) -> None:
-    """Make a run the baseline of its label, even though it is slower."""
+    """Make a run the baseline that later runs with its label are compared with, even if it is slower."""
     from pqlab.runner import runs
 
     with Database(db) as database:
@@ -24,7 +27,7 @@ def accept(run: RunName, undo: Undo = False, db: options.Db = options.DEFAULT_DB
 
 @app.command()
 def retract(run: RunName, undo: Undo = False, db: options.Db = options.DEFAULT_DB) -> None:
-    """Keep a run, and use it for nothing: no baseline, trend, report or failed check."""
+    """Set a run aside. It is kept, but no baseline, trend or report uses its results or its checks."""
     from pqlab.runner import runs
 
     with Database(db) as database:

@@ -8,10 +8,16 @@ from pqlab.cli import options
 
 
 def show(
-    run: Annotated[str | None, typer.Argument(help="An id or a label. [default: the latest run]")] = None,
+    run: Annotated[
+        str | None, typer.Argument(help="The run to print: an id or a label. [default: the latest run]")
+    ] = None,
     everything: options.Everything = False,
     raw: Annotated[
-        str | None, typer.Option(metavar="GLOB", help="Print the tools' raw outputs whose names match.")
+        str | None,
+        typer.Option(
+            metavar="GLOB",
+            help="Print the stored raw output of the tools, for each output whose name fits this pattern.",
+        ),
     ] = None,
     db: options.Db = options.DEFAULT_DB,
     as_json: options.AsJson = False,

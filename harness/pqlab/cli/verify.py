@@ -21,24 +21,42 @@ _MOST_SHOWN = 20  # of each verdict
 
 def verify(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A bundle that `pqlab publish` wrote.")],
-    redraw: Annotated[bool, typer.Option("--redraw", help="Also draw each SVG again, and compare.")] = False,
+    redraw: Annotated[
+        bool,
+        typer.Option("--redraw", help="Also draw each figure again, and compare it with the bundle's SVG."),
+    ] = False,
     remeasure: Annotated[
-        bool, typer.Option("--remeasure", help="Also run the work on this machine, and compare.")
+        bool,
+        typer.Option(
+            "--remeasure",
+            help="Also repeat the measurements on this machine, and compare them with the bundle's.",
+        ),
     ] = False,
     builds: Annotated[
         list[str] | None,
-        typer.Option("--build", metavar="B", help="Your copy of a source that is not pinned, once for each."),
+        typer.Option(
+            "--build",
+            metavar="B",
+            help="For --remeasure: your own copy of a source that pqlab does not pin. Repeat it for more.",
+        ),
     ] = None,
     tolerance: Annotated[
-        str, typer.Option(metavar="SHARE", help="How far a ratio of timings may move.")
+        str,
+        typer.Option(
+            metavar="SHARE",
+            help="For --remeasure: how far a ratio of two timings may differ from the published ratio.",
+        ),
     ] = "10%",
     db: Annotated[
-        Path | None, typer.Option("--db", metavar="FILE", help="Keep what is measured here in this database.")
+        Path | None,
+        typer.Option(
+            "--db", metavar="FILE", help="For --remeasure: store the new measurements in this database."
+        ),
     ] = None,
     allow_inconclusive: options.AllowInconclusive = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """Recompute a bundle from its samples, and name anything altered. Exit 1 if there is any."""
+    """Work a bundle's figures out again from its samples. Exit with 1 if anything was altered."""
     from pqlab.builds import spec
     from pqlab.builds.contents import file_hash
     from pqlab.exchange.bundle import manifest, verifying

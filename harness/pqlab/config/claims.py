@@ -28,7 +28,11 @@ def parse_selector(written: Any) -> Selector:
     for key, value in written.items():
         values = value if isinstance(value, list) else [value]
         if not values or not all(isinstance(each, str | int | float) for each in values):
-            hint = " A key of params stands by itself, as a column does." if key == "params" else ""
+            hint = (
+                " Write a key of params directly in the selector, as you would a column."
+                if key == "params"
+                else ""
+            )
             raise ValueError(f'"{key}" takes a text, a number, or a list of them.{hint}')
     return written
 
@@ -61,9 +65,12 @@ class Claim(Model):
         if (self.within is None) == (not self.limits):
             raise ValueError('give either "within", or one or both of "at_least" and "at_most"')
         if self.within is not None and self.against is None:
-            raise ValueError('"within" needs "against": what to be near')
+            raise ValueError('"within" needs "against", which names the result to compare with')
         if self.against is not None and any(limit.unit for limit in self.limits):
-            raise ValueError('with "against", a limit is a plain number for of ÷ against, such as 1.05')
+            raise ValueError(
+                'with "against", a limit is a plain number such as 1.05, which applies to "of"'
+                ' divided by "against"'
+            )
         if len({limit.unit for limit in self.limits if limit.value}) > 1:
             raise ValueError('"at_least" and "at_most" have different units')
         if self.low > self.high:

@@ -83,7 +83,7 @@ def _of_target(target: Target, *, strict: bool) -> Iterator[Diagnosis]:
     if qemu := target.profile.emulator:
         if not emulator.is_provided(qemu):
             yield _lacking("Emulator", debian.NEEDS) or Diagnosis(
-                "Emulator", "pqlab gets it at its first use"
+                "Emulator", "it will be installed when needed"
             )
         elif not shutil.which(emulator.command(qemu)[0]):
             yield Diagnosis(
@@ -160,11 +160,11 @@ def _of_machine(platform: Platform, target: Target, *, strict: bool) -> Iterator
     heat = f"; {reading.celsius:.0f} °C" if reading.celsius else ""
     verdict = throttling.check(reading, reading)
     if verdict and verdict.verdict == "fail":
-        yield Diagnosis("Throttling", verdict.detail, "Cool it, or lower its clock.")
+        yield Diagnosis("Throttling", verdict.detail, "Cool the machine, or lower its clock rate.")
     else:
         yield Diagnosis("Throttling", ("none now" if verdict else "its kernel does not tell") + heat)
     found = energy.find_meter(platform)
-    hint = "; most are for root alone" if platform.profile.meter and not is_root else ""
+    hint = "; most meters can be read only by root" if platform.profile.meter and not is_root else ""
     yield Diagnosis("Energy", found.meter.name if found else f"no meter can be read{hint}")
 
 

@@ -74,5 +74,7 @@ def _rows(session: Session, published: RunRecords, repeat: Repeat, tolerance: fl
     )
     if not findings:
         yield VerdictRow(
-            name, "skipped", "A timing is compared only as a ratio, and its rounds had nothing to divide by."
+            name,
+            "skipped",
+            "Timings are compared only as ratios, and nothing else was timed in the same rounds.",
         )

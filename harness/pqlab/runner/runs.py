@@ -74,7 +74,7 @@ def deletion_question(db: Database, run: Run) -> str:
     results = counted(queries.tally(db, run).results, "result")
     return (
         f"Run {run.run_id}{label} of {run.started_at} has {results}."
-        f" `pqlab runs retract {run.run_id}` would keep it unused.\nDelete it for good?"
+        f" `pqlab runs retract {run.run_id}` would set it aside without deleting it.\nDelete it for good?"
     )
 
 

@@ -96,7 +96,7 @@ def resumed(db: Database, asked: Suites, *, exactly: bool) -> Suites | None:
     [facts] = [part.facts for part in queries.provenance(db, run) if part.name == "suites"]
     if exactly and facts != asked.facts:
         raise InputError(
-            f"run {run_id} was begun with other settings. It resumes with its own, so leave out"
+            f"run {run_id} was begun with other settings. A resumed run keeps its settings, so leave out"
             " --set, --platform and --testbed."
         )
     own = {key: facts[key] for key in ("variables", "platforms", "testbeds")}

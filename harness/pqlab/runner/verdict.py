@@ -81,8 +81,11 @@ def _reasons(db: Database, run: Run) -> Iterator[str]:
             if len(own) > _MOST_REASONS:
                 yield f'The claim "{claim["name"]}" fails for {len(own) - _MOST_REASONS} more results.'
         elif claim["verdict"] == "inconclusive":
-            yield f'"{claim["name"]}" is open for {len(own)} of {len(claim["findings"])} results: {own[0]}'
+            yield (
+                f'"{claim["name"]}" is inconclusive for {len(own)} of {len(claim["findings"])}'
+                f" results: {own[0]}"
+            )
     if not claims and run.verdict == "holds":
-        yield "Every test passed. No result had a baseline, so later runs are set against this one."
+        yield "Every test passed. No result had a baseline, so later runs will be compared with this run."
     if any(claim["verdict"] == "fails" and claim.get("baseline", "") is None for claim in claims):
         yield regression.how_to_accept(db, run)

@@ -243,7 +243,7 @@ class Database:
         if damage.says(error, "database or disk is full"):
             return full_disk(self.path)
         if damage.says(error, "attempt to write a readonly database"):
-            return PqlabError(f"{self.path}: it is read-only, or a bundle's. Work on a copy of it.")
+            return PqlabError(f"{self.path}: it is read-only, or belongs to a bundle. Work on a copy of it.")
         return PqlabError(f"{self.path}: cannot write to it: {error}.")
 
     def _mark_the_dead(self) -> None:
@@ -287,7 +287,12 @@ class Database:
             draft.replace(backup)
         finally:
             draft.unlink(missing_ok=True)
-        log.info("Bringing %s to format %d. As it was, it is in %s", self.path, len(MIGRATIONS), backup.name)
+        log.info(
+            "Upgrading %s to format %d. A copy of the old file is in %s",
+            self.path,
+            len(MIGRATIONS),
+            backup.name,
+        )
 
     def _format(self) -> int:
         owner, version, objects = self.connection.execute(

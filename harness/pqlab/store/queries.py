@@ -62,7 +62,7 @@ def find_run(db: Database, name: str | None = None, *, retracted_too: bool = Fal
         run = _run(row)
         if not run.retracted_at or (is_id and retracted_too):
             return run
-        which = "it has no run that counts" if name is None else f'every run labelled "{name}" is retracted'
+        which = "every run is retracted" if name is None else f'every run labelled "{name}" is retracted'
         raise InputError(
             f"{db.path}: {'' if is_id else f'{which}: '}run {run.run_id} was retracted."
             f" `pqlab runs retract {run.run_id} --undo` brings it back."

@@ -43,7 +43,7 @@ def write(folder: Path, run_ids: Sequence[int], drawn_with: Mapping[str, str]) -
 def read(folder: Path) -> Manifest:
     path = folder / NAME
     if not _is_plain(path):
-        raise InputError(f"{folder}: it has no {NAME}, so it is no bundle. `pqlab publish` writes one.")
+        raise InputError(f"{folder}: it has no {NAME}, so it is not a bundle. `pqlab publish` writes one.")
     table = reading.parse_json(str(path), reading.read_text(path, _MAX_BYTES))
     if isinstance(table, dict) and table.get("format", _FORMAT) != _FORMAT:
         raise InputError(

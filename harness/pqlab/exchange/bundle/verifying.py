@@ -44,13 +44,14 @@ class Audit:
         redone = list(filter(recompute.can_be_recomputed, good))
         artifacts, stated = self.contents.artifacts, len(good) - len(redone)
         said = (
-            f"Every file has its hash. Recomputed from {counted(sum(r.n for r in redone), 'sample')}:"
+            f"Every file matches its hash. Recomputed from {counted(sum(r.n for r in redone), 'sample')}:"
             f" {counted(len(redone), 'result')}"
         )
         if self.is_format_1:
             said += (
-                ". The first release of pqlab laid it out, so the costs and rates in its figures and tables"
-                " were looked up in its database, and their ratios and its texts have only their hashes."
+                ". This bundle is from pqlab's first release, so the costs and rates in its figures and"
+                " tables were looked up in its database. Its ratios and texts were checked only against"
+                " their hashes."
             )
         else:
             figures, tables = (
@@ -58,7 +59,7 @@ class Audit:
                 counted(len(artifacts.tables), "table"),
             )
             said += f", and the data of {figures} and {tables}."
-        rest = f" Taken as stated, being imported or having no samples: {counted(stated, 'result')}."
+        rest = f" Not recomputed, because they are imported or have no samples: {counted(stated, 'result')}."
         return said + rest * bool(stated)
 
 
@@ -89,7 +90,11 @@ def verify(folder: Path, *, redraw: bool = False) -> Audit:
         faults += _against_format_1(folder, made, present, first_results)
         if redraw:
             faults.append(
-                VerdictRow("--redraw", "inconclusive", "Only the pqlab that drew its figures can again.")
+                VerdictRow(
+                    "--redraw",
+                    "inconclusive",
+                    "Only the version of pqlab that wrote this bundle can draw its figures again.",
+                )
             )
     else:
         faults += _against_database(folder, made, present, listed.pqlab)
@@ -103,11 +108,11 @@ def _against_manifest(listed: Mapping[str, str], present: Mapping[str, str]) -> 
         if name not in present:
             yield VerdictRow(name, "fails", "It is missing.")
         elif not present[name]:
-            yield VerdictRow(name, "fails", "It is a link, or another thing that is no plain file.")
+            yield VerdictRow(name, "fails", "It is a link or a special file, not a plain file.")
         elif name not in listed:
             yield VerdictRow(name, "fails", "It is not in the manifest.")
         elif listed[name] != present[name]:
-            yield VerdictRow(name, "fails", "Its hash is not the manifest's.")
+            yield VerdictRow(name, "fails", "Its hash differs from the hash in the manifest.")
 
 
 def _recomputed(path: Path) -> tuple[Contents, format_1.StoredRows | None]:
@@ -173,11 +178,15 @@ def _against_drawing(
         if present.get(path := f"figures/{name}") and (folder / path).read_bytes() != picture:
             if drawn_with == drawing.versions():
                 yield VerdictRow(
-                    path, "fails", "It is not what its data draws as, with this machine's fonts."
+                    path,
+                    "fails",
+                    "Drawing the figure from its data, with this machine's fonts, gives a different file.",
                 )
             else:
                 yield VerdictRow(
-                    path, "inconclusive", "It draws differently here, with another browser or Plotly."
+                    path,
+                    "inconclusive",
+                    "The figure comes out differently here, but this machine has another browser or Plotly.",
                 )
 
 

@@ -34,17 +34,20 @@ class OtherColumns:
 
     def warnings(self, usual: Collection[str]) -> Iterator[str]:
         if HEADING in self.splitting:
-            yield f'lines of one cell tell the rows below apart, so they are the param "{HEADING}".'
+            yield (
+                "lines with a single cell are headings that tell the rows below apart, so they"
+                f' are the param "{HEADING}".'
+            )
         for name in (name for name in self.splitting if name != HEADING):
             yield (
                 f'the column "{name:.40}" tells rows apart, so it is kept as a param. If those rows are'
-                f' samples of one result, head it "sample.{name:.40}".'
+                f' samples of one result, rename the column to "sample.{name:.40}".'
             )
         for name in self.settings:
-            yield f'the column "{name:.40}" tells no rows apart, so it is left out of their names.'
+            yield f'the column "{name:.40}" tells no rows apart, so it is not used to name the results.'
         for name in self.of_samples:
             if name not in usual and not name.startswith("sample."):
-                remedy = f'If it tells results apart, head it "params.{name:.40}".'
+                remedy = f'If it tells results apart, rename it to "params.{name:.40}".'
                 yield f'the column "{name:.40}" is left out. {remedy}'
 
 

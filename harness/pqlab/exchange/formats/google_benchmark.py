@@ -247,7 +247,10 @@ def _of_threads(result: Result, benchmark: _Benchmark, context: Mapping[str, Any
     wall = benchmark.mean("real_time") / cpu if is_comparable else math.nan
     if is_divided is None:
         if not wall <= _MOST_WALL_TIME:
-            why = "before 1.9 its time was divided by its threads, and the file does not tell the version."
+            why = (
+                "before version 1.9, Google Benchmark divided the time by the number of threads,"
+                " and the file does not give the version."
+            )
             return without_figure(result, "skipped", why)
         is_divided = wall < _LEAST_WALL_TIME
     factor = threads if is_divided else 1
@@ -273,7 +276,9 @@ def _cycles(time: Result, benchmark: _Benchmark, clock: float | None) -> Result:
     if benchmark.threads > 1:
         return without_figure(result, "skipped", "its threads share one counter of cycles.")
     if "manual_time" in benchmark.name.split("/"):
-        return without_figure(result, "skipped", "its cycles are of the whole loop, and its time of a part.")
+        return without_figure(
+            result, "skipped", "its cycles cover the whole loop, but its time covers only a part."
+        )
     if not all(is_figure(row.figure(_CYCLES)) for row in benchmark.timed):
         return without_figure(result, "failed", "its count of cycles is missing, or not a number.")
     for row in benchmark.timed:

@@ -75,7 +75,7 @@ def together(client: Report, server: Report) -> Report:
     if not server.has_sums:
         return client
     if _kind(client) != _kind(server):
-        fault = "the client and the server have one cookie, but tell of different tests"
+        fault = "the client and the server have the same cookie, but describe different tests"
         return replace(client, faults=dict.fromkeys(iperf3_json.directions(client.run), fault))
     start, end, inferred = client.run["start"], dict(client.run["end"]), client.inferred
     if client.is_text and (not server.is_text or (server.cookie and not client.cookie)):

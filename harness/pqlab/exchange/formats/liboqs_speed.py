@@ -160,7 +160,9 @@ def _fault(numbers: dict[str, float], seconds: float) -> str | None:
 def _batch(launch: _Launch) -> Batch:
     warnings = [_CUT] if launch.started and not launch.ended else []
     if launch.ended and launch.strays:
-        warnings.append(f"lines in its table that are no rows are left out: {few(launch.strays)}.")
+        warnings.append(
+            f"lines in its table that are not rows of results are left out: {few(launch.strays)}."
+        )
     return Batch(
         tool=TOOL,
         results=[*_results(launch), *launch.failures],
@@ -194,7 +196,7 @@ def _results(launch: _Launch) -> Iterator[Result]:
         if counts and row.cycles is not None:
             cycles = replace(time, metric="cycles", unit="cycles", counter=counter)
             if counter != "pmu" and row.seconds > _WRAPS_AFTER_SECONDS:
-                reason = "liboqs's count of cycles wraps in so long an operation."
+                reason = "liboqs's count of cycles overflows in an operation this long."
                 figures.append(without_figure(cycles, "skipped", reason))
             else:
                 cycles = sampled(cycles, [row.cycles])

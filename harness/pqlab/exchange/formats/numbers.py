@@ -48,7 +48,7 @@ def decimal_mark(source: ImportFile, numerals: Iterable[tuple[int, str]], separa
         thousands, mark = re.sub("[.,]", "", numeral), numeral[-4]
         raise source.error(
             f"line {line}",
-            f'"{numeral}" may be {thousands}, or have three decimals, and no other value tells. '
+            f'"{numeral}" may be {thousands}, or have three decimals, and no other value shows which. '
             f"Give --decimal {'point' if mark == ',' else 'comma'} for the first, "
             f"or --decimal {'comma' if mark == ',' else 'point'} for the second",
         )

@@ -122,7 +122,9 @@ def _batch(launch: _Launch, warnings: list[str]) -> Batch:
     if any("key" in result.details for result in launch.results):
         warnings.append(_PREPARED)
     if launch.strays:
-        warnings.append(f"lines that are like rows, but in no table, are left out: {few(launch.strays)}.")
+        warnings.append(
+            f"lines that look like rows, but are outside any table, are left out: {few(launch.strays)}."
+        )
     machine = Machine()
     if found := _CAPABILITIES.match(launch.facts.get("CPUINFO", "")):
         cpu = "x86" if found[1] == "ia32" else found[1]

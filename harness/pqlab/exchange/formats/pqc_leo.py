@@ -114,7 +114,10 @@ def _unmixed(results: Sequence[Result], table: ToolTable, column: str) -> list[R
         for part in _parts(name)
         if part in order and (_REUSED not in table.columns or order[name] < order[part])
     }
-    reason = "PQC-LEO's average of it takes in {}, whose name contains its own. Import the runs, with --pool."
+    reason = (
+        "PQC-LEO mixed {} into this average, since that name contains this algorithm's"
+        " name. Import the single runs' files with --pool instead."
+    )
     return [contradicted(r, reason.format(mixed[r.subject])) if r.subject in mixed else r for r in results]
 
 
@@ -140,7 +143,9 @@ def _speed(rows: _Named, are_averages: bool) -> Iterator[Result]:
             yield from (contradicted(each, reason) for each in ([cycles, time] if has_cycles else [time]))
             continue
         if has_cycles and seconds > _WRAPS_AFTER_SECONDS:
-            yield without_figure(cycles, "skipped", "liboqs's count of cycles wraps in so long an operation.")
+            yield without_figure(
+                cycles, "skipped", "liboqs's count of cycles overflows in an operation this long."
+            )
         elif has_cycles:
             yield against_time(sampled(cycles, [row.number(_CYCLES)]), seconds, clock=clock, slack=1e-6)
         yield sampled(time, [seconds])

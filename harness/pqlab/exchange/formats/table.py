@@ -190,7 +190,7 @@ def _unit(row: SheetRow, written: str) -> tuple[float, str]:
 def _blank(place: str, row: SheetRow, unit: str) -> Result:
     for name in ("subject", "operation", "metric"):
         if name not in row:
-            raise ValueError(f'"{name}" is empty. Each row needs its own, also where cells were merged')
+            raise ValueError(f'"{name}" is empty. Fill it in on every row, also where cells were merged')
     operation, metric = names.operation(row["operation"]), names.metric(row["metric"])
     if not unit:
         raise ValueError('"unit" is empty')

@@ -173,4 +173,4 @@ def _is_a_row(cells: Sequence[str], filled: Sequence[str]) -> bool:
 def left_out(lines: Sequence[int]) -> list[str]:
     """A warning, if there are any."""
     named = ", ".join(map(str, lines[:_LINES_NAMED])) + (" and more" if len(lines) > _LINES_NAMED else "")
-    return [f"lines that are no whole rows of the tool's are left out: {named}."] if lines else []
+    return [f"lines that are not complete rows of the tool's output are left out: {named}."] if lines else []

@@ -109,12 +109,16 @@ def _database_of_bundle(folder: Path) -> Path:
     """Only if it is as it was published."""
     path, manifest = folder / "results.db", folder / "manifest.json"
     if not path.is_file() or not manifest.is_file():
-        raise InputError(f"{folder}: this folder is no bundle of `pqlab publish`. Name the files in it.")
+        raise InputError(
+            f"{folder}: this folder is not a bundle from `pqlab publish`. To import the files"
+            " in it, name each file."
+        )
     listed = reading.parse_json(manifest, reading.read_data(manifest))
     hashes = listed.get("files") if isinstance(listed, dict) else None
     if not isinstance(hashes, dict) or hashes.get(path.name) != file_hash(path):
         raise InputError(
-            f"{path}: it is not as the manifest has it. `pqlab verify {folder}` says what was altered."
+            f"{path}: its hash differs from the hash in the manifest. `pqlab verify {folder}`"
+            " says what was altered."
         )
     return path
 
