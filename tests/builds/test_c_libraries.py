@@ -1,11 +1,13 @@
 """AWS-LC, wolfSSL and BoringSSL. Each is compiled once, and tried with one algorithm of each kind."""
 
 import functools
+import re
 
 import pytest
 
 from pqlab.builds import build, platform, spec, toolchain
 from pqlab.builds.implementations import Gap, resolve
+from pqlab.builds.libraries.base import Configuration
 from pqlab.builds.toolchain import Settings
 from pqlab.conformance import exchange
 from pqlab.conformance.tally import Tally
@@ -111,6 +113,26 @@ def test_wolfssls_avx512_is_linked_from_the_objects_of_avx2():
         function.name for function in symbols.read(avx2.executable, "x86_64").functions
     }
     assert next(path for path in made.link if path.endswith("wc_mlkem.o")) in avx2.link
+
+
+@pytest.mark.parametrize("algorithm", [*TRIED["wolfssl"], "Falcon-512"])
+def test_the_files_that_wolfssl_compiles_for_one_algorithm_are_enough(tmp_path, algorithm):
+    """A build of several algorithms would hide a missing file. This links the calls of one class alone."""
+    library, tools = spec.parse("wolfssl").library, toolchain.toolchain_for("x86_64")
+    [variant] = library.variants([X86["avx2"]])
+    compiled = library.compile(Configuration(tools, variant, Settings(), [algorithm]), tmp_path, tmp_path)
+    headers = "".join(path.read_text() for path in library.adapter.parent.glob("*.h"))
+    text = compiled.table[0]
+    for name in re.findall(r"make_unique<(\w+)>", compiled.table[0]):
+        for part in (name, "OnCurve") if name.startswith("Ecd") else (name,):
+            text += "".join(re.findall(rf"^class {part} .*?^}};", headers, re.MULTILINE | re.DOTALL))
+    calls = {"wolfCrypt_Init", "wc_InitRng", *re.findall(r"\bwc_\w+", text)}
+    assert len(calls) > 4
+    (tmp_path / "main.c").write_text(
+        "int main(void) { return 0; } int pqlab_wolfssl_random(void) { return 0; }"
+    )
+    kept = [f"-Wl,--undefined={name}" for name in calls]
+    toolchain.run(["gcc", "main.c", *compiled.objects, *kept, "-Wl,--gc-sections", "-lm"], tmp_path)
 
 
 def test_wolfssls_falcon_has_no_known_answers_and_is_held_to_another_library():

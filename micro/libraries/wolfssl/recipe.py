@@ -74,7 +74,7 @@ _NEEDS = {
     "SlhDsa": ("slhdsa", "sha2", "sha3"),
     "Falcon": ("falcon", "sha3"),
     **dict.fromkeys(["X25519Exchange", "Ed25519"], ("25519", "sha2")),
-    **dict.fromkeys(["Ecdh", "Ecdsa", "Rsa", "Ffdhe"], ("numbers", "sha2")),
+    **dict.fromkeys(["Ecdh", "Ecdsa", "Rsa", "Ffdhe"], ("numbers", "sha2", "sha3")),
     **dict.fromkeys(["Lms", "Xmss"], ("sha2", "sha3")),
     "AesGcm": ("aes",),
     "ChaChaPoly": ("chacha",),
@@ -141,6 +141,7 @@ _TUNED: dict[str, dict[Code, str]] = {
 class Wolfssl(DispatchingLibrary):
     adapter = Path(__file__).with_name("adapter.cc")
     glue = (_SETTINGS,)
+    revision = 2
     schemes = _SCHEMES
     tuned = _TUNED
 
