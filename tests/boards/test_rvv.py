@@ -191,7 +191,7 @@ def test_the_model_is_replaced_by_the_cost():
     ("calls", "why"),
     [
         ({"rvv_keccak_permute": 3, "KeccakF1600_StatePermute": 3}, "and did not"),
-        ({"rvv_keccak_permute": 3, "vkeccak_model": 3, "KeccakF1600_StatePermute": 4}, "apart from"),
+        ({"rvv_keccak_permute": 3, "vkeccak_model": 3, "KeccakF1600_StatePermute": 4}, "outside the"),
     ],
 )
 def test_a_permutation_that_missed_the_instruction_gives_no_count(calls, why):

@@ -146,7 +146,7 @@ def test_a_library_that_it_needs_is_kept_with_it(tmp_path, monkeypatch):
     assert old.build.facts["code_id"] != new.build.facts["code_id"]
 
     monkeypatch.setenv("LD_PRELOAD", str(tmp_path / "other/libcore.so"))
-    assert "does not load its own copy of libcore.so alone" in resolved(tmp_path).reason
+    assert "loads a different libcore.so on" in resolved(tmp_path).reason
     monkeypatch.delenv("LD_PRELOAD")
     monkeypatch.delenv("LD_LIBRARY_PATH")
     (tmp_path / "lib/libcore.so").unlink()
@@ -189,9 +189,9 @@ def test_a_platform_that_cannot_load_it_skips_it(tmp_path):
     ("text", "message"),
     [
         (FILE + 'prefix = "acme_"', "libacme.so has no function acme_crypto_kem_keypair"),
-        (FILE.replace(KEM, "Dilithium2"), "does not settle the lengths"),
-        (FILE.replace("libacme.so", "acme.toml"), "this is no shared library"),
-        (FILE.replace("libacme.so", "cut.so"), "cut.so: this is no shared library, or it is damaged"),
+        (FILE.replace(KEM, "Dilithium2"), "does not tell pqlab the lengths"),
+        (FILE.replace("libacme.so", "acme.toml"), "this is not a shared library"),
+        (FILE.replace("libacme.so", "cut.so"), "cut.so: this is not a shared library, or it is damaged"),
         (FILE.replace('"libacme.so"', '"libacme.so", "twin.so"'), "both define crypto_kem_dec"),
         (FILE + 'functions = ["a", "b", "c"]\nprefix = "x"', 'takes no "prefix"'),
         ('ldflags = ["-lnot-there"]\n' + FILE, 'ldflags: there is no library for "-lnot-there"'),

@@ -53,4 +53,4 @@ def test_a_real_run_is_measured_again_but_no_strangers_source_is_built(built, tm
         for part in published.provenance
     ]
     [repeat] = replication.plan(replace(published, provenance=tuple(foreign)), [])
-    assert "no code is built on a bundle's word" in repeat.jobs
+    assert "never builds code just because a bundle names it" in repeat.jobs

@@ -132,7 +132,9 @@ def sampled_with(monkeypatch, error):
 
 def test_a_build_from_before_the_sampler_keeps_its_verdict_and_says_why_nothing_is_named(monkeypatch):
     row = micro(details=sampled_with(monkeypatch, PqlabError("no verb sample")))
-    assert wording.gains_text(row).endswith("could not be sampled: an earlier pqlab made one of the builds.")
+    assert wording.gains_text(row).endswith(
+        "could not be sampled: an earlier version of pqlab made one of the builds."
+    )
 
 
 def test_a_wrong_answer_while_sampling_is_held_against_its_side(monkeypatch):

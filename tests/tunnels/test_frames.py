@@ -141,10 +141,10 @@ def test_what_cannot_be_sent_is_skipped_with_the_remedy(measure, name, more, sai
 @pytest.mark.parametrize(
     ("given", "said"),
     [
-        ({"frames": "63"}, '"63" is no frame size'),
-        ({"frames": "64,big"}, '"big" is no frame size'),
+        ({"frames": "63"}, '"63" is not a frame size'),
+        ({"frames": "64,big"}, '"big" is not a frame size'),
         ({"frames": "64", "generator": "iperf3"}, "iperf3 needs a UDP load"),
-        ({"frames": "imix", "load": "1Mbit/s"}, "has no imix"),
+        ({"frames": "imix", "load": "1Mbit/s"}, "cannot send imix"),
         ({"frames": "64", "mss": "500"}, "takes no mss"),
         ({"frames": "64", "search": "fast"}, "'quick' or 'csit'"),
         ({"generator": "trex", "search": "csit", "load": "1Mbit/s"}, "finds its own load"),

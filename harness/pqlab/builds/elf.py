@@ -35,19 +35,19 @@ def is_elf(path: Path) -> bool:
 
 def read(path: Path) -> Elf:
     if not is_elf(path):
-        raise InputError(f"{path}: this is no shared library for Linux.")
+        raise InputError(f"{path}: this is not a shared library for Linux.")
     packages.require({"readelf": "binutils"})
     command = ["readelf", "--wide", "--dynamic", "--dyn-syms", "--use-dynamic", "--syms", str(path)]
     text = LocalHost().run(command, timeout=60, env={"LC_ALL": "C"}, check=False).stdout.decode("latin-1")
     if "(SYMTAB)" not in text:
-        raise InputError(f"{path}: this is no shared library, or it is damaged.")
+        raise InputError(f"{path}: this is not a shared library, or it is damaged.")
 
     def entries(tag: str) -> list[str]:
         return re.findall(rf"\((?:{tag})\) .*?\[(.*)\]$", text, re.MULTILINE)
 
     name = next(iter(entries("SONAME")), path.name)
     if "/" in name or name in ("", ".", ".."):
-        raise InputError(f'{path}: its soname "{name}" is no plain name of a file.')
+        raise InputError(f'{path}: its soname "{name}" is not a plain file name.')
     functions, imports = set(), set()
     for kind, binding, section, symbol in _SYMBOL.findall(text):
         if section == "UND":

@@ -31,7 +31,7 @@ def identified(build: Build, platform: Platform) -> Build:
     for name, sha256 in build.shared_libraries.items():
         if found.get(name) != sha256:
             raise UnavailableError(
-                f"{build} does not load its own copy of {name} alone on {platform.name}.",
+                f"{build} loads a different {name} on {platform.name} than the copy in pqlab's cache.",
                 "Unset LD_PRELOAD there, and see /etc/ld.so.preload.",
             )
     # A failed check stays with the library's code, and the C library is no part of that.

@@ -133,7 +133,7 @@ def _key(path: Path) -> SigningKey:
     except (ValueError, UnsupportedAlgorithm):
         raise InputError(f"{path}: it holds no private key that can be read, as PEM or as DER.") from None
     if not algorithm_of(key):
-        raise InputError(f"{path}: this is no RSA, ECDSA, EdDSA or ML-DSA key.")
+        raise InputError(f"{path}: this is not an RSA, ECDSA, EdDSA or ML-DSA key.")
     return cast(SigningKey, key)
 
 

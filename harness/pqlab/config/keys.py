@@ -30,7 +30,7 @@ def _post_quantum(kind: algorithms.AlgorithmKind) -> AfterValidator:
     def canonical(name: str) -> str:
         if algorithms.canonical(name) not in known:
             what = "KEM" if kind == "kem" else kind
-            raise ValueError(f'"{name:.40}" is no post-quantum {what}. {suggest(name, known)}')
+            raise ValueError(f'"{name:.40}" is not a post-quantum {what}. {suggest(name, known)}')
         return algorithms.canonical(name)
 
     return AfterValidator(canonical)
@@ -92,7 +92,7 @@ class Ppk(Model):
         if bool(self.a) != bool(self.b):
             raise ValueError('give both key managers, "a" and "b", or neither for the simulator')
         if self.a and "key_rate" in self.model_fields_set:
-            raise ValueError('"key_rate" is the simulator\'s, and real key managers have their own')
+            raise ValueError('"key_rate" is only for the simulator: real key managers have their own rate')
         return self
 
     def resolved(self) -> dict[str, Any]:

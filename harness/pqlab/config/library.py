@@ -55,7 +55,9 @@ class LibraryAlgorithm(Code):
     @model_validator(mode="after")
     def _has_kind(self) -> Self:
         if self.resolved_kind not in ("kem", "signature"):
-            raise ValueError(f'"{self.name}" is no KEM or signature that pqlab knows, so it needs a kind')
+            raise ValueError(
+                f'"{self.name}" is not a KEM or a signature that pqlab knows, so it needs a kind'
+            )
         if self.functions and (other := sorted(self.model_fields_set & {"header", "prefix"})):
             raise ValueError(f'"functions" has the whole names, so it takes no "{other[0]}"')
         return self
@@ -105,5 +107,5 @@ class LibraryFile(Code):
             raise ValueError(f'api "{self.api}" has no use for the key "{unused[0]}"')
         names = [algorithm.name for algorithm in self.algorithm]
         if twice := [name for name in names if names.count(name) > 1]:
-            raise ValueError(f'the algorithm "{twice[0]}" is there twice')
+            raise ValueError(f'the algorithm "{twice[0]}" is listed twice')
         return self

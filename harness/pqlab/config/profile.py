@@ -30,7 +30,7 @@ class Meter(Model):
     @model_validator(mode="after")
     def _has_its_keys(self) -> Self:
         if (self.unit == "uJ") != (self.wraps_at is not None):
-            raise ValueError('a meter has "wraps_at" if its unit is "uJ", and only then')
+            raise ValueError('a meter with the unit "uJ" needs "wraps_at", and no other meter takes it')
         if bool(self.labels) != bool(self.label_file):
             raise ValueError('a meter has both "labels" and "label_file", or neither')
         return self

@@ -131,7 +131,9 @@ def _decode(place: object, text: str, position: int, pairs: Pairs | None) -> tup
     except RecursionError:
         raise too_deep(place) from None
     except UnicodeEncodeError:
-        raise InputError(f"{place}: not valid JSON: a \\u escape in it is half of a pair.") from None
+        raise InputError(
+            f"{place}: not valid JSON: a \\u escape in it is only half of a surrogate pair."
+        ) from None
     except ValueError:
         raise InputError(f"{place}: its JSON has a number with thousands of digits.") from None
     return document, end

@@ -86,10 +86,14 @@ class Layer(Model):
             raise ValueError('"ppk_exchange" needs a "ppk"')
         if self.swanctl:
             if misplaced := self.model_fields_set - {"between", "swanctl"}:
-                raise ValueError(f'a layer with "swanctl" takes no "{min(misplaced)}": its files say that')
+                raise ValueError(
+                    f'a layer with "swanctl" takes no "{min(misplaced)}": the swanctl.conf files set that'
+                )
         elif self.existing:
             if misplaced := self.model_fields_set - {"existing"}:
-                raise ValueError(f'a layer with "existing" takes no "{min(misplaced)}": it is up already')
+                raise ValueError(
+                    f'a layer with "existing" takes no "{min(misplaced)}": the tunnel is up already'
+                )
         elif self.rapid:
             if misplaced := self.model_fields_set - {"between", "esp", "rapid"}:
                 raise ValueError(f'a layer with "rapid" takes no "{min(misplaced)}"')
@@ -102,7 +106,9 @@ class Layer(Model):
             raise ValueError('Blowfish is obsolete, and only a layer with "rapid" takes it')
         elif self.commands:
             if misplaced := self.model_fields_set & {"ike", "auth", "ppk", "offload", "tls"}:
-                raise ValueError(f'a layer with "commands" takes no "{min(misplaced)}": they configure it')
+                raise ValueError(
+                    f'a layer with "commands" takes no "{min(misplaced)}": your commands configure the tunnel'
+                )
         elif self.tls:
             if misplaced := self.model_fields_set & {"ike", "auth", "ppk", "udp"}:
                 raise ValueError(f'a layer with "tls" takes no "{min(misplaced)}": it has no IKE')

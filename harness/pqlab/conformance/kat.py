@@ -116,7 +116,10 @@ def _refuse(implementation: Implementation, tally: Tally, first: Replayed, own: 
     if other:
         fault += f": it is {other}"
     elif own:
-        fault += ". Its source's own digest proves nothing, so give a changed algorithm a name of its own"
+        fault += (
+            ". A digest that comes with the source proves nothing."
+            " If you changed the algorithm on purpose, give it a name of its own"
+        )
     tally.count("the first record of the KAT file", fault)
 
 

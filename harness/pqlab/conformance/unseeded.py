@@ -26,7 +26,9 @@ def check(implementation: Implementation, specimen: Specimen) -> tuple[Tally, Ve
     if len(tallies) == len(versions.names(implementation.algorithm)):
         return min(tallies, key=lambda tally: len(tally.failures)), None
     tally = Tally("reference")
-    tally.skipped["no pinned library could be built that has each known version of it"] += 1
+    tally.skipped[
+        "the pinned libraries with the known versions of this algorithm could not all be built"
+    ] += 1
     return tally, None
 
 

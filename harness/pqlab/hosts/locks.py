@@ -29,7 +29,7 @@ def hold(names: Iterable[str], *, shared: Iterable[str] = ()) -> Iterator[None]:
             try:
                 fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
             except BlockingIOError:
-                log.info("Waiting for another pqlab, which is at work on %s", name)
+                log.info("Waiting for another pqlab, which is using %s", name)
                 fcntl.flock(descriptor, mode)
             _held.append(descriptor)
             held.callback(_held.remove, descriptor)

@@ -95,7 +95,7 @@ def _context(end: KeyManager) -> ssl.SSLContext:
     try:
         context.load_verify_locations(end.ca)
     except OSError:
-        raise InputError(f"{end.ca}: this is no certificate in PEM.") from None
+        raise InputError(f"{end.ca}: this is not a certificate in PEM.") from None
     try:
         context.load_cert_chain(end.certificate, end.private_key, password="")  # It never prompts.
     except OSError:

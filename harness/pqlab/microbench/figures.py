@@ -173,7 +173,7 @@ class Figures:
         for rank, interval in zip(PERCENTILES, pooled, strict=True):
             blank = in_metric(cost, f"{cost.metric}_p{rank}", details={"inputs": inputs, **doubts([cost])})
             if inputs < (needed := _INPUTS_PAST_A_PERCENTILE * 100 // (100 - rank)):
-                why = f"it takes {needed} inputs, and there were {inputs}"
+                why = f"this percentile needs {needed} inputs, and there were {inputs}"
                 yield skipped(replace(blank, samples=()), f"{why}; raise --time-limit, or give --count")
             else:
                 samples = self._samples(cell, [float(np.percentile(group, rank)) for group in groups])

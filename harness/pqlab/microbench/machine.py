@@ -101,7 +101,7 @@ def troubles(facts: Facts) -> Iterator[tuple[str, str]]:
         command = facts.get("tuning", "cpupower frequency-set -g performance")
         yield (
             f"the {facts['governor']} governor moves the clock between {low} and {high} MHz,"
-            " and the figures with it",
+            " so the figures may move too",
             f"Run there: sudo {command}. Or set `tune = true` in the lab file, for each run alone.",
         )
     if "why_no_pmu" in facts and "Permission denied" in facts["why_no_pmu"]:

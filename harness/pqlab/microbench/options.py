@@ -12,12 +12,19 @@ from pqlab.config.validation import Model, PlainSeconds, Share
 
 NameList = Annotated[list[str], Commas]
 Builds = Annotated[
-    NameList, Flag("B", "LIBRARY[:VARIANT][@SOURCE], once for each, or all. [default: liboqs]", "build")
+    NameList,
+    Flag(
+        "B",
+        "A build, as LIBRARY[:VARIANT][@SOURCE], or all. Repeat it for several. [default: liboqs]",
+        "build",
+    ),
 ]
-Platforms = Annotated[NameList, Flag("P", "Where to measure. [default: local]", "platform")]
+Platforms = Annotated[
+    NameList, Flag("P", "The platform to measure on. Repeat it for several. [default: local]", "platform")
+]
 CounterName = Annotated[
     Annotated[lab.Counter, Lower] | None,
-    Flag("NAME", "pmu, calibrated, tsc or clock. [default: pmu, or else calibrated]"),
+    Flag("NAME", "What counts the cost: pmu, calibrated, tsc or clock. [default: pmu, or else calibrated]"),
 ]
 Margin = Annotated[Share, Field(gt=0, lt=1)]
 TimeLimit = Annotated[PlainSeconds, Field(gt=0)]
@@ -27,7 +34,8 @@ class BuildOptions(Model):
     cc: Annotated[str | None, Flag("COMPILER", "The libraries' C compiler. [default: $CC]")] = None
     cflags: Annotated[str | None, Flag("FLAGS", "More compiler flags. [default: $CFLAGS]")] = None
     cmake_options: Annotated[
-        list[str], Flag("-DNAME=VALUE", "An option for liboqs's CMake, once for each.", "cmake-option")
+        list[str],
+        Flag("-DNAME=VALUE", "An option for a library's CMake. Repeat it for several.", "cmake-option"),
     ] = []
 
     @property

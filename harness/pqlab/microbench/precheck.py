@@ -87,7 +87,7 @@ def precheck(
 
 def _why_it_only_verifies(implementation: Implementation) -> str:
     if algorithms.is_only_verified(implementation.algorithm):
-        return "so tall a tree takes minutes or hours to make, so only verification is timed"
+        return "a tree of this height takes minutes or hours to make, so only verification is timed"
     return f"{implementation.build.library} only verifies it"
 
 

@@ -61,7 +61,7 @@ def check(before: ThrottleReading, after: ThrottleReading) -> Check | None:
     total = len(before.held_back) + len(before.steady)
     if not total:
         return None
-    detail = signs[0] if signs else "no sign of it, before or after"
+    detail = signs[0] if signs else "no sign of throttling, before or after"
     if signs and before.celsius and after.celsius:
         detail += f", at {before.celsius:.0f} °C and then {after.celsius:.0f} °C"
     verdict: CheckVerdict = "fail" if signs else "pass"

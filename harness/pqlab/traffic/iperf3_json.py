@@ -82,7 +82,9 @@ def flow(run: Any, direction: Direction) -> Flow:
         if both_ways and not any(name.endswith(BACK) for name in run["end"]):
             raise UntoldError("one direction's sums were lost when the file was saved again.")
         if direction == "reverse" and "accepted_connection" in run["start"]:
-            raise UntoldError("the server sent, and is not told what arrived.", "The client's file says.")
+            raise UntoldError(
+                "the server was the sender, and is not told how much arrived.", "The client's file says."
+            )
         return _flow(run, direction, suffix(run, direction))
 
 

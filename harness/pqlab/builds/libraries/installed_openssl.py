@@ -34,7 +34,9 @@ def find(
         replace(each, version=_text(each, rb"\0OpenSSL (\d+\.\d+\.\d+)\S* +\d+ \w+ \d{4}")) for each in found
     ]
     if version(found)[:1] != (major,):
-        raise UnsuitedError(f"{found[0].origin} is no OpenSSL {major}, which this machine has the headers of")
+        raise UnsuitedError(
+            f"{found[0].origin} is not OpenSSL {major}, the version of this machine's headers"
+        )
     return found
 
 

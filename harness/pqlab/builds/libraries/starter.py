@@ -102,7 +102,7 @@ def _table(found: _Found, name: str | None) -> list[str]:
             f'name = "{_PLACEHOLDERS[found.kind]}"  # A guess: its symbols do not name the algorithm.'
         )
     if name and name not in LENGTHS:
-        lines.append('header = "api.h"  # Its name does not settle the lengths of its keys.')
+        lines.append('header = "api.h"  # The name does not tell pqlab the lengths of the keys.')
     if found.functions:
         lines.append(f"functions = {json.dumps(found.functions)}")
     elif found.prefix:

@@ -36,7 +36,9 @@ class Vendor(NistLibrary):
         named = distinct(name for table in (file, *file.algorithm) for name in table.shared_libraries)
         if source == SYSTEM and (not named or self._linking.shared or "/" in "".join(named)):
             remedy = 'List them all by name, as in shared_libraries = ["libacme.so.1"].'
-            raise InputError(f"{path}: the source system takes shared libraries that are installed.", remedy)
+            raise InputError(
+                f"{path}: the source `system` takes only shared libraries that are installed.", remedy
+            )
         self._installed = named if source == SYSTEM else []
         self.shared_files = [] if self._installed else [*self._find(named), *self._linking.shared]
         for shared in self.shared_files:
@@ -95,7 +97,9 @@ class Vendor(NistLibrary):
         ):
             return self._find([algorithm.header])[0]
         if not is_known:
-            problem = f'{self._path}: the name "{algorithm.name}" does not settle the lengths of its keys.'
+            problem = (
+                f'{self._path}: the name "{algorithm.name}" does not tell pqlab the lengths of its keys.'
+            )
             raise InputError(problem, "Give it a `header` that declares them and its functions.")
         return declarations.header(algorithm)
 
@@ -139,7 +143,9 @@ class Vendor(NistLibrary):
                 problem = (
                     f"{self._path}, {algorithm.name}: {shared[0].elf.name} has no function {lacking[0]}."
                 )
-                raise InputError(problem, f"To see those that it has, give --build {shared[0].origin}.")
+                raise InputError(
+                    problem, f"To see the functions that it has, give --build {shared[0].origin}."
+                )
 
 
 def matching(patterns: Sequence[str], folder: Path, library_file: Path) -> list[Path]:

@@ -53,7 +53,9 @@ def is_provided(emulator: Emulator) -> bool:
 
 def provide(emulator: Emulator) -> None:
     def make(folder: Path) -> None:
-        log.info("Getting a QEMU that can count, from Debian %s (once, in under a minute)", _SUITE)
+        log.info(
+            "Getting a QEMU that can count instructions, from Debian %s (once, in under a minute)", _SUITE
+        )
         architecture = debian.architecture_of(platform.machine())
         debian.unpack(folder / "root", architecture, ["qemu-user"], suite=_SUITE)
         for program in folder.glob("root/usr/bin/qemu-*"):
@@ -71,7 +73,7 @@ def version(emulator: Emulator) -> str:
 def why_no_counts(emulator: Emulator) -> str | None:
     if "-plugin" in _ask(*command(emulator), "-h"):
         return None
-    return f"{emulator.program} has no plugins, and cannot count. Build QEMU with --enable-plugins."
+    return f"{emulator.program} needs plugins to count instructions. Build QEMU with --enable-plugins."
 
 
 def plugin(emulator: Emulator) -> Path:

@@ -25,7 +25,7 @@ def path() -> Path:
         return OWN
 
     def make(folder: Path) -> None:
-        log.info("Getting Debian's present keys, which this machine's debian-archive-keyring lacks")
+        log.info("Getting Debian's current signing keys, which this machine's debian-archive-keyring lacks")
         _download(folder / "keyring.deb")
         LocalHost(folder).run(["dpkg-deb", "--extract", "keyring.deb", "package"], timeout=_SECONDS)
         newer = (folder / "package" / OWN.relative_to("/")).read_bytes()

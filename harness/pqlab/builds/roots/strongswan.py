@@ -67,7 +67,9 @@ def _entry(machine: str) -> str:
 
 def _make(folder: Path, machine: str) -> None:
     packages.require(needs(machine))
-    log.info("Making a root with strongSwan 6, from Debian %s (once, in about a minute)", debian.SUITE)
+    log.info(
+        "Making a root file system with strongSwan 6, from Debian %s (once, in about a minute)", debian.SUITE
+    )
     architecture, tree = debian.architecture_of(machine), folder / "root"
     versions = debian.unpack(tree, architecture, PACKAGES, source="strongswan")
     source = next(folder.glob("strongswan_*.orig.tar.bz2"))

@@ -49,7 +49,7 @@ class Observed:
 
     def checks(self) -> list[Check]:
         most, allowed = self._most("sas"), self.settings.window + OUTBOUND + _CONTROL_SAS
-        piled = [f"a kernel held {most} SAs, where {allowed} are the most"] if most > allowed else []
+        piled = [f"a kernel held {most} SAs, and at most {allowed} are allowed"] if most > allowed else []
         return [self._rotated(), judged("sas-bounded", piled, f"no kernel held more than {most} SAs")]
 
     def _rotated(self) -> Check:
@@ -58,7 +58,7 @@ class Observed:
         if seen:
             return judged(CHECK, [], said)
         if self.settings.data_per_key_bit or self.grown("stalls") or self.seconds < 20 * self.settings.rotate:
-            return not_made(CHECK, "too few keys fell within the load")
+            return not_made(CHECK, "too few keys were changed while the load ran")
         return judged(CHECK, [said], "")
 
     def _periods(self) -> list[Reading]:

@@ -112,7 +112,7 @@ def _is_root(survey: MachineSurvey) -> bool:
 def _lacks_address(end: InnerEnd, survey: MachineSurvey) -> Iterator[Diagnosis]:
     own = [ip_interface(line.split()[3]).ip for line in survey.told("address")]
     if end.inner not in own:
-        remedy = f"Give one of its own that the tunnel protects. It has {', '.join(map(str, own)) or 'none'}."
+        remedy = f"Give an address that the tunnel protects. It has {', '.join(map(str, own)) or 'none'}."
         yield Diagnosis("Address", f"it does not have the address {end.inner}", remedy)
 
 

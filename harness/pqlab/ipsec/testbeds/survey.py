@@ -83,7 +83,7 @@ class MachineSurvey:
             return None
         return Diagnosis(
             "Routing",
-            "its kernel has no policy routing (`ip rule`), as JetPack 6's has not",
+            "its kernel has no policy routing (`ip rule`), which JetPack 6 leaves out",
             "Use a kernel with CONFIG_IP_ADVANCED_ROUTER and CONFIG_IP_MULTIPLE_TABLES.",
         )
 

@@ -57,7 +57,7 @@ class MachinePort:
         elif not only_listens and (master := self.survey.master_of(self.interface)):
             yield _enslaved(self.interface, master)
         elif needs_address and not self.addresses:
-            remedy = "Give it one, on the machine or in the lab file."
+            remedy = "Give the interface an address, on the machine or in the lab file."
             yield Diagnosis("Interface", f"{self.interface} has no address", remedy)
         for address in self.lacking.values():
             if route := self.survey.route_displaced_by(address, self.interface):

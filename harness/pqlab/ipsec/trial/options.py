@@ -33,7 +33,7 @@ def _frames(value: Any) -> tuple[int | str, ...]:
     words = [word.removesuffix("b").strip() for word in listed(value)]
     for word in words:
         if word != "imix" and not (word.isdecimal() and len(word) < 5 and 64 <= int(word) <= 9234):
-            raise ValueError(f'"{word:.20}" is no frame size. Give bytes, from 64 to 9234, or imix')
+            raise ValueError(f'"{word:.20}" is not a frame size. Give bytes, from 64 to 9234, or imix')
     return tuple(dict.fromkeys(word if word == "imix" else int(word) for word in words))
 
 
@@ -50,48 +50,62 @@ Octet = Annotated[int, BeforeValidator(_any_base), Field(ge=0, le=255)]
 class TrialOptions(Model):
     """iperf3 takes whole seconds, up to a day."""
 
-    seconds: Annotated[int, Field(ge=1, le=86_400), Flag("N", "One trial's length. [default: 3]")] = 3
+    seconds: Annotated[int, Field(ge=1, le=86_400), Flag("N", "The seconds of one trial. [default: 3]")] = 3
     trials: Annotated[
-        int, Field(ge=1, le=10_000), Flag("N", "How many of each scenario. [default: 5, or 2 searches]")
+        int,
+        Field(ge=1, le=10_000),
+        Flag("N", "The number of trials of each scenario. [default: 5; for a search, 2]"),
     ] = 5
     measure: list[str] = []  # The command knows the words, from the measurements' trials.
-    generator: Annotated[LowerWord | None, Flag("G", "iperf3, tcpreplay or trex. [default: iperf3]")] = None
+    generator: Annotated[
+        LowerWord | None,
+        Flag("G", "The program that sends the load: iperf3, tcpreplay or trex. [default: iperf3]"),
+    ] = None
     load: Annotated[
         Annotated[BitRate, Field(ge=1000.0, le=MAX_RATE)] | None,
-        Flag("50Mbit/s", "Offer this much payload, by default as UDP."),
+        Flag("50Mbit/s", "Send payload at this fixed rate. Without --measure, it is sent as UDP."),
     ] = None
     frames: Annotated[
         tuple[int | Literal["imix"], ...],
         BeforeValidator(_frames),
-        Flag("64,imix", "Find NDR and PDR at each frame size; or offer the --load in them."),
+        Flag(
+            "64,imix",
+            "Search for the no-drop rate at each of these frame sizes. With --load, send that load.",
+        ),
     ] = ()
     search: Annotated[
         Literal["quick", "csit"],
         Lower,
-        Flag("S", "The criteria for NDR and PDR: quick or csit. [default: quick]"),
+        Flag("S", "How many trials a search takes to judge a load: quick or csit. [default: quick]"),
     ] = "quick"
     direction: Annotated[
         Literal["forward", "reverse", "both"],
         Lower,
-        Flag("D", "forward, reverse or both. [default: forward]"),
+        Flag("D", "Which way the load goes: forward (from A to B), reverse or both. [default: forward]"),
     ] = "forward"
-    streams: Annotated[int, Field(ge=1, le=128), Flag("N", "Parallel flows. [default: 1]")] = 1
-    omit: Annotated[int, Field(ge=0, le=600), Flag("N", "Seconds of TCP to run first, and not count.")] = 0
+    streams: Annotated[int, Field(ge=1, le=128), Flag("N", "The number of parallel flows. [default: 1]")] = 1
+    omit: Annotated[
+        int, Field(ge=0, le=600), Flag("N", "Run TCP for this many seconds before measuring.")
+    ] = 0
     mss: Annotated[int | None, Field(ge=88, le=9216), Flag("BYTES", "TCP's maximum segment size.")] = None
     tos: Annotated[Octet | None, Flag("0x08", "The load's type of service.")] = None
     congestion: Annotated[
         str | None, Field(pattern=r"^\w{1,15}$"), Flag("NAME", "TCP's congestion control, such as cubic.")
     ] = None
     tunnels: Annotated[
-        int | None, Field(ge=1, le=10_000), Flag("N", "Bring up this many at once, load them and rekey them.")
+        int | None,
+        Field(ge=1, le=10_000),
+        Flag("N", "Bring up this many tunnels together, load them, and rekey them all."),
     ] = None
     concurrency: Annotated[
         int | None,
         Field(ge=1, le=256),
-        Flag("N", "Handshakes under way at a time. [default: 16 for --tunnels; raised for capacity]"),
+        Flag("N", "Handshakes under way at a time. [default: 16 for --tunnels; for capacity, as needed]"),
     ] = None
     cores: Annotated[
-        int | None, Field(ge=1, le=1024), Flag("N", "The responder's cores, for capacity. [default: 1]")
+        int | None,
+        Field(ge=1, le=1024),
+        Flag("N", "With --measure capacity: how many cores the responder gets. [default: 1]"),
     ] = None
     # These take the place of a scenario's own [link].
     rate: Annotated[Rate | None, Flag("100Mbit/s", "Shape the link to this rate.")] = None
@@ -100,11 +114,21 @@ class TrialOptions(Model):
     jitter: Annotated[Delay | None, Flag("1ms", "How much that delay varies.")] = None
     loss: Annotated[Loss | None, Flag("1%", "The share of packets that the link loses.")] = None
     # And these, of its other settings.
-    family: Annotated[IpFamily | None, Flag("F", "ipv4 or ipv6.")] = None
-    inner_mtu: Annotated[InnerMtu | None, Flag("HOW", "fitted to each layer, or left at its default.")] = None
-    rotate: Annotated[KeyPeriod | None, Flag("200ms", "Renew each PPK, TLS or rapid key this often.")] = None
-    window: Annotated[Window | None, Flag("50", "The SAs at a rapidly rekeyed receiver.")] = None
-    key_source: Annotated[LowerWord | None, Flag("S", "Take keys from random, broker or etsi014.")] = None
+    family: Annotated[IpFamily | None, Flag("F", "The version of IP: ipv4 or ipv6.")] = None
+    inner_mtu: Annotated[
+        InnerMtu | None,
+        Flag("HOW", "The MTU inside each tunnel: fitted (so that nothing is fragmented) or default."),
+    ] = None
+    rotate: Annotated[
+        KeyPeriod | None,
+        Flag("200ms", "Change the key this often, in each layer that has ppk, tls or rapid."),
+    ] = None
+    window: Annotated[
+        Window | None, Flag("50", "With rapid rekeying: the number of SAs that the receiver holds.")
+    ] = None
+    key_source: Annotated[
+        LowerWord | None, Flag("S", "Where PPKs and rapid keys come from: random, broker or etsi014.")
+    ] = None
     certificate: Annotated[
         CertificateAlgorithm | None, Flag("ALGORITHM", "Authenticate with certificates, such as RSA-3072.")
     ] = None

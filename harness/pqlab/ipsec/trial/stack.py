@@ -101,7 +101,9 @@ class TunnelStack:
             self.context.keep(file, pcap)
             packets.extend(found := capture.read(pcap))
             if self.keyings and len(found) >= limit:
-                why = f"{file} was full at {limit:,} packets, so only the counters speak for what came after"
+                why = (
+                    f"{file} was full at {limit:,} packets, so later packets were only counted, not captured"
+                )
                 self.outcome.checks.append(not_made("capture-whole", why))
 
         with contextlib.ExitStack() as running:

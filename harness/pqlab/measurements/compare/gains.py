@@ -47,7 +47,9 @@ def sampled(
         raise
     except PqlabError as error:
         is_old = str(error) == "no verb sample"
-        return {"why_no_gains": "an earlier pqlab made one of the builds" if is_old else str(error)}
+        return {
+            "why_no_gains": "an earlier version of pqlab made one of the builds" if is_old else str(error)
+        }
 
 
 def counted(base: TaskCounts, new: TaskCounts) -> Facts:

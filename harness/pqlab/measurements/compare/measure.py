@@ -176,7 +176,7 @@ def _timed(row: _Row, comparison: PairedComparison) -> Iterator[Record]:
 def _gains(row: _Row, comparison: PairedComparison, judgement: PairedJudgement) -> Facts:
     if judgement.verdict != "slower":
         return {}
-    log.info("It is slower. Sampling which functions gained the time")
+    log.info("The new build is slower. Sampling which functions gained the time")
     ratio, time_limit = judgement.ratio.value, comparison.terms.time_limit
     return gains.sampled(row.sides, row.task, ratio, time_limit, comparison.seed)
 

@@ -20,12 +20,17 @@ from pqlab.model.records import Check, Provenance, Record, Result
 
 
 class Options(BuildOptions):
-    base: Annotated[str, Argument("LIBRARY[:VARIANT][@SOURCE]")]
-    new: Annotated[str, Argument("LIBRARY[:VARIANT][@SOURCE]")]
-    algorithms: Annotated[NameList, Argument("[default: ML-KEM, Kyber, ML-DSA, Dilithium and Falcon]")] = []
-    platform: Annotated[str, Flag("P", "Where to measure. [default: local]")] = platforms.DEFAULT
+    base: Annotated[str, Argument("The build to compare with, as LIBRARY[:VARIANT][@SOURCE].")]
+    new: Annotated[str, Argument("The build to judge, written in the same way.")]
+    algorithms: Annotated[
+        NameList,
+        Argument("Algorithms, families or globs. [default: ML-KEM, Kyber, ML-DSA, Dilithium, Falcon]"),
+    ] = []
+    platform: Annotated[str, Flag("P", "The platform to measure on. [default: local]")] = platforms.DEFAULT
     threshold: Annotated[Margin, Flag("SHARE", "The smallest change that matters. [default: 1%]")] = 0.01
-    time_limit: Annotated[TimeLimit, Flag("TIME", "The most for one operation. [default: 5s]")] = 5.0
+    time_limit: Annotated[
+        TimeLimit, Flag("TIME", "The longest time to spend on one operation. [default: 5s]")
+    ] = 5.0
     counter: CounterName = None
 
 

@@ -36,7 +36,7 @@ def check(examined: Sequence[Examined]) -> Iterator[Check]:
                 tallies[owner].skipped[f"with {peer.implementation}: the fault is that build's"] += 1
     for one, tally in tallies.items():
         if len(examined) == 1:
-            tally.skipped["it takes a second build with the algorithm"] += 0
+            tally.skipped["this check needs a second build with the algorithm"] += 0
         tally.about = f"its keys, with {', '.join(partners[one])}"
         tally.cases = hashlib.sha256("\n".join(sorted(partners[one])).encode()).hexdigest()
         yield from tally.checks(one.implementation)

@@ -27,7 +27,7 @@ def check(implementation: Implementation, specimen: Specimen, samples: int, seed
     if implementation.platform.origin != "measured":
         tally.skipped["an emulator's timing is not the hardware's"] += 1
     elif implementation.algorithm.startswith(("ECDH", "SecP")):
-        tally.skipped["random bytes are no point on its curve"] += 1
+        tally.skipped["the test needs random ciphertexts, and random bytes are not a point on the curve"] += 1
     else:
         try:
             _judge(tally, *_measure(implementation, specimen, samples, seed))

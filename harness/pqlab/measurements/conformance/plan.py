@@ -31,7 +31,8 @@ log = logging.getLogger(__name__)
 
 class Options(BuildOptions):
     algorithms: Annotated[
-        NameList, Argument("Names, families or globs. [default: ML-KEM, Kyber, ML-DSA, Dilithium, Falcon]")
+        NameList,
+        Argument("Algorithms, families or globs. [default: ML-KEM, Kyber, ML-DSA, Dilithium, Falcon]"),
     ] = []
     builds: Builds = []
     platforms: Platforms = []
@@ -41,7 +42,7 @@ class Options(BuildOptions):
         Flag("PATH", "ACVP, Wycheproof or .rsp files, or folders of them, in place of the default vectors."),
     ] = []
     out: Annotated[
-        Path | None, Flag("DIR", "Where responses to ACVP prompts go. [default: reports/out/RUN]")
+        Path | None, Flag("DIR", "The folder for the responses to ACVP prompts. [default: reports/out/RUN]")
     ] = None
     leaks: Annotated[bool, Flag(None, "Also test decapsulation for timing leaks.")] = False
     leak_samples: Annotated[
@@ -53,7 +54,12 @@ class Options(BuildOptions):
         bool, Flag(None, "Show a failed key-check or signature-check, but do not fail the command for it.")
     ] = False
     scenarios: Annotated[
-        NameList, Flag("S", 'Mark this scenario, or "all", against the policies.', "scenario")
+        NameList,
+        Flag(
+            "S",
+            'Show which policies, such as CNSA 2.0, this scenario meets. "all" takes every one.',
+            "scenario",
+        ),
     ] = []
 
 

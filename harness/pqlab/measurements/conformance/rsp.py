@@ -22,7 +22,9 @@ _MAY_HEDGE = ("ML-DSA", "Dilithium")
 def check(implementation: Implementation, file: KatFile, version: Version | None) -> Tally:
     """A record is made again from its seed, and its own ciphertext or signature is opened."""
     if file.kind != implementation.kind:
-        raise InputError(f"{file.name}: its records are a {file.kind}'s, and {file.algorithm} is none.")
+        raise InputError(
+            f"{file.name}: its records are for a {file.kind}, and {file.algorithm} is not a {file.kind}."
+        )
     tally = Tally("kat", file.name, cases=_identity(file))
     tally.skipped.update([*file.unusable, *file.malformed])
     if not file.records:

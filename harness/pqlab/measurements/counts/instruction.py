@@ -21,7 +21,7 @@ def require_use(executed: Trace) -> None:
     if not count or executed.calls[_USER] != count:
         raise PqlabError("the build is meant to use the Keccak instruction, and did not.")
     if executed.calls[_ROUNDS] > count:
-        raise PqlabError("the build ran Keccak permutations apart from the Keccak instruction.")
+        raise PqlabError("the build ran Keccak permutations outside the Keccak instruction.")
 
 
 def priced(executed: Trace, cost: int) -> Trace:

@@ -38,7 +38,7 @@ def tracing(platform: Platform, executable: Path) -> Iterator[tuple[Driver, list
     functions = symbols.read(executable, platform.architecture).functions
     starts = {function.name: function.start for function in functions}
     if not set(_MARKERS.values()) <= set(starts):
-        raise UnavailableError(f"{executable} has no symbols to count by.")
+        raise UnavailableError(f"{executable} has no symbols, which pqlab needs to count its instructions.")
     traces: list[Trace] = []
     with tempfile.NamedTemporaryFile("r", prefix="pqlab-counts-") as out:
         options = [str(plugin), f"out={out.name}", *(f"{k}={starts[name]:x}" for k, name in _MARKERS.items())]

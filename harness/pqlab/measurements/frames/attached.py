@@ -48,7 +48,9 @@ def _trex(context: TrialContext, record: Recorder) -> AttachedGenerator:
     """Beside the hosts, whose place it takes during the load."""
     settings, gateways = context.topology.trex, context.topology.gateways
     if not settings:
-        raise UnavailableError("this testbed has no TRex.", "Give it one in the lab file, or use tcpreplay.")
+        raise UnavailableError(
+            "this testbed has no TRex.", "Give the testbed a TRex in the lab file, or use tcpreplay."
+        )
     if not context.layout.levels[-1].is_ours:
         raise UnavailableError(
             "this scenario runs between the hosts' own addresses, so TRex would be handed their other "

@@ -200,7 +200,9 @@ class Udp(_Loaded):
         if options.sends_frames or not options.frames:
             return plain
         if "imix" in options.frames or not (options.load and plain):
-            raise InputError("iperf3 needs a UDP load for frames, and has no imix.", "Use tcpreplay or trex.")
+            raise InputError(
+                "with --frames, iperf3 needs a UDP load, and it cannot send imix.", "Use tcpreplay or trex."
+            )
         return [cls(options, int(frame)) for frame in options.frames]
 
     @property

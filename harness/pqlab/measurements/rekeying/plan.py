@@ -31,7 +31,7 @@ _METRICS = ("deciphered", "out_of_sync", "link_loss", "key_period", "resets")
 _SAFE_OUT_OF_SYNC, _SAFE_STRETCH = 1e-4, 1.01
 _UNSEEN = 3  # The rule of three: what none of n packets met has a share under 3/n, with 95% confidence.
 _TOO_FEW = "too few packets were sent to call a window safe. Give more seconds or runs."
-_NONE_SAFE = "none of these windows is safe at some periods. Try larger ones."
+_NONE_SAFE = "at some periods, none of these windows is safe. Try larger windows."
 _MOST_PACKETS, _MOST_KEYS = 2e7, 2e6  # in one direction of one run, all of which are in memory at once
 
 
@@ -41,25 +41,39 @@ class Options(Model):
     preset: Annotated[
         Literal["short", "paper"],
         Lower,
-        Flag("P", "short (5 runs of 40 s) or paper (30 of 600 s). [default: short]"),
+        Flag("P", "The length: short (5 runs of 40 s) or paper (30 runs of 600 s). [default: short]"),
     ] = "short"
-    runs: Annotated[int, Field(ge=2, le=10_000), Flag("N", "Of each setting, in place of the preset's.")]
-    seconds: Annotated[int, Field(ge=1), Flag("N", "One run's length, in place of the preset's.")]
+    runs: Annotated[
+        int, Field(ge=2, le=10_000), Flag("N", "The number of runs of each setting. It overrides --preset.")
+    ]
+    seconds: Annotated[
+        int, Field(ge=1), Flag("N", "The simulated seconds of one run. It overrides --preset.")
+    ]
     window: Annotated[
-        tuple[Window, ...], Commas, Flag("N,...", "SAs at the receiver. [default: 5,15,40,70]")
+        tuple[Window, ...],
+        Commas,
+        Flag("N,...", "The numbers of SAs at the receiver to try. [default: 5,15,40,70]"),
     ] = (5, 15, 40, 70)
     rotate: Annotated[
-        tuple[KeyPeriod, ...], Commas, Flag("20ms,...", "Key periods. [default: 25, 50, 100 and 200 ms]")
+        tuple[KeyPeriod, ...],
+        Commas,
+        Flag("20ms,...", "The times between keys to try. [default: 25, 50, 100 and 200 ms]"),
     ] = (0.025, 0.05, 0.1, 0.2)
     load: Annotated[
         tuple[Annotated[BitRate, Field(ge=1000.0)], ...],
         Commas,
-        Flag("1Mbit/s,...", "UDP each way. [default: 1, 1.5, 1.7 and 1.9 Mbit/s]"),
+        Flag(
+            "1Mbit/s,...", "The rates of UDP to try, in each direction. [default: 1, 1.5, 1.7 and 1.9 Mbit/s]"
+        ),
     ] = (1e6, 1.5e6, 1.7e6, 1.9e6)
     rate: Annotated[Rate, Flag("2Mbit/s", "The link's rate. [default: 2Mbit/s]")] = 2e6
-    delay: Annotated[Delay, Flag("15ms", "Its delay, each way. [default: 15ms]")] = 0.015
-    jitter: Annotated[Delay, Flag("10ms", "How much that varies. [default: 10ms, or 0 with --delay]")] = 0.01
-    loss: Annotated[Share, Field(le=0.5), Flag("1%", "The share that it loses. [default: 4.875%]")] = 0.04875
+    delay: Annotated[Delay, Flag("15ms", "The link's delay, each way. [default: 15ms]")] = 0.015
+    jitter: Annotated[
+        Delay, Flag("10ms", "How much that delay varies. [default: 10ms, or 0 with --delay]")
+    ] = 0.01
+    loss: Annotated[
+        Share, Field(le=0.5), Flag("1%", "The share of packets that the link loses. [default: 4.875%]")
+    ] = 0.04875
 
     @property
     def link(self) -> dict[str, float]:

@@ -62,7 +62,7 @@ class Recovery(Measure):
     def trial(self, stack: TunnelStack) -> None:
         context, keying = stack.context, stack.keyings[0]
         if not isinstance(keying, RapidKeying):
-            raise UnavailableError('recovery is measured of a layer with "rapid", as rapid-rekey has.')
+            raise UnavailableError('recovery needs a layer with "rapid", as in the scenario rapid-rekey.')
         stack.up()
         with stack.watched():
             self._recover(context, keying, "outage", self._cut_link(context))

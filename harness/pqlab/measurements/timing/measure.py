@@ -113,7 +113,7 @@ def _measure(
             break  # What was measured stands. The watch finds the host lost too, and says so.
         if not calibration.was_too_lax(later):
             break
-        log.info("The core was never alone at first, and now it is. Timing again.")
+        log.info("Another thread shared the core during the first timings. Timing again.")
         calibration = yield from machine.introduce(platform, checked[0].build)
     records = list(_records(sampler, against, figures))
     if any(isinstance(record, Result) and record.is_disturbed for record in records):

@@ -26,7 +26,7 @@ MAX_COUNT = 100_000_000
 
 class Options(BuildOptions):
     algorithms: Annotated[
-        NameList, Argument("Names, families (ML-KEM) or globs, in any letter case.", is_needed=True)
+        NameList, Argument("Algorithms, families (ML-KEM) or globs, in any letter case.", is_needed=True)
     ] = []
     builds: Builds = []
     platforms: Platforms = []
@@ -34,27 +34,32 @@ class Options(BuildOptions):
         NameList,
         Flag(
             "ALGORITHM",
-            "Give each cost as a multiple of this one's, or of none. [default: what it replaces]",
+            "Give each cost as a multiple of this algorithm's. With none, give no multiples."
+            " [default: the classical algorithm that each one replaces]",
         ),
     ] = []
     precision: Annotated[
         Margin, Flag("SHARE", "Measure until the interval is this narrow. [default: 1%]")
     ] = 0.01
     time_limit: Annotated[
-        TimeLimit, Flag("TIME", "The most for one operation of one build. [default: 5s]")
+        TimeLimit, Flag("TIME", "The longest time to spend on one operation of one build. [default: 5s]")
     ] = 5.0
     count: Annotated[
-        int | None, Field(ge=1, le=MAX_COUNT), Flag("N", "Time exactly this many inputs instead.")
+        int | None,
+        Field(ge=1, le=MAX_COUNT),
+        Flag("N", "Time exactly this many inputs, whatever the precision and the time."),
     ] = None
     message_bytes: Annotated[
-        int, Field(ge=0, le=MAX_MESSAGE_BYTES), Flag("N", "The length of what is signed. [default: 32]")
+        int,
+        Field(ge=0, le=MAX_MESSAGE_BYTES),
+        Flag("N", "The length of the message that is signed. [default: 32]"),
     ] = Effort.message_bytes
     keccak_costs: Annotated[
         list[NonNegativeInt],
         Commas,
         Flag(
             "N",
-            "With instruction counts: what a Keccak instruction would cost. [default: 100]",
+            "On an emulator: count a Keccak instruction as this many instructions. [default: 100]",
             "keccak-cost",
         ),
     ] = list(Effort.keccak_costs)

@@ -72,7 +72,7 @@ def spec_of(published: RunRecords, result: Result, own: Sequence[Spec]) -> Spec 
         if spec.name == result.library and _hashes_here(spec) == replication.source_hashes(published, result):
             return replace(spec, variant=result.variant)
     return (
-        "Its source is none that this pqlab pins, and no code is built on a bundle's word."
+        "This pqlab does not pin its source, and never builds code just because a bundle names it."
         " If you trust the source that builds.json describes, get it, and name it with --build."
     )
 

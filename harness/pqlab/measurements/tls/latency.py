@@ -59,7 +59,9 @@ class LatencyTrials:
         for rank, interval in zip(ranks, pooled, strict=True):
             metric = f"time_p{rank}"
             if details["handshakes"] < _FEWEST_FOR[rank] or len(groups) < _FEWEST_TRIALS:
-                why = f"it takes {_FEWEST_FOR[rank]} handshakes in {_FEWEST_TRIALS} trials or more"
+                why = (
+                    f"this percentile needs {_FEWEST_FOR[rank]} handshakes in {_FEWEST_TRIALS} trials or more"
+                )
                 yield self.case.result(OPERATION, metric, status="skipped", reason=f"{why}; see --count")
                 continue
             samples = tuple(map(Sample, (float(np.percentile(group, rank)) for group in groups), times))

@@ -62,58 +62,82 @@ File = Annotated[Path, AfterValidator(_no_key)] | None
 class Options(BuildOptions):
     groups: Annotated[
         NameList,
-        Argument("Names, families (ML-KEM) or globs. [default: X25519 X25519MLKEM768]", "[GROUP]..."),
+        Argument(
+            "Key exchange groups, families (ML-KEM) or globs. [default: X25519 X25519MLKEM768]", "[GROUP]..."
+        ),
     ] = []
     certificates: Annotated[
         NameList,
         Flag(
-            "ALGORITHM", "That of the chain, once for each. [default: ECDSA-P256, ML-DSA-65]", "certificate"
+            "ALGORITHM",
+            "The certificates' algorithm. Repeat it for several. [default: ECDSA-P256, ML-DSA-65]",
+            "certificate",
         ),
     ] = []
     builds: Annotated[
         NameList,
         Flag(
-            "B", "openssl, aws-lc, wolfssl, openssl@system or all; once for each. [default: openssl]", "build"
+            "B",
+            "The TLS library: openssl, aws-lc, wolfssl, openssl@system or all. Repeat it for several."
+            " [default: openssl]",
+            "build",
         ),
     ] = []
     handshakes: Annotated[
         list[Annotated[HandshakeKind, Lower]],
         Commas,
-        Flag("H", "full, resumed, mutual or retry, once for each. [default: full]", "handshake"),
+        Flag(
+            "H",
+            "The kind of handshake: full, resumed, mutual or retry. Repeat it for several. [default: full]",
+            "handshake",
+        ),
     ] = []
     chain: Annotated[File, Flag("FILE", "Your server's own certificates, the leaf first.")] = None
-    key: Annotated[File, Flag("FILE", "That leaf's private key. [default: the chain's file]")] = None
-    ca: Annotated[File, Flag("FILE", "That chain's root, or a bundle that has it.")] = None
+    key: Annotated[File, Flag("FILE", "The private key for --chain. [default: look in the chain's file]")] = (
+        None
+    )
+    ca: Annotated[File, Flag("FILE", "The root certificate for --chain, or a bundle that has it.")] = None
     peer: Annotated[
-        str | None, Flag("B", "The library that witnesses the handshakes, or none. [default: another one]")
+        str | None,
+        Flag("B", "A second library to check the handshakes against, or none. [default: pqlab chooses]"),
     ] = None
     measure: Annotated[
         list[Annotated[Literal["cost", "latency", "capacity", "all"], Lower]],
         Commas,
-        Flag("M", "cost, latency or capacity, once for each, or all. [default: cost; with a link, latency]"),
+        Flag(
+            "M",
+            "What to measure: cost, latency, capacity or all. Repeat it for several."
+            " [default: cost; latency if you describe a link]",
+        ),
     ] = []
     platforms: Platforms = []
     precision: Annotated[Margin, Flag("SHARE", "Measure a cost until it is this precise. [default: 1%]")] = (
         0.01
     )
-    time_limit: Annotated[TimeLimit, Flag("TIME", "The most for one side's cost. [default: 3s]")] = 3.0
+    time_limit: Annotated[
+        TimeLimit, Flag("TIME", "The longest time to spend on the cost of one side. [default: 3s]")
+    ] = 3.0
     count: Annotated[
         int | None,
         Field(ge=1, le=MAX_COUNT),
         Flag("N", "Time exactly this many handshakes. [default for latency: 500]"),
     ] = None
     counter: CounterName = None
-    testbeds: Annotated[NameList, Flag("T", "Whose link to use. [default: namespaces]", "testbed")] = []
+    testbeds: Annotated[
+        NameList, Flag("T", "The testbed for latency and capacity. [default: namespaces]", "testbed")
+    ] = []
     delay: Annotated[Delay | None, Flag("50ms", "The link's delay, each way.")] = None
     loss: Annotated[Loss | None, Flag("1%", "The share of packets that the link loses.")] = None
     mtu: Annotated[Mtu | None, Flag("BYTES", "The link's MTU.")] = None
     rate: Annotated[Rate | None, Flag("10Mbit/s", "Shape the link to this rate.")] = None
-    trials: Annotated[int, Field(ge=1, le=1000), Flag("N", "How many over the link. [default: 10]")] = 10
+    trials: Annotated[
+        int, Field(ge=1, le=1000), Flag("N", "The number of trials of latency and of capacity. [default: 10]")
+    ] = 10
     seconds: Annotated[
         TimeLimit, Field(ge=0.1, le=60), Flag("TIME", "The length of a trial of capacity. [default: 1s]")
     ] = 1.0
     server_cores: Annotated[
-        int, Field(ge=1, le=256), Flag("N", "The cores whose capacity is measured. [default: 1]")
+        int, Field(ge=1, le=256), Flag("N", "For capacity: how many cores the server gets. [default: 1]")
     ] = 1
 
 

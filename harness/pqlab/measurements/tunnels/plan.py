@@ -30,10 +30,13 @@ from pqlab.model.words import joined
 _TRIALS: list[type[Measure]] = [trial for part in measurements.parts("trials") for trial in part.TRIALS]
 _IN_ALL = distinct(word for trial in _TRIALS if trial.is_in_all for word in trial.words)
 _BY_NAME_ONLY = distinct(word for trial in _TRIALS if not trial.is_in_all for word in trial.words)
-_MEASURE_HELP = f"{', '.join(_IN_ALL)}, or all; {', '.join(_BY_NAME_ONLY)}. [default: {_IN_ALL[0]}]"
+_MEASURE_HELP = (
+    f"What to measure: {', '.join(_IN_ALL)}, or all of those."
+    f" These must be named: {', '.join(_BY_NAME_ONLY)}. [default: {_IN_ALL[0]}]"
+)
 _DAEMON_HELP = (
-    "The IKE daemon, once for each: strongswan, strongswan@system, strongswan@debian-12, strongswan@FOLDER,"
-    " strongswan@git+URL#REV or libreswan. [default: strongswan]"
+    "The IKE daemon: strongswan, strongswan@system, strongswan@debian-12, strongswan@FOLDER,"
+    " strongswan@git+URL#REV or libreswan. Repeat it for several. [default: strongswan]"
 )
 
 
@@ -51,16 +54,22 @@ class Options(TrialOptions):
         list[str],
         Commas,
         Field(exclude=True),
-        Argument("Names, your own files, or a pair of swanctl.conf files.", "SCENARIO...", is_needed=True),
+        Argument(
+            "Scenarios by name, your own scenario files, or a pair of swanctl.conf files.",
+            "SCENARIO...",
+            is_needed=True,
+        ),
     ] = []
     testbeds: Annotated[
         list[str],
         Commas,
         Field(exclude=True),
-        Flag("T", "Where, once for each. [default: namespaces]", "testbed"),
+        Flag("T", "The testbed to measure on. Repeat it for several. [default: namespaces]", "testbed"),
     ] = []
     daemons: Annotated[list[str], Commas, Field(exclude=True), Flag("D", _DAEMON_HELP, "daemon")] = []
-    peer: Annotated[str | None, Field(exclude=True), Flag("D", "Another IKE daemon for end B.")] = None
+    peer: Annotated[
+        str | None, Field(exclude=True), Flag("D", "A different IKE daemon for end B, the responder.")
+    ] = None
 
 
 class TunnelJob(Alternation, Job):

@@ -21,11 +21,13 @@ _OWN_CERTIFICATE_KEYS = {"algorithm", "intermediates"}
 _OWN_PPK_KEYS = {"source", "rotate", "timeout", "kems", "key_rate"}
 _OWN_KEY_SOURCES = ("random", "broker", "etsi014")
 _NOT_TRUSTED = (
-    "Its scenario names a program, a file, a server or a device, and none is used on a bundle's word. "
+    "Its scenario names a program, a file, a server or a device, and pqlab never uses those"
+    " just because a bundle names them. "
     "If you trust its file in scenarios/, give that to `pqlab tunnel`."
 )
 _DAEMON_NOT_TRUSTED = (
-    "Its daemon came from a folder, a git revision or its machine, and none is used on a bundle's word. "
+    "Its daemon came from a folder, a git revision or its machine, and pqlab never uses those"
+    " just because a bundle names them. "
     "If you have that daemon, give it to `pqlab tunnel --daemon`."
 )
 _OWN_DAEMONS = (None, "strongswan", "strongswan@debian-12", "libreswan")
