@@ -141,7 +141,7 @@ def measure(
         done = session.measure(job)
     records = stored(Path(db), session.run_id)
     problems = [f"{r.subject} is {r.status}: {r.reason}" for r in records.results if r.is_broken]
-    problems += [f"{c.subject or c.platform} failed {c.name}: {c.detail}" for c in done.checks if c.is_fatal]
+    problems += [f"{c.subject or c.platform} failed {c.name}: {c.brief}" for c in done.checks if c.is_fatal]
     problems += [f"Nothing was measured of {name}." for name in done.fruitless]
     rows = [_result_row(records.run, result) for result in records.results]
     return Measured(session.run_id, rows, list(dict.fromkeys(problems)))

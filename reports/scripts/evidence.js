@@ -1,4 +1,4 @@
-// An address such as #result-12-13 opens those results' samples and provenance. Text only ever goes in as text.
+// The samples and provenance of the results that the address names. Text only ever goes in as text.
 const dialog = document.querySelector("dialog");
 const MOST_UNFOLDED = 3;
 
@@ -34,6 +34,10 @@ function strip({ samples, interval, span, ends }) {
 }
 
 function article(id, unfolded) {
+  if (!Object.hasOwn(evidence.results, id)) {
+    const why = "The link may be to another run's report, or the result may have become invalid since.";
+    return element("article", {}, element("h3", {}, `Result ${id} is not on this page`), element("p", {}, why));
+  }
   const result = evidence.results[id];
   const badges = result.marks.flatMap((mark) => [" ", element("span", { className: "badge mark" }, mark)]);
   const listing = element("p", { className: "samples quiet" }, result.samples.join(", "));
@@ -51,16 +55,14 @@ function article(id, unfolded) {
   );
 }
 
-function showEvidence() {
-  const ids = (location.hash.match(/^#result-([\d-]+)$/)?.[1].split("-") ?? []).filter((id) => id in evidence.results);
-  if (!ids.length) return dialog.close();
+function showEvidence(results) {
+  if (!results) return dialog.close();
+  const ids = results.split("-");
   dialog.lastElementChild.replaceChildren(...ids.map((id) => article(id, ids.length <= MOST_UNFOLDED)));
-  dialog.showModal();
+  if (!dialog.open) dialog.showModal();
   dialog.scrollTop = 0;
 }
-showEvidence();
-addEventListener("hashchange", showEvidence);
-dialog.addEventListener("close", () => location.hash.startsWith("#result-") && history.replaceState(null, "", "#-"));
+
 dialog.addEventListener("click", ({ clientX, clientY }) => {
   const box = dialog.getBoundingClientRect();
   const outside = clientX < box.left || clientX > box.right || clientY < box.top || clientY > box.bottom;

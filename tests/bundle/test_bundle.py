@@ -14,7 +14,7 @@ from pqlab import measurements
 from pqlab.builds.contents import file_hash
 from pqlab.config.lab import Lab
 from pqlab.exchange import importing
-from pqlab.exchange.bundle import drawing, latex, manifest, publishing, verifying
+from pqlab.exchange.bundle import drawing, manifest, publishing, verifying
 from pqlab.exchange.importing.marking import ImportOptions
 from pqlab.model.errors import InputError, PqlabError, UnavailableError
 from pqlab.model.records import Notice, Provenance, RawOutput, Sample
@@ -22,6 +22,7 @@ from pqlab.runner.session import open_session
 from pqlab.stats.intervals import with_samples
 from pqlab.store import queries
 from pqlab.store.database import Database
+from pqlab.views import latex
 from report import made_up
 
 SECRETS = ["alice", "rack7", "203.0.113.9", "2001:db8::7", "02:42:ac:11:00:07"]

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pqlab.model.records import Check, Notice, Provenance, Result, Run, RunRecords, Sample
 
 KEM, SIGNATURE = ("keygen", "encaps", "decaps"), ("keygen", "sign", "verify")
+SENT = ("public_key_size", "ciphertext_size")
 KAT = Check(name="kat", verdict="pass", passed=1, total=1, detail="the digest matches")
 ESP = Check(name="esp-on-link", verdict="pass", passed=3, total=3)
 
@@ -127,3 +128,28 @@ def first_run():
         found.append(tunnel(name, seconds, metric="responder_time", unit="s", margin=0.05, **ike))
         found.append(tunnel(name, length, metric="bytes", unit="B", margin=0, **ike))
     return [*found, tunnel("plain", 105e6), tunnel("classical", 100e6), tunnel("ppk", 80e6)]
+
+
+LIBRARIES = ("aws-lc", "boringssl", "go", "libcrux", "liboqs", "openssl", "pqclean", "wolfssl")
+PLATFORMS = ("xeon", "epyc", "graviton", "jetson", "pi5")
+
+
+def rack():
+    """Eight libraries on five platforms, with the checks of each."""
+    chance, records = random.Random(2), []
+    for slowness, platform in enumerate(PLATFORMS, 1):
+        for library in LIBRARIES:
+            build, pace = f"{library}:default", slowness * chance.uniform(1, 4)
+            for subject, operations, cost in [("ML-KEM-768", KEM, 2e4), ("ML-DSA-65", SIGNATURE, 15e4)]:
+                for operation in operations:
+                    value = cost * pace * chance.uniform(1, 1.5)
+                    records.append(micro(subject, operation, value, build, platform=platform, counter="pmu"))
+                where = {"platform": platform, "library": library, "variant": "default", "subject": subject}
+                records.append(replace(KAT, build_id=f"id-{build}", **where))
+    return records
+
+
+def sized(subject, cycles, size):
+    """A point of "Speed against size"."""
+    sizes = [micro(subject, value=size, margin=0, metric=name, unit="B") for name in SENT]
+    return [*(micro(subject, operation, cycles) for operation in KEM), *sizes]

@@ -1,90 +1,43 @@
 """The page in real Chromium."""
 
 import csv
-import shutil
-
-import pytest
-from playwright.sync_api import sync_playwright
+import re
 
 from pqlab import measurements
-from pqlab.builds import packages
 from pqlab.files import paths
-from pqlab.measurements.report import write_report
-from pqlab.model.errors import UnavailableError
 from pqlab.model.records import Check, Notice, Provenance
 from pqlab.runner import studies
 from pqlab.runner.session import open_session
-from report.made_up import micro, night, run, tunnel
+from report import looking
+from report.looking import DESK, PHONE, drawn, printed, unfold
+from report.made_up import first_run, micro, night, rack, run, sized, tunnel
 
-PHONE = {"width": 360, "height": 740}
-CLIPPED_LABELS = """() => [...document.querySelectorAll('.plot text')].filter(text => {
-    const own = text.getBoundingClientRect(), plot = text.closest('.plot').getBoundingClientRect();
-    return own.width && (own.right > plot.right + 1 || own.left < plot.left - 1);
-}).map(text => text.textContent)"""
+BROKEN = micro("Kyber768", status="invalid", reason="The KAT digest differs.", checks=())
 
 
-@pytest.fixture(scope="module")
-def browser():
-    try:
-        packages.require({"chromium": "chromium"})
-    except UnavailableError as error:
-        pytest.skip(str(error))
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+def view(page, title):
+    page.locator("nav").get_by_text(title, exact=True).click()
+    return drawn(page)
 
 
-@pytest.fixture
-def visit(browser, tmp_path):
-    """Opens a report on a phone, and afterwards holds it to no error and no request but its own."""
-    path = tmp_path / "report.html"
-    page = browser.new_page(viewport=PHONE)
-    page.set_default_timeout(120_000)
-    errors, requests = [], []
-    page.on("console", lambda message: message.type in ("error", "warning") and errors.append(message.text))
-    page.on("pageerror", lambda error: errors.append(error))
-    page.on("request", lambda request: requests.append(request.url))
-
-    def load(*runs):
-        write_report(runs, path)
-        page.goto(path.as_uri())
-        page.wait_for_selector("body[data-drawn]")
-        return page
-
-    yield load
-    page.close()
-    assert errors == []
-    assert requests == [path.as_uri()]
+def rows(page, selector):
+    return page.locator(f"{selector} tbody tr:visible").all_inner_texts()
 
 
-def test_a_full_night_fits_a_phone_and_unfolds(visit):
+def test_a_full_night_fits_a_phone(visit):
     page = visit(night(platforms=2))
     points = page.locator("#micro .scatterlayer .point")
     assert points.count() == 25 * 5 * 3
     page.get_by_role("heading", name="On qemu-riscv64", exact=True).click()
     points.nth(2 * 25 * 5 * 3 - 1).wait_for(state="attached")
-    page.evaluate("dispatchEvent(new Event('beforeprint'))")
-    assert page.locator("details:not([open])").count() == 0
-    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
-    assert page.evaluate(CLIPPED_LABELS) == []
+    unfold(page)
+    assert looking.faults(page) == []
 
 
-def test_a_number_leads_to_its_samples_and_a_figure_to_its_data(visit):
-    page = visit(run(micro(), micro(value=48_800, build="openssl:default")))
-    page.locator("#comparison a.number").first.click()
-    page.get_by_text("The samples, in cycles").click()
-    assert page.locator("dialog .samples").inner_text() == "24339, 24400, 24461"
-    page.get_by_role("button", name="Close").click()
-    page.get_by_label("Reference").select_option("openssl:default")
-    assert "0.500× faster" in page.locator("#comparison").inner_text()
-    with page.expect_download() as download:
-        page.locator("#micro figure a.csv").click()
-    assert [row["value"] for row in csv.DictReader(download.value.path().open())] == ["24400.0", "48800"]
-
-
-def test_last_night_a_study_and_a_sweep_are_drawn(visit, tmp_path):
+def test_every_kind_of_figure_is_whole_on_a_phone_on_a_desk_and_on_paper(visit, tmp_path):
     for number in range(8):
         with open_session(tmp_path / "results.db", label="nightly") as session:
-            session.record([micro(value=1e4 * (1.2 if number > 5 else 1) + number, margin=0.001)])
+            session.record([micro("HQC-128", value=1e4 * (1.2 if number > 5 else 1) + number, margin=0.001)])
             if number == 7:
                 untuned = {"params": {"inner_mtu": "default"}, "data_plane": "kernel"}
                 session.record([tunnel("plain", 94e6, **untuned), tunnel("single-ppk", **untuned)])
@@ -92,11 +45,158 @@ def test_last_night_a_study_and_a_sweep_are_drawn(visit, tmp_path):
                 session.measure(
                     measurements.plan("simulate", window="5,40", rotate="50ms", runs=2, seconds=2)
                 )
+                session.record([*sized("ML-KEM-768", 24_400, 1136), *sized("Kyber768", 24_410, 1136)])
             records = session.records()
     page = visit(records)
-    for section in ("night", "studies", "tunnels", "rekeying"):
+    unfold(page)
+    for section in ("night", "studies", "tunnels", "rekeying", "tradeoffs"):
         assert page.locator(f"#{section} .js-plotly-plot").count()
-    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+    assert page.locator("#tradeoffs .annotation-text").all_text_contents() == ["ML-KEM-768", "Kyber768"]
+    assert looking.faults(page) == []
+    page.set_viewport_size(DESK)
+    unfold(page)
+    assert looking.faults(page) == []
+    with printed(page):
+        assert page.locator("main details:not([open]), .reader:not(:visible)").count() == 0
+        assert looking.faults(page) == []
+
+
+def test_each_check_of_a_figure_finds_its_planted_fault(visit):
+    page = visit(run(micro(), micro("Kyber768", value=3e4)), size=DESK)
+    assert looking.faults(page) == []
+
+    def plant(change):
+        page.evaluate("change => Plotly.relayout(document.querySelector('.plot'), change)", change)
+
+    plant({"xaxis.tickvals": [1e4]})
+    assert looking.bare_axes(page) == ["encaps: x"]
+    plant({"annotations[1].y": 14})
+    assert looking.overlaps(page) == ["encaps: Kyber768 on ML-KEM-768"]
+    page.evaluate("PRINTED.whole = 1100")  # A figure keeps the width that it had on the screen.
+    with printed(page):
+        assert "encaps: a point" in looking.cut_off(page)
+
+
+def test_the_answer_is_the_first_screen_and_one_page_of_paper(visit):
+    page = visit(run(*first_run(), BROKEN), size=DESK)
+    alarm, table, figure = (
+        page.locator(part).bounding_box() for part in ("#opening .alarm", "#answer table", "#answer figure")
+    )
+    assert alarm["y"] < table["y"] and max(box["y"] + box["height"] for box in (table, figure)) < 900
+    assert (
+        "A PPK (post-quantum preshared key) is" in page.locator("#answer tbody", has_text="IKE").inner_text()
+    )
+    assert looking.faults(page) == []
+    page.set_viewport_size(PHONE)
+    unfold(page)
+    assert looking.faults(page) == []
+    page.evaluate("window.print = () => {}")
+    page.get_by_role("button", name="Print the answer").click()
+
+    def sheets(paper):
+        return len(re.findall(rb"/Type\s*/Page\b", page.pdf(format=paper)))
+
+    assert sheets("Letter") == 1
+    assert sheets("A4") > 1  # The button was for one printing.
+
+
+def test_filters_narrow_tables_and_figures_and_are_in_the_link(visit):
+    page = visit(run(*rack(), tunnel()), size=DESK)
+    for name in ("pi5", "go", "wolfssl"):
+        page.locator("#filters").get_by_label(name, exact=True).check()
+    page.get_by_label("Choose an algorithm").select_option("ML-DSA-65")
+    assert page.url.endswith("#platform=pi5&library=go&library=wolfssl&algorithm=ML-DSA-65")
+
+    def shown():
+        drawn(page)
+        assert page.locator("#micro h3:visible").all_inner_texts() == ["On pi5"]
+        builds = sorted(re.search(r"(\S+):default", row)[1] for row in rows(page, "#micro"))
+        return builds, page.locator("#micro figure:visible .scatterlayer .point").count()
+
+    assert shown() == (["go", "wolfssl"], 2 * 3) and looking.faults(page) == []
+    assert [row.split()[:2] for row in rows(view(page, "Conformance"), "#conformance")] == [
+        ["go:default,", "pi5"],
+        ["wolfssl:default,", "pi5"],
+    ]
+    page.go_back()
+    page.reload()
+    assert shown() == (["go", "wolfssl"], 2 * 3)
+    page.go_back()
+    assert shown()[1] == 2 * 6 and page.get_by_label("Choose an algorithm").input_value() == ""
+    assert "has none of that" in view(page, "Tunnels").locator("#filtered").inner_text()
+    page.get_by_role("button", name="Show all").click()
+    assert len(rows(drawn(page), "#tunnels")) == 1
+
+
+def test_the_reference_and_the_open_result_survive_back_and_reload(visit, tmp_path):
+    page = view(visit(run(micro(), micro(value=48_800, build="openssl:default"))), "Comparison")
+    page.get_by_label("Reference").select_option("openssl:default")
+    (tmp_path / "elsewhere.html").write_text("<link rel=icon href=data:,>")
+    for leave_and_return in (
+        page.reload,
+        lambda: (page.goto(f"{tmp_path.as_uri()}/elsewhere.html"), page.go_back()),
+    ):
+        leave_and_return()
+        assert drawn(page).get_by_label("Reference").input_value() == "openssl:default"
+        assert "0.500× ±0.92%\n(faster)" in page.locator("#comparison").inner_text()
+    page.locator("#comparison a.number:visible").last.click()
+    page.reload()
+    drawn(page).locator("dialog").get_by_text("The samples, in cycles").first.click()
+    assert page.locator("dialog .samples").first.inner_text() == "24339, 24400, 24461"
+    page.get_by_role("button", name="Close").click()
+    page.wait_for_url(lambda url: "result" not in url)
+    assert drawn(page).get_by_label("Reference").input_value() == "openssl:default"
+    with page.expect_download() as download:
+        view(page, "Libraries").locator("#micro figure a.csv").click()
+    assert [row["value"] for row in csv.DictReader(download.value.path().open())] == ["24400.0", "48800"]
+
+
+def test_back_from_a_number_keeps_the_place_and_the_focus_stays_in_sight(visit):
+    page = visit(run(*rack()), at="#result-7")
+    assert "Result 7 is not on this page" in page.locator("dialog").inner_text()
+    page.keyboard.press("Escape")
+    view(page, "Libraries").get_by_text("Signatures: the numbers").first.click()
+    number = page.locator("#micro a.number:visible").last
+    number.scroll_into_view_if_needed()
+    place = page.evaluate("scrollY")
+    number.click()
+    page.go_back()
+    page.locator("dialog").wait_for(state="hidden")
+    assert place > 1000 and drawn(page).evaluate("scrollY") == place
+    page.reload()
+    assert drawn(page).evaluate("scrollY") == place
+    page.get_by_text("Signatures: the numbers").first.focus()
+    for _ in range(12):  # past figures, whose legend stays at the top too
+        page.keyboard.press("Shift+Tab")
+        assert page.evaluate(
+            """async () => {
+                await new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)));
+                const { left, top } = document.activeElement.getClientRects()[0];
+                return document.activeElement.contains(document.elementFromPoint(left + 3, top + 3));
+            }"""
+        )
+
+
+def test_a_dark_screen_gets_a_dark_page_and_paper_stays_white(visit):
+    page = visit(run(micro()))
+    page.emulate_media(color_scheme="dark")
+
+    def look():
+        paper = page.evaluate("getComputedStyle(document.body).backgroundColor")
+        return paper, page.evaluate("getComputedStyle(document.querySelector('.plot')).filter")[:6]
+
+    assert look() == ("rgb(20, 20, 20)", "invert")
+    with printed(page):
+        assert look() == ("rgb(255, 255, 255)", "none")
+
+
+def test_the_matrix_leads_to_every_case_that_failed(visit):
+    where = {"platform": "local", "library": "x", "variant": "y", "build_id": "1", "subject": "ML-KEM-768"}
+    failed = Check(name="acvp", verdict="fail", passed=4, total=20, detail="case 1\ncase 16", **where)
+    page = visit(run(failed))
+    assert not page.locator("#conformance").get_by_text("case 16").is_visible()
+    page.get_by_role("link", name="4/20").first.click()
+    assert drawn(page).locator("#conformance").get_by_text("case 16").is_visible()
 
 
 def test_users_text_stays_text(visit):
@@ -106,13 +206,19 @@ def test_users_text_stays_text(visit):
         run(
             micro(text, build=f"{text}:v", platform=text, counter=text, params={text: text}),
             tunnel(text, testbed=text, data_plane=text, generator=text),
+            micro(text + "2", build="b:v"),
             tunnel(status="failed", reason=text),
             *(check, Notice(text), Provenance("platform", text, {text: [text]})),
             label=text,
         )
     )
+    unfold(page)
     assert page.locator("#planted, .plot a, .plot tspan[style*=bold]").count() == 0
-    assert page.locator(".annotation-text").all_text_contents() == [text, text]
+    names = page.locator(".annotation-text").all_text_contents()  # They are wrapped at a space.
+    assert {name.replace(" ", "") for name in names} == {text.replace(" ", "") + end for end in ("", "2")}
     assert text in page.title()
     page.evaluate("Plotly.Fx.hover(document.querySelector('.plot'), [{curveNumber: 1, pointNumber: 0}])")
     assert text in page.locator(".hovertext").text_content()
+    page.get_by_label("Choose an algorithm").select_option(text)
+    page.reload()
+    assert text in drawn(page).locator("#filtered").inner_text() and page.locator("#planted").count() == 0

@@ -26,9 +26,10 @@ def sweep(subject, overhead, **more):
 
 
 def test_throughput_stands_under_the_line_rate_and_loss_against_load():
-    answer, text, (throughput, _, loss) = read(run(*sweep("plain", 0), *sweep("classical", 62)))
+    answer, _, (throughput, _, loss) = read(run(*sweep("plain", 0), *sweep("classical", 62)))
     assert re.search(r"the PDR of classical is 17\.12? kpacket/s \S+ at 64 B and 2\.260? kpacket/s", answer)
-    assert "Other results" not in text and "Tunnels" not in text, "no other section has them"
+    names = {name.partition("-")[0] for name in report.artifacts([run(*sweep("plain", 0))]).tables}
+    assert not names & {"other", "tunnels"}, "no other section has them"
     traces = {trace["name"]: trace for trace in throughput["data"]}
     line = traces["line rate"]
     assert line["y"] == pytest.approx([20e6 * size / (size + 20) for size in line["x"]])

@@ -19,7 +19,10 @@ def read(*runs):
     page = render(runs).partition("</main>")[0].partition("<body>")[2]
     script = r'<script type="application/json">(.*?)</script>'
     plots = [json.loads(spec) for spec in re.findall(script, page)]
-    answer = re.search(r'<ul id="answer">(.*?)</ul>', page, re.DOTALL)[1]
+    lists = re.findall(r'<ul [^>]*class="sentences">(.*?)</ul>', page, re.DOTALL)
+    answer = " ".join(
+        lists if '<section id="answer"' in page else lists[:1]
+    )  # There, each opens its section.
     return words(answer), words(re.sub(script, "", page)), plots
 
 
@@ -115,7 +118,7 @@ def test_extras_go_in_tables_and_not_in_figures():
         "9.00 µs",
         "1,184 B",
         "Cost to each role",
-        "1.0200× (1.0190 to 1.0210) slower",
+        "1.020× ±0.10% ( slower )",
     ):
         assert shown in text
     assert "1 slower" in answer
@@ -124,7 +127,7 @@ def test_extras_go_in_tables_and_not_in_figures():
 def test_a_relative_cost_is_a_multiple_and_joins_the_answer():
     relative = micro(metric="relative_cost", unit="ratio", value=0.25, params={"against": "X25519"})
     answer, text, _ = read(run(micro(), relative))
-    assert "Against X25519, ML-KEM-768 from liboqs:avx2 on local costs 0.25× ±1.0% for encaps" in answer
+    assert "Against X25519, ML-KEM-768 from liboqs:avx2 on local costs 0.250× ±1.0% for encaps" in answer
     assert "25%" not in text
 
 

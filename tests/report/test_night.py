@@ -59,8 +59,8 @@ def test_an_earlier_step_is_an_alarm_until_it_is_accepted_and_stays_in_its_trend
     accept(tmp_path / "results.db", 13)
     answer, text, plots = after({"falcon": 1.05}, usual_nights=0)
     assert "got slower" not in answer and "Every step (1)" in text
-    assert [note["text"][:3] for note in plots[1]["layout"]["annotations"]] in (["+5."], ["+4."])
-    [points] = plots[1]["data"]
+    assert [note["text"][:3] for note in plots[-1]["layout"]["annotations"]] in (["+5."], ["+4."])
+    [points] = plots[-1]["data"]
     assert len({result_id for [result_id] in points["customdata"]}) == len(points["y"]) == 14
 
 

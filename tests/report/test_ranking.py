@@ -56,8 +56,8 @@ def test_each_is_set_against_the_classical_code_that_its_run_chose():
     )
     found = [cell.split() for cell in column(table, "Against classical")[:4]]
     assert [" ".join(words[:1] + words[2:]) for words in found] == [
-        "0.500× X25519",
-        "0.250× X25519",
-        "0.500× X25519 of a",
+        "0.500× (X25519)",
+        "0.250× (X25519)",
+        "0.500× (X25519 of a)",
         "",
     ]

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pqlab.builds.driver import Answer
 from pqlab.builds.implementations import Implementation
 from pqlab.model.checks import KEY_CHECK, SIGNATURE_CHECK
-from pqlab.model.records import Check
+from pqlab.model.records import OTHER_CASES, Check
 from pqlab.model.verdicts import CheckVerdict
 
 OWN_RANDOMNESS = "the library makes its own randomness, so its answers cannot be replayed"
@@ -83,8 +83,8 @@ class Tally:
 
 
 def _quoted(failures: Sequence[str]) -> str:
-    more = [f"and {len(failures) - _FAILURES_QUOTED} more"] if len(failures) > _FAILURES_QUOTED else []
-    return "; ".join([*failures[:_FAILURES_QUOTED], *more])
+    first, others = "; ".join(failures[:_FAILURES_QUOTED]), failures[_FAILURES_QUOTED:]
+    return "\n".join([f"{first}; and {len(others)} more", OTHER_CASES, *others]) if others else first
 
 
 def difference(name: str, found: bytes, expected: bytes) -> str | None:

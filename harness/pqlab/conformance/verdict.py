@@ -125,7 +125,7 @@ def _conclude(implementation: Implementation, tallies: Sequence[Tally]) -> Confo
     failed = [check for check in checks if check.is_fatal]
     lacking = {check.name for check in checks if check.verdict == "fail"}
     passed = distinct(check.name for check in checks if check.verdict == "pass" and check.name not in lacking)
-    failure = f"failed {failed[0].name}: {failed[0].detail}" if failed else None
+    failure = f"failed {failed[0].name}: {failed[0].brief}" if failed else None
     if failure and (others := sorted({check.name for check in failed} - {failed[0].name})):
         failure += f". It also failed {', '.join(others)}"
     if not failed and "round-trip" not in passed:

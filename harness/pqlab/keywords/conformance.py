@@ -60,4 +60,4 @@ def mark_scenarios_against_policy(*scenarios: str) -> dict[str, dict[str, str]]:
 
 def _line(check: Check) -> str:
     where = f"{check.subject}, {check.library}:{check.variant} on {check.platform}"
-    return f"{where}: {check.name} {check.verdict}, {check.passed} of {check.total}: {check.detail}"
+    return f"{where}: {check.name} {check.verdict}, {check.passed} of {check.total}: {check.brief}"

@@ -2,7 +2,7 @@
 
 import contextlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from pqlab import measurements
@@ -66,13 +66,24 @@ def print_run(records: RunRecords, *, as_json: bool = False, everything: bool = 
 
 
 def render(runs: Sequence[RunRecords], *, reference: str | None = None) -> str:
-    """Runs that came from a database are also set against the earlier ones there."""
     from pqlab.views import html  # It loads Plotly, which the terminal does not need.
 
+    with _page(runs, reference) as page:
+        return html.render(page, sections(page))
+
+
+def tables(runs: Sequence[RunRecords], *, reference: str | None = None) -> Artifacts:
+    """With those of "Last night", which a bundle lacks."""
+    with _page(runs, reference) as page:
+        return Artifacts(sections(page))
+
+
+@contextlib.contextmanager
+def _page(runs: Sequence[RunRecords], reference: str | None) -> Iterator[Page]:
+    """Runs that came from a database are also set against the earlier ones there."""
     with contextlib.ExitStack() as stack:
         path = runs[-1].stored_in
-        page = Page(runs, History(stack.enter_context(Database(path))) if path else None, reference)
-        return html.render(page, sections(page))
+        yield Page(runs, History(stack.enter_context(Database(path))) if path else None, reference)
 
 
 def write_report(runs: Sequence[RunRecords], out: Path, *, reference: str | None = None) -> None:

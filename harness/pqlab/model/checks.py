@@ -69,6 +69,11 @@ _ROWS = (
     CheckType("rekey", "The tunnel survives a forced rekey."),
     CheckType("esp-on-link", "A capture on the link shows that the traffic was inside ESP."),
     CheckType("ppk-used", "Both ends mixed the post-quantum preshared key in."),
+    CheckType("vpp-sas", "VPP holds the SAs that the IKE daemon agreed on."),
+    CheckType("control-ah", "Each control message of the rekeying protocol was authenticated by AH."),
+    CheckType(
+        "sas-bounded", "Old SAs were deleted, so that no kernel held more of them than its window needs."
+    ),
     CheckType("ppk-rotated", "Each new preshared key was really mixed in."),
 )
 
@@ -76,4 +81,4 @@ TABLE = {row.name: row for row in _ROWS}
 
 
 def of(name: str) -> CheckType:
-    return TABLE.get(name) or CheckType(name, "")
+    return TABLE.get(name) or CheckType(name, "This version of pqlab makes no check of that name.")

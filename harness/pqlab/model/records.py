@@ -29,6 +29,7 @@ OMISSIONS = {
     "key_check": "ML-KEM's checks of the key",
     "norm_check": "ML-DSA's check of the signature's norm",
 }
+OTHER_CASES = "The others:"  # In a check's detail, the failures that its first line only counts follow this.
 _LACKING = {"partial": "partial evidence", "none": "no evidence"}
 
 
@@ -67,6 +68,11 @@ class Check:
     # same name and cases passes. With None, the check says nothing beyond its own run.
     cases: str | None = None
     result_id: int | None = None  # set by the store
+
+    @property
+    def brief(self) -> str:
+        """Its detail for a message: with the first few cases that failed, and not all of them."""
+        return self.detail.partition(OTHER_CASES)[0].rstrip()
 
     @property
     def is_fatal(self) -> bool:

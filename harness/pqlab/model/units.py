@@ -87,7 +87,9 @@ def format_estimate(value: float, low: float | None, high: float | None, unit: s
     if is_wide:
         ends = " to ".join(format_value(end, unit, digits=2) for end in (low, high))
         return f"{format_value(value, unit)} ({ends})"
-    if unit == "ratio" or margin >= abs(value):
+    if unit == "ratio":  # A ± in percent is always a share of the value, which this is not.
+        return f"{format_value(value, unit)} ±{format_value(margin, unit, digits=2).removesuffix('%')} points"
+    if margin >= abs(value):
         return f"{format_value(value, unit)} ±{format_value(margin, unit, digits=2)}"
     relative = margin / abs(value)
     digits = 4 if relative < 0.002 else 3

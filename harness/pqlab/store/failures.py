@@ -7,6 +7,8 @@ results through it.
 import sqlite3
 from typing import NamedTuple
 
+from pqlab.model.records import OTHER_CASES
+
 # The checks that outlast their run, each with every build of the same code. Such builds differ only in which
 # other algorithms they were compiled with, or in pqlab's driver.
 _LASTING = """
@@ -55,4 +57,5 @@ def any_stands(connection: sqlite3.Connection, subject: str | None = None) -> bo
 
 
 def _reason(row: sqlite3.Row) -> str:
-    return f"failed {row['name']} in run {row['run_id']}: {row['detail']}"
+    brief = row["detail"].partition(OTHER_CASES)[0].rstrip()
+    return f"failed {row['name']} in run {row['run_id']}: {brief}"

@@ -70,6 +70,8 @@ class Fold:
     is_heading: bool = False
     tally: Mapping[str, int] = field(default_factory=dict)  # verdicts, counted beside the title
     note: str = ""
+    anchor: str = ""  # by which a cell's `href` leads to it
+    scope: Mapping[str, str] = field(default_factory=dict)  # for the page's filters, if it has no numbers
 
 
 Block = Heading | Paragraph | Table | Gallery | Cause | FactList | Menu | Fold

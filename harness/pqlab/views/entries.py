@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from pqlab.model import comparable, metrics
+from pqlab.model import comparable, kinds, metrics
 from pqlab.model.groups import distinct, grouped
 from pqlab.model.key import ResultKey
 from pqlab.model.records import Result, Run
 from pqlab.model.words import joined
 from pqlab.stats.intervals import Interval
+from pqlab.views.multiples import with_margin
 
 _CUT_SHORT = ("time limit", "interruption")
 
@@ -42,10 +43,18 @@ class Entry:
 
     @property
     def estimate(self) -> str:
-        low, high = self.result.ci_low, self.result.ci_high
-        if self.result.metric == "ratio":
-            return f"{self.value:.4f}×" + (f" ({low:.4f} to {high:.4f})" if low and high else "")
+        if metrics.unit_shown(self.result) == "×":
+            return with_margin(Interval.of(self.result))
         return metrics.estimate(self.result)
+
+    @property
+    def scope(self) -> dict[str, str]:
+        """What the page's filters know it by. A filter that it has no value for never hides it."""
+        result = self.result
+        is_an_algorithm = result.library and kinds.of(result).is_of_operations and not result.testbed
+        algorithm = result.subject if is_an_algorithm else None
+        scope = {"platform": result.place, "library": result.library, "algorithm": algorithm}
+        return {name: value for name, value in scope.items() if value}
 
     @property
     def unexplained(self) -> float | None:

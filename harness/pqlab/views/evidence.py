@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 from typing import Any
 
+from pqlab.model import checks as check_types
 from pqlab.model import units
 from pqlab.model.metrics import unit_shown
-from pqlab.model.records import Facts, Result
+from pqlab.model.records import Check, Facts, Result
 from pqlab.model.words import counted, joined, run_name
 from pqlab.views.entries import Entry
 from pqlab.views.names import settings
@@ -18,8 +19,10 @@ _FACTS = ("platform", "testbed", "origin", "evidence", "counter", "data_plane", 
 class QuotedResults:
     """Gathers the results that the page quotes. What several share is kept once, in `parts`."""
 
-    def __init__(self, page: Page) -> None:
+    def __init__(self, page: Page, run_pages: str = "") -> None:
+        """With `run_pages`, such as `../runs/{}.html`, each result is left to the page of its run."""
         self._page = page
+        self._run_pages = run_pages
         self._quoted: dict[int, Entry] = {}
         self._parts: dict[str, tuple[int, Facts]] = {}
 
@@ -27,9 +30,15 @@ class QuotedResults:
         """The address that opens these results."""
         own = {source.result.id: source for entry in entries for source in entry.sources}
         self._quoted |= own
+        if self._run_pages and own:
+            last = max(own.values(), key=lambda entry: entry.run.run_id)
+            return f"{self._run_pages.format(last.run.run_id)}#result-{last.result.id}"
         return "#result-" + "-".join(map(str, own))
 
     def as_json(self) -> dict[str, Any]:
+        if self._run_pages:
+            runs = {result_id: entry.run.run_id for result_id, entry in self._quoted.items()}
+            return {"results": {}, "runPages": self._run_pages, "runs": runs}
         results = {result_id: self._describe(entry) for result_id, entry in self._quoted.items()}
         return {"results": results, "parts": [facts for _, facts in self._parts.values()]}
 
@@ -37,7 +46,7 @@ class QuotedResults:
         result, run = entry.result, entry.run
         params = settings(result, "source")
         setting = {key: value for key in _FACTS if (value := getattr(result, key))}
-        checks = {c.name: joined(c.verdict, f"{c.passed} of {c.total}", c.detail) for c in result.checks}
+        checks = {check.name: _outcome(check) for check in result.checks}
         about_run = {"run": run_name(run), "started": run.started_at, "command": run.command}
         parts = {
             "Setting": setting | ({"parameters": params} if params else {}),
@@ -69,6 +78,11 @@ class QuotedResults:
     def _part(self, title: str, facts: Facts) -> int:
         part = {"title": title, "facts": facts}
         return self._parts.setdefault(repr(part), (len(self._parts), part))[0]
+
+
+def _outcome(check: Check) -> str:
+    outcome = joined(check.verdict, f"{check.passed} of {check.total}", check.brief)
+    return f"{outcome}\n{check_types.of(check.name).meaning}"
 
 
 def _exactly(result: Result, value: float) -> str:

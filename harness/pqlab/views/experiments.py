@@ -4,7 +4,6 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from pqlab.analysis.wording import ratio_text
 from pqlab.model.groups import distinct, grouped
 from pqlab.model.key import BUILD, PLACE, WHAT
 from pqlab.model.records import Result
@@ -14,7 +13,7 @@ from pqlab.views import figures, names
 from pqlab.views.blocks import Block, Heading, Paragraph, Quote
 from pqlab.views.entries import Entry, Label, by, caveat, having
 from pqlab.views.interval_figures import interval_plot
-from pqlab.views.ratios import Ratio
+from pqlab.views.ratios import Ratio, change_cell
 from pqlab.views.tables import Table, Text, pivot
 
 _MOST_NAMED = 4
@@ -158,4 +157,4 @@ def change(entry: Entry, others: Sequence[Entry]) -> Text:
         )
     if first is own:
         return Text()
-    return Text(ratio_text(ratios.of_results(own, first)), [entry], note=f"against {name}", restates=True)
+    return change_cell(ratios.of_results(own, first), [entry], note=f"against {name}", restates=True)

@@ -1,6 +1,7 @@
 """What all figures share. They are Plotly's, as plain data."""
 
 import html
+import math
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -20,6 +21,13 @@ _SHAPES = (("circle", "●"), ("square", "■"), ("diamond", "◆"), ("triangle-
 INK, _GRID = "#1c2430", "#e3e7ec"
 _FONT = {"family": "system-ui, sans-serif", "size": 11, "color": INK}
 _AXIS = {"gridcolor": _GRID, "zerolinecolor": _GRID, "fixedrange": True}
+_MOST_TICKS, _WIDEST_NAME = 4, 14
+# Within a decade, the roundest first.
+_ROUND_NUMBERS: Sequence[Sequence[float]] = (
+    [1],
+    [1, 2, 5],
+    *([n / per for n in range(per, 10 * per)] for per in (1, 2, 10, 50)),
+)
 LETTER_PIXELS, _LINE_PIXELS = 6.3, 16
 _OF_A_RESULT = (
     *("result_id", "run_id", "platform", "testbed", "origin", "subject", "operation", "build", "metric"),
@@ -58,6 +66,7 @@ class Figure:
     keys: Sequence[LegendKey] = ()
     data: Sequence[Mapping[str, object]] | None = None  # for CSV, unless that is a row for each result
     about: str = ""  # what the headings around it say on the page, such as its platform
+    rows: Json | None = None  # where each result is, if they run down the page
 
     @property
     def spec(self) -> Json:
@@ -149,6 +158,52 @@ def axis_title(entry: Entry) -> str:
     """`cycles (tsc), imported`."""
     result = entry.result
     return joined(f"{result.unit} ({result.counter or 'counter unknown'})", origin(result))
+
+
+def log_axis(values: Sequence[float]) -> Json:
+    """With two to four round ticks, however close together the values lie."""
+    low, high = math.log10(min(values)), math.log10(max(values))
+    room = max(0.08 * (high - low), 0.02)
+    low, high = low - room, high + room
+    decades = range(math.floor(low), math.ceil(high) + 1)
+    ticks: list[float] = []
+    for digits in _ROUND_NUMBERS:
+        ticks = [tick for d in decades for n in digits if low <= math.log10(tick := n * 10.0**d) <= high]
+        if len(ticks) >= 2:
+            break
+    ticks = ticks[:: math.ceil(len(ticks) / _MOST_TICKS)]
+    return {"type": "log", "range": [low, high], "tickvals": ticks, "tickformat": ".3~s", "tickangle": 0}
+
+
+def named_in_margin(layout: Json, named: Sequence[tuple[float, float, str, str]]) -> Json:
+    """The layout with a name for each (x, y, name, colour), on axes that `log_axis` made.
+
+    The names stand in a column, each at the end of a line from its point, so that none covers another.
+    """
+
+    def share(value: float, axis: str) -> float:
+        low, high = layout[axis]["range"]
+        return float((math.log10(value) - low) / (high - low))
+
+    wrapped = {name: textwrap.wrap(name, _WIDEST_NAME) or [""] for _, _, name, _ in named}
+    lines, below = sum(len(wrapped[name]) + 0.3 for _, _, name, _ in named), 0.0
+    paper, notes, leaders = {"xref": "paper", "yref": "paper"}, [], []
+    for x, y, name, colour in sorted(named, key=lambda point: point[1]):
+        own = len(wrapped[name]) + 0.3
+        at, below = (below + own / 2) / lines, below + own
+        look = {"xanchor": "left", "yanchor": "middle", "align": "left", "font": {"size": 10}}
+        words = "<br>".join(map(text, wrapped[name]))
+        notes.append(paper | look | {"x": 1, "y": at, "text": words, "showarrow": False})
+        leader = rule(share(x, "xaxis"), 1, share(y, "yaxis"), at, color=colour, width=0.6, dash="dot")
+        leaders.append(leader | paper | {"layer": "below"})
+    margin = layout["margin"]
+    widest = max(len(line) for own in wrapped.values() for line in own)
+    return layout | {
+        "height": max(layout["height"], round(14 * lines) + margin["t"] + margin["b"]),
+        "margin": margin | {"r": 12 + 1.1 * LETTER_PIXELS * widest},
+        "annotations": notes,
+        "shapes": leaders,
+    }
 
 
 def xy_layout(x_title: str, x: Json, y_title: str, y: Json, *, height: int = 300, **margin: float) -> Json:

@@ -1,6 +1,7 @@
 """Results with their intervals. Rows run down the page under their names, so that a phone can show them."""
 
 import math
+import textwrap
 from collections.abc import Sequence
 
 from pqlab.model import units
@@ -12,6 +13,7 @@ from pqlab.views.entries import Entry, caveat
 from pqlab.views.figures import INK, LETTER_PIXELS, Figure, Json, LegendKey, Looks, Style, text
 
 _NAME_PIXELS, _POINT_PIXELS, _GAP_PIXELS, _AXIS_PIXELS = 21, 15, 7, 40
+_WIDEST_NAME, _LINE_PIXELS = 40, 16  # A longer name would not fit a phone.
 _WIDEST_LINEAR_RANGE = 30  # past this ratio, the smallest bar would be a few pixels long
 _FAR_FROM_MODEL = 0.8
 _TICKS = {"ratio": ".2~%", "×": "~g", "cores": "~g"}
@@ -36,10 +38,13 @@ def interval_plot(
         raise ValueError(f"{title}: different units or counters never share an axis")
     placed, names, depth = _place(entries, list(looks))
     x_axis, traces = _axis(axis, spanned), []
+    is_log = x_axis.get("type") == "log"
     for series, own in grouped(placed, lambda point: point[0].series).items():
         some, depths = zip(*own, strict=True)
-        if x_axis.get("type") != "log":  # A bar's length means something only from zero.
+        if not is_log:  # A bar's length means something only from zero, or from 1 for a multiple.
             traces.append(_bars(some, depths, looks[series]))
+        elif all(entry.result.expected == 1 for entry in some):
+            traces.append(_bars(some, depths, looks[series], base=1))
         traces.append(figures.points(some, depths, looks[series], _hover, along="x"))
     legend = figures.keys(entries, looks)
     if modelled := [(e.result.expected, y) for e, y in placed if e.result.expected is not None]:
@@ -51,7 +56,8 @@ def interval_plot(
     y_axis, height = {"range": [depth, 0], "visible": False}, depth + _AXIS_PIXELS
     layout = figures.xy_layout("", x_axis, "", y_axis, height=height, l=16, r=right, t=_AXIS_PIXELS, b=0)
     layout |= {"annotations": names, "barmode": "overlay"}
-    return Figure(title, [*traces, _labels(placed)], layout, entries, legend, about=about)
+    traces.append(_labels(placed, is_log=is_log))
+    return Figure(title, traces, layout, entries, legend, about=about, rows=_rows(placed))
 
 
 _Placed = Sequence[tuple[Entry, float]]  # each with its depth from the top, in pixels
@@ -60,10 +66,11 @@ _Placed = Sequence[tuple[Entry, float]]  # each with its depth from the top, in 
 def _place(entries: Sequence[Entry], order: Sequence[str]) -> tuple[_Placed, list[Json], int]:
     placed, names, depth = [], [], 0
     for name, members in grouped(entries, lambda entry: entry.name).items():
-        at = {"xref": "paper", "x": 0, "xanchor": "left", "xshift": -3, "y": depth + _NAME_PIXELS / 2}
-        look = {"showarrow": False, "bgcolor": "white", "font": {"size": 12, "weight": 600}}
-        names.append({"text": text(name), **at, **look})
-        depth += _NAME_PIXELS
+        lines, height = _wrapped(name), _name_pixels(name)
+        at = {"xref": "paper", "x": 0, "xanchor": "left", "xshift": -3, "y": depth + height / 2}
+        look = {"showarrow": False, "bgcolor": "white", "align": "left", "font": {"size": 12, "weight": 600}}
+        names.append({"text": "<br>".join(map(text, lines)), **at, **look})
+        depth += height
         for entry in sorted(members, key=lambda entry: order.index(entry.series)):
             placed.append((entry, depth + _POINT_PIXELS / 2))
             depth += _POINT_PIXELS
@@ -71,23 +78,43 @@ def _place(entries: Sequence[Entry], order: Sequence[str]) -> tuple[_Placed, lis
     return placed, names, depth
 
 
+def _wrapped(name: str) -> list[str]:
+    return textwrap.wrap(name, _WIDEST_NAME, break_on_hyphens=False) or [""]
+
+
+def _name_pixels(name: str) -> int:
+    return _NAME_PIXELS + _LINE_PIXELS * (len(_wrapped(name)) - 1)
+
+
+def _rows(placed: _Placed) -> Json:
+    """For the page's filters, which close up the rows that they hide."""
+    groups = [
+        {"name": _name_pixels(name), "points": [(y, e.sources[0].result.result_id) for e, y in own]}
+        for name, own in grouped(placed, lambda point: point[0].name).items()
+    ]
+    return {"groups": groups, "point": _POINT_PIXELS, "gap": _GAP_PIXELS}
+
+
 def _axis(title: str, entries: Sequence[Entry]) -> Json:
     smallest, largest = min(entry.value for entry in entries), max(map(_right_edge, entries))
     axis = {"tickformat": _TICKS.get(unit_shown(entries[0].result), "~s"), "side": "top", "tickangle": 0}
+    if unit_shown(entries[0].result) == "×":
+        axis["ticksuffix"] = "×"
     if smallest > 0 and max(entry.value for entry in entries) / smallest > _WIDEST_LINEAR_RANGE:
         title += ", log scale"
         low, high = math.floor(math.log10(smallest) - 0.05), math.log10(largest) + 0.02
-        scale = {"type": "log", "range": [low, high], "dtick": math.ceil((high - low) / 5)}
+        scale = {"type": "log", "range": [low, high], "dtick": math.ceil((high - low) / 4)}
     else:
-        scale = {"range": [min(smallest * 1.1, 0), largest * 1.01 or 1], "nticks": 6}
+        scale = {"range": [min(smallest * 1.1, 0), largest * 1.01 or 1], "nticks": 5}
     return {**axis, **scale, "title": {"text": text(title), "standoff": 4, "font": {"size": 11}}}
 
 
-def _bars(entries: Sequence[Entry], depths: Sequence[float], style: Style) -> Json:
+def _bars(entries: Sequence[Entry], depths: Sequence[float], style: Style, base: float = 0) -> Json:
     return {
         "type": "bar",
         "orientation": "h",
-        "x": [entry.value for entry in entries],
+        "base": base,
+        "x": [entry.value - base for entry in entries],
         "y": depths,
         "width": _POINT_PIXELS - 5,
         "marker": {"color": style.colour, "opacity": 0.3},
@@ -101,8 +128,8 @@ def _model(points: Sequence[tuple[float, float]], unit: str) -> Json:
     return _scatter(points, mode="markers", name="model", marker=tick, hoverinfo="text", hovertext=said)
 
 
-def _labels(placed: _Placed) -> Json:
-    points = [(_label_place(entry), depth) for entry, depth in placed]
+def _labels(placed: _Placed, *, is_log: bool) -> Json:
+    points = [(_right_edge(entry) if is_log else _label_place(entry), depth) for entry, depth in placed]
     labels = ["\N{NO-BREAK SPACE}" * 2 + text(_label(entry)) for entry, _ in placed]
     return _scatter(points, mode="text", text=labels, textposition="middle right", hoverinfo="skip")
 
@@ -114,9 +141,9 @@ def _scatter(points: Sequence[tuple[float, float]], **look: object) -> Json:
 
 def _label(entry: Entry) -> str:
     """`24.4 k ±0.3%`: the axis has the unit, and the legend spells out a lack of evidence."""
-    short = entry.estimate.replace(entry.result.unit, "").replace("  ", " ").strip()
+    short = entry.estimate.replace(entry.result.unit, "").replace("  ", " ").replace(" )", ")").strip()
     dagger = "" if entry.result.evidence == "full" else f" {_DAGGERS[entry.result.evidence][0]}"
-    return (entry.estimate if entry.result.unit == "s" else short) + dagger
+    return (entry.estimate if entry.result.unit in ("s", "×") else short) + dagger
 
 
 def _hover(entry: Entry) -> str:

@@ -1,18 +1,22 @@
 """One result set against another: their ratio, whether it is a tie, and whether they did the same work."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from pqlab.analysis import verdicts
-from pqlab.model import comparable, metrics, params, units
+from pqlab.analysis.wording import ratio_text
+from pqlab.model import comparable, metrics, params
 from pqlab.model.key import SETTING
 from pqlab.model.records import OMISSIONS
 from pqlab.model.words import joined
 from pqlab.stats import ratios
 from pqlab.stats.intervals import Interval
 from pqlab.views.entries import Entry
-from pqlab.views.tables import Text
+from pqlab.views.multiples import with_margin
+from pqlab.views.tables import Amount, Text
 
 _LAYOUT_LUCK = 0.01  # Two executables of the same code can differ by this much, however long they are timed.
 _FROM_ELSEWHERE = ("imported", "published")
@@ -73,27 +77,16 @@ class Ratio:
 
     def cell(self, note: str = "") -> Text:
         low, high = self.interval.low, self.interval.high
-        if low is None or high is None:
-            bounds = "no interval"
-        elif low == high:
-            bounds = "exact"
-        elif math.isinf(high):
-            bounds = f"at least {times(low)}" if low > 0 else "unbounded"
-        else:
-            bounds = f"{times(low)} to {times(high)}" if low > 0 else f"at most {times(high)}"
+        bounds = "no interval" if low is None or high is None else "exact" if low == high else ""
         said = joined(bounds, note, "not the same work" if self.unlike else "")
-        return Text(f"{times(self.interval.value)}×", self.sides, self.verdict, said)
+        return multiple_cell(self.interval, self.sides, badge=self.verdict, note=said)
 
 
-def times(ratio: float) -> str:
-    """Three digits, and one more near 1, where the small differences are."""
-    if ratio >= 100:
-        return f"{float(f'{ratio:.3g}'):,.0f}"
-    return f"{ratio:.3f}" if 0.9 < ratio < 1.1 else f"{ratio:#.3g}".rstrip(".")
-
-
-def with_margin(interval: Interval) -> str:
+def multiple_cell(interval: Interval, of: Sequence[Entry], **look: Any) -> Text:
     """`1.25× ±1.1%`."""
-    has_margin = interval.low is not None and 0 < interval.relative_margin < math.inf
-    margin = f"±{units.format_percent(interval.relative_margin)}" if has_margin else ""
-    return joined(f"{times(interval.value)}×", margin, sep=" ")
+    return Text(with_margin(interval), of, amounts=[Amount.of(interval, "×")], **look)
+
+
+def change_cell(interval: Interval, of: Sequence[Entry], **look: Any) -> Text:
+    """`+25% (+24% to +26%)`. A CSV has it as a multiple."""
+    return Text(ratio_text(interval), of, amounts=[Amount.of(interval, "×")], **look)

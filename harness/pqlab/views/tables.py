@@ -4,14 +4,34 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any, NamedTuple
 
 from pqlab.files.spreadsheet import csv_lines
 from pqlab.model import metrics, units
 from pqlab.model.groups import distinct, grouped
+from pqlab.model.words import joined
+from pqlab.stats.intervals import Interval
 from pqlab.views.entries import Entry, Label, in_brackets, marks_of, method_of
 from pqlab.views.names import Namer
 
 _FEW = 6
+_OF_A_NUMBER = (
+    *("column", "value", "ci_low", "ci_high", "unit", "counter", "result_id", "run_id"),
+    *("verdict", "marks", "note"),
+)
+
+
+class Amount(NamedTuple):
+    """A number behind a cell's words, with all its digits, for the CSV."""
+
+    value: float
+    unit: str
+    low: float | None = None
+    high: float | None = None
+
+    @classmethod
+    def of(cls, interval: Interval, unit: str) -> "Amount":
+        return cls(interval.value, unit, interval.low, interval.high)
 
 
 @dataclass(frozen=True)
@@ -25,6 +45,20 @@ class Text:
     prose: bool = False  # set to the left, and wrapped
     restates: bool = False  # whether it puts the figure before it in other terms, and so needs no marks
     method: Sequence[str] = ()  # for the terminal, where no link leads to that
+    amounts: Sequence[Amount] = ()  # the numbers that it words
+    href: str = ""  # where it leads on the page, if not to samples
+    scope: Mapping[str, str] | None = None  # for the page's filters, if not that of its first result
+
+    @classmethod
+    def quoting(cls, entry: Entry, text: str = "", **look: Any) -> "Text":
+        """A result's own figure, in these words or the usual ones."""
+        amount = Amount.of(Interval.of(entry.result), metrics.unit_shown(entry.result))
+        return cls(text or entry.estimate, [entry], amounts=[amount], **look)
+
+    @property
+    def is_multiple(self) -> bool:
+        """Then its verdict stands apart, since "0.80× faster" would say the opposite of what it means."""
+        return any(amount.unit == "×" for amount in self.amounts)
 
     @property
     def marks(self) -> list[str]:
@@ -36,6 +70,8 @@ class Text:
 
     def words(self, tags: Iterable[str]) -> str:
         """`24.4 kcycles ±0.3% slower (tsc)`."""
+        if self.is_multiple:
+            return self.text + in_brackets(*distinct([self.badge, self.note, *tags]))
         return (f"{self.text} {self.badge}".strip() + in_brackets(*distinct([self.note, *tags]))).strip()
 
 
@@ -76,7 +112,16 @@ class Table:
 
     @property
     def csv(self) -> str:
-        return csv_lines(self.lines)
+        """A line for each number, after the words of its row."""
+        columns = self.columns
+        numbers = [name for name, column in columns.items() if any(t.amounts for c in column for t in c)]
+        labels = [name for name in columns if name not in numbers]
+        lines: list[Sequence[object]] = [[*labels, *(_OF_A_NUMBER if numbers else ())]]
+        for row, worded in enumerate(self.lines[1:]):
+            words = [cell for name, cell in zip(columns, worded, strict=True) if name in labels]
+            own = [line for name in numbers for text in columns[name][row] for line in _numbers(name, text)]
+            lines += [[*words, *line] for line in own or [[None] * (len(lines[0]) - len(words))]]
+        return csv_lines(lines)
 
     @property
     def are_prose(self) -> list[bool]:
@@ -92,6 +137,16 @@ class Table:
     @property
     def shared_marks(self) -> list[str]:
         return [tag for tag in self.shared_tags if any(tag in text.marks for text in self.texts)]
+
+
+def value_cell(value: float, unit: str, of: Sequence[Entry] = (), *, digits: int = 3, **look: Any) -> Text:
+    """A number that has no interval."""
+    return Text(units.format_value(value, unit, digits=digits), of, amounts=[Amount(value, unit)], **look)
+
+
+def share_cell(share: float, of: Sequence[Entry] = (), *, signed: bool = False, **look: Any) -> Text:
+    """`12%`, which a CSV has as 0.12."""
+    return Text(units.format_percent(share, signed=signed), of, amounts=[Amount(share, "ratio")], **look)
 
 
 def metric_label(entry: Entry) -> str:
@@ -142,8 +197,8 @@ def model_beside(entry: Entry) -> dict[str, Content]:
     if entry.result.expected is None or entry.unexplained is None:
         return {}
     return {
-        "Model": Text(units.format_value(entry.result.expected, entry.result.unit, digits=4)),
-        "Unexplained": Text(units.format_percent(entry.unexplained, signed=True), [entry], restates=True),
+        "Model": value_cell(entry.result.expected, entry.result.unit, digits=4),
+        "Unexplained": share_cell(entry.unexplained, [entry], signed=True, restates=True),
     }
 
 
@@ -152,7 +207,8 @@ def model_below(entry: Entry) -> Iterator[Text]:
     if entry.result.expected is not None and entry.unexplained is not None:
         model = units.format_value(entry.result.expected, entry.result.unit)
         gap = units.format_percent(entry.unexplained, signed=True)
-        yield Text(f"model {model}, {gap}", [entry], restates=True)
+        amount = Amount(entry.result.expected, f"{entry.result.unit}, by the model")
+        yield Text(f"model {model}, {gap}", [entry], restates=True, amounts=[amount])
 
 
 def _cell(given: Content | Sequence[Content]) -> list[Text]:
@@ -167,5 +223,20 @@ def _text(content: Content) -> Text:
         return Text(content, prose=True)
     result = content.result
     if result.status != "ok":
-        return Text(badge=result.status)
-    return Text(content.estimate, [content], result.comparison or "", method=method_of(result))
+        return Text(badge=result.status, scope=content.scope)
+    return Text.quoting(content, badge=result.comparison or "", method=method_of(result))
+
+
+def _numbers(heading: str, text: Text) -> Iterator[list[object]]:
+    """The columns `_OF_A_NUMBER`. Words that stand in a number's place go in its note."""
+    results = [source.result for entry in text.of for source in entry.sources]
+    sources = [
+        " ".join(distinct(str(value) for result in results if (value := getattr(result, name))))
+        for name in ("counter", "result_id", "run_id")
+    ]
+    marks = ", ".join(marks_of(text.of))
+    for value, unit, low, high in text.amounts:
+        yield [heading, value, low, high, unit, *sources, text.badge, marks, text.note]
+    if not text.amounts:
+        note = joined(text.text, text.note)
+        yield [heading, None, None, None, None, *sources, text.badge, marks, note]

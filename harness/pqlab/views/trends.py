@@ -3,6 +3,7 @@
 import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from datetime import datetime, timedelta
 
 from pqlab.analysis import wording
 from pqlab.analysis.drift import LevelShift
@@ -34,11 +35,13 @@ def overview(place: str, series: Sequence[tuple[Sequence[Result], bool, Entry]],
         changes = [round(result.number / usual - 1, 5) for result in alike]
         colour, width = (_STEPPED, 1.6) if has_step else (_CALM, 0.7)
         curve = figures.curve(_nights(alike, runs), changes, color=colour, width=width)
-        traces.append(curve | figures.hovering(_name(last.result), "%{y}", last, len(alike)))
+        traces.append(curve | figures.hovering(name(last.result), "%{y}", last, len(alike)))
         rows += _rows(alike, runs)
     latest = [last for _, _, last in series]
     y_title = joined("against its median", *marks_of(latest))
-    layout = figures.xy_layout("", {"type": "date"}, y_title, {"tickformat": "+.1~%"}, height=220, b=35)
+    x_axis = _dates([result for results, _, _ in series for result in results], runs)
+    y_axis = {"tickformat": "+.3~%", "automargin": True}
+    layout = figures.xy_layout("", x_axis, y_title, y_axis, height=220, b=35, r=36)
     keys = [LegendKey("━", "has a step", _STEPPED), LegendKey("─", "has none", _CALM)]
     return Figure(f"Every main result on {place}", traces, layout, latest, keys, rows)
 
@@ -53,27 +56,46 @@ def trend(entries: Sequence[Entry], steps: Sequence[LevelShift], runs: _Runs) ->
     points = figures.points(entries, _nights(results, runs), _LOOK, hover)
     points["marker"]["size"], points["error_y"]["thickness"] = 5, 0.7
     shapes, notes = [], []
-    for stretch, level in [(steps[0].before, steps[0].levels[0]), *((s.after, s.levels[1]) for s in steps)]:
+    levels = [(step.before, step.levels[0]) for step in steps[:1]]
+    for stretch, level in levels + [(step.after, step.levels[1]) for step in steps]:
         nights = _nights(stretch, runs)
         shapes.append(figures.rule(nights[0], nights[-1], level, level))
     for step in steps:
         night = _nights(step.after, runs)[0]
         line = figures.rule(night, night, 0, 1, color=_STEPPED, width=1.5, dash="dash")
         shapes.append(line | {"yref": "paper"})
+    for step in steps[-1:]:  # The labels of several would cover each other, and a table has them all.
         size = wording.ratio_text(replace(step.ratio, low=None)) if step.comparable else "not alike"
-        at = {"yref": "paper", "x": night, "y": 1, "xanchor": "right", "yanchor": "bottom"}
-        notes.append(at | {"text": size, "showarrow": False})
+        at = {"xref": "paper", "yref": "paper", "x": 1, "y": 1, "xanchor": "right", "yanchor": "bottom"}
+        notes.append(at | {"text": f"{size} in run {step.after[0].run}", "showarrow": False})
     ways = distinct(joined(result.counter, origin(result)) for result in results)
     y_title = text(results[0].unit + in_brackets(", then ".join(ways)))
-    x_axis, y_axis = {"type": "date", "nticks": 4}, {"tickformat": ".4~s"}
-    layout = figures.xy_layout("", x_axis, y_title, y_axis, height=190, t=18, b=35)
+    y_axis = {"tickformat": ".5~s", "automargin": True, "nticks": 6}
+    layout = figures.xy_layout("", _dates(results, runs), y_title, y_axis, height=190, t=18, b=35, r=36)
     layout |= {"shapes": shapes, "annotations": notes}
     keys = [LegendKey("╎", "a step", _STEPPED), LegendKey("─", "the level between steps")]
-    return Figure(_name(results[-1]), [points], layout, entries, keys, _rows(results, runs))
+    keys = [*(keys if steps else ()), *figures.keys(entries, {})]
+    return Figure(name(results[-1]), [points], layout, entries, keys, _rows(results, runs))
 
 
-def _name(result: Result) -> str:
-    params = {name: value for name, value in result.params.items() if name != "hedged"}
+def _dates(results: Sequence[Result], runs: _Runs) -> Json:
+    """An axis with a tick at each end and one between, which fit any screen."""
+    moments = [datetime.fromisoformat(night) for night in _nights(results, runs)]
+    first = min(moments)
+    span = max(max(moments) - first, timedelta(seconds=2))
+    ticks = [first + span * share for share in (0, 0.5, 1)]
+    ends = [first - span / 25, first + span * 1.04]
+    return {
+        "type": "date",
+        "range": [end.isoformat() for end in ends],
+        "tickvals": [tick.isoformat() for tick in ticks],
+        "ticktext": [f"{t:%d %b<br>%Y}" if span.days > 1 else f"{t:%H:%M:%S<br>%d %b}" for t in ticks],
+        "tickangle": 0,
+    }
+
+
+def name(result: Result) -> str:
+    params = {key: value for key, value in result.params.items() if key != "hedged"}
     return words.result_name(replace(result, params=params))
 
 
@@ -82,8 +104,8 @@ def _nights(results: Sequence[Result], runs: _Runs) -> list[str]:
 
 
 def _rows(results: Sequence[Result], runs: _Runs) -> list[Mapping[str, object]]:
-    name = _name(results[-1])
+    said = name(results[-1])
     return [
-        {"name": name, "started_at": runs[r.run].started_at, **{c: getattr(r, c) for c in _COLUMNS}}
+        {"name": said, "started_at": runs[r.run].started_at, **{c: getattr(r, c) for c in _COLUMNS}}
         for r in results
     ]

@@ -9,9 +9,9 @@ from xml.etree import ElementTree
 
 from pqlab.files import outputs
 from pqlab.model.verdicts import VerdictRow, exit_status, rank
+from pqlab.views import markdown
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
-_MARKDOWN_SYNTAX = re.compile(r"[\\`*_\[\]<>|~&$!#]")
 _WRAPPER = textwrap.TextWrapper(
     100, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False, break_long_words=False
 )
@@ -57,16 +57,19 @@ def write_junit(
 
 def write_markdown(rows: Sequence[VerdictRow], out: Path, *, title: str) -> None:
     """A table with the bad news first."""
-    lines = [f"### {_plain(title)}", "", tally(rows), "", "| Verdict | Name | Detail |", "|---|---|---|"]
+    lines = [
+        f"### {markdown.text(title)}",
+        "",
+        tally(rows),
+        "",
+        "| Verdict | Name | Detail |",
+        "|---|---|---|",
+    ]
     for row in sorted(rows, key=_rank):
-        verdict = f"**{_plain(row.verdict)}**" if exit_status([row]) else _plain(row.verdict)
-        lines.append(f"| {verdict} | {_plain(row.name)} | {_plain(row.text)} |")
+        verdict = f"**{markdown.text(row.verdict)}**" if exit_status([row]) else markdown.text(row.verdict)
+        lines.append(f"| {verdict} | {markdown.text(row.name)} | {markdown.text(row.text)} |")
     outputs.write(out, "\n".join(lines) + "\n")
 
 
 def _rank(row: VerdictRow) -> int:
     return -rank(row.counts_as or "holds")
-
-
-def _plain(text: str) -> str:
-    return "<br>".join(_MARKDOWN_SYNTAX.sub(r"\\\g<0>", text).splitlines())

@@ -11,7 +11,7 @@ from dataclasses import asdict, dataclass
 import tomli_w
 
 from pqlab import measurements
-from pqlab.exchange.bundle import latex, method, patches
+from pqlab.exchange.bundle import method, patches
 from pqlab.files.spreadsheet import csv_lines
 from pqlab.measurements import report, settings
 from pqlab.model.groups import distinct
@@ -19,6 +19,7 @@ from pqlab.model.records import RawOutput, Run, RunRecords
 from pqlab.model.words import run_name
 from pqlab.store import queries
 from pqlab.store.database import Database
+from pqlab.views import latex
 from pqlab.views.artifacts import Artifacts, caption
 
 _VIEWS = {"results": "result_id", "samples": "result_id, seq", "series": "result_id, seq", "checks": "run_id"}
@@ -32,7 +33,7 @@ A bundle of results, written by `pqlab publish`.
 
 method.txt, method.tex    A paragraph of method
 figures/                  Each figure as SVG and PDF, and its data as CSV
-tables/                   Each table as CSV and LaTeX, which needs booktabs, longtable and the T1 encoding
+tables/                   Each table's numbers as CSV, and the table as LaTeX (booktabs, longtable, T1)
 data/                     The database's public views as CSV
 results.db                The runs, with the tools' raw output
 commands.txt              The command that measured each run

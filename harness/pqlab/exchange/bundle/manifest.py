@@ -14,11 +14,13 @@ from pqlab.model.errors import InputError
 
 NAME, DATABASE = "manifest.json", "results.db"
 _FORMAT = 1
+LAYOUT = 2  # of the figures and tables. In layout 1, a table's CSV had the words of its cells.
 _MAX_BYTES = 10_000_000
 
 
 class Manifest(BaseModel):
     format: int = _FORMAT
+    layout: int = 1
     pqlab: str
     runs: list[int]
     drawn_with: dict[str, str] = {}
@@ -36,7 +38,8 @@ def hashes(folder: Path) -> dict[str, str]:
 
 
 def write(folder: Path, run_ids: Sequence[int], drawn_with: Mapping[str, str]) -> None:
-    made = Manifest(pqlab=__version__, runs=list(run_ids), drawn_with=dict(drawn_with), files=hashes(folder))
+    runs, files = list(run_ids), hashes(folder)
+    made = Manifest(layout=LAYOUT, pqlab=__version__, runs=runs, drawn_with=dict(drawn_with), files=files)
     (folder / NAME).write_text(json.dumps(made.model_dump(), indent=1) + "\n", encoding="utf-8")
 
 

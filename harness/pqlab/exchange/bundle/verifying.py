@@ -13,7 +13,7 @@ from pathlib import Path
 import jinja2
 
 from pqlab import __version__
-from pqlab.exchange.bundle import contents, drawing, format_1, manifest, recompute
+from pqlab.exchange.bundle import contents, drawing, earlier, manifest, recompute
 from pqlab.exchange.bundle.contents import Contents
 from pqlab.model.errors import InputError
 from pqlab.model.verdicts import VerdictRow
@@ -32,7 +32,7 @@ _PICTURES = ("svg", "pdf")
 class Audit:
     faults: list[VerdictRow]  # each named after a file
     contents: Contents | None  # None if the database cannot be read
-    is_format_1: bool = False
+    is_of_earlier_layout: bool = False
 
     @property
     def summary(self) -> str:
@@ -47,9 +47,9 @@ class Audit:
             f"Every file matches its hash. Recomputed from {counted(sum(r.n for r in redone), 'sample')}:"
             f" {counted(len(redone), 'result')}"
         )
-        if self.is_format_1:
+        if self.is_of_earlier_layout:
             said += (
-                ". This bundle is from pqlab's first release, so the costs and rates in its figures and"
+                ". This bundle is from an earlier pqlab, so the costs and rates in its figures and"
                 " tables were looked up in its database. Its ratios and texts were checked only against"
                 " their hashes."
             )
@@ -74,7 +74,7 @@ def verify(folder: Path, *, redraw: bool = False) -> Audit:
     if not present.get(manifest.DATABASE):
         return Audit(faults or [VerdictRow(manifest.DATABASE, "fails", "It is missing.")], None)
     try:
-        made, first_results = _recomputed(folder / manifest.DATABASE)
+        made, as_stored = _recomputed(folder / manifest.DATABASE, listed.layout)
     except (InputError, TypeError, ValueError, *_MALFORMED) as error:
         return Audit(
             [*faults, VerdictRow(manifest.DATABASE, "fails", f"It cannot be read: {error!s:.300}")], None
@@ -86,8 +86,8 @@ def verify(folder: Path, *, redraw: bool = False) -> Audit:
         faults.append(
             VerdictRow(manifest.DATABASE, "fails", "Its runs are not those that the manifest lists.")
         )
-    if first_results is not None:
-        faults += _against_format_1(folder, made, present, first_results)
+    if as_stored is not None:
+        faults += _against_earlier_layout(folder, made, present, as_stored)
         if redraw:
             faults.append(
                 VerdictRow(
@@ -100,7 +100,7 @@ def verify(folder: Path, *, redraw: bool = False) -> Audit:
         faults += _against_database(folder, made, present, listed.pqlab)
         if redraw:
             faults += _against_drawing(folder, made, present, listed.drawn_with)
-    return Audit(list(dict.fromkeys(faults)), made, first_results is not None)
+    return Audit(list(dict.fromkeys(faults)), made, as_stored is not None)
 
 
 def _against_manifest(listed: Mapping[str, str], present: Mapping[str, str]) -> Iterator[VerdictRow]:
@@ -115,8 +115,8 @@ def _against_manifest(listed: Mapping[str, str], present: Mapping[str, str]) -> 
             yield VerdictRow(name, "fails", "Its hash differs from the hash in the manifest.")
 
 
-def _recomputed(path: Path) -> tuple[Contents, format_1.StoredRows | None]:
-    """With format 1 also its results as they were stored, and of its files only those in data/."""
+def _recomputed(path: Path, layout: int) -> tuple[Contents, earlier.StoredRows | None]:
+    """With an earlier layout also its results as they were stored, and of its files only those in data/."""
     with tempfile.TemporaryDirectory() as scratch:
         copy = Path(shutil.copyfile(path, Path(scratch, manifest.DATABASE)))
         with contextlib.closing(sqlite3.connect(copy)) as as_stored:
@@ -127,14 +127,14 @@ def _recomputed(path: Path) -> tuple[Contents, format_1.StoredRows | None]:
             if is_known and (odd := excerpt.odd_definitions(as_stored, format_number)):
                 raise InputError(f'its tables and views are not pqlab\'s: "{min(odd):.60}".')
             with Database(copy, read_only=True) as db:
-                if format_number != 1:
+                if format_number != 1 and layout >= manifest.LAYOUT:
                     return contents.of(db), None
                 results = {str(row["result_id"]): row for row in as_stored.execute("SELECT * FROM results")}
                 return Contents(*contents.stored(db), Artifacts(), contents.views(as_stored)), results
 
 
-def _against_format_1(
-    folder: Path, made: Contents, present: Mapping[str, str], results: format_1.StoredRows
+def _against_earlier_layout(
+    folder: Path, made: Contents, present: Mapping[str, str], results: earlier.StoredRows
 ) -> Iterator[VerdictRow]:
     for name, expected in made.files.items():
         if name not in present:
@@ -146,7 +146,7 @@ def _against_format_1(
         for name, digest in present.items()
         if digest and name.startswith(("figures/", "tables/")) and name.endswith((".csv", ".tex"))
     }
-    yield from (VerdictRow(name, "fails", fault) for name, fault in format_1.faults(texts, results))
+    yield from (VerdictRow(name, "fails", fault) for name, fault in earlier.faults(texts, results))
 
 
 def _against_database(

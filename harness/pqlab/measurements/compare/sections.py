@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 
 from pqlab.analysis import wording
-from pqlab.model import units
 from pqlab.model.groups import grouped
 from pqlab.model.words import counted, joined
 from pqlab.views import comparison
@@ -11,7 +10,7 @@ from pqlab.views.blocks import Block, Paragraph, Quote, Section
 from pqlab.views.entries import Entry, caveat, having
 from pqlab.views.names import tally
 from pqlab.views.page import Page
-from pqlab.views.tables import Table, TableRow, Text
+from pqlab.views.tables import Amount, Table, TableRow, Text, value_cell
 
 _MORE_TIME = Paragraph("To settle an inconclusive row, raise --time-limit.", is_headline=True)
 
@@ -50,14 +49,16 @@ def _row(entry: Entry) -> TableRow:
     if costs := result.details.get("costs"):
         note = "disturbed" if result.details.get("costs_are_disturbed") else ""
         for heading, side in (("Base", "base"), ("New", "new")):
-            cost = Text(units.format_value(costs[side], costs["unit"]), [entry], note=note, restates=True)
+            cost = value_cell(costs[side], costs["unit"], [entry], note=note, restates=True)
             row = {**row, heading: cost}
-    return {**row, "Samples": Text(comparison.samples(result) if result.n else "")}
+    samples = Text(comparison.samples(result), amounts=[Amount(result.n, "samples")]) if result.n else Text()
+    return {**row, "Samples": samples}
 
 
 def _gains(entry: Entry) -> Iterator[TableRow]:
     for gain in entry.result.details.get("gains", ()):
-        share = Text(wording.gain_text(gain), [entry])
+        amount = Amount(gain["value"], "ratio", gain["low"], gain["high"])
+        share = Text(wording.gain_text(gain), [entry], amounts=[amount])
         yield {**_labels(entry), "Function": gain["function"], "Gain, as a share of the base's cost": share}
 
 

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from pqlab.measurements.conformance import matrix, policy
 from pqlab.measurements.conformance.matrix import BuildChecks
+from pqlab.model import checks as check_types
 from pqlab.model.groups import distinct, grouped
-from pqlab.model.words import counted, few
-from pqlab.views.blocks import Block, Cause, Fold, Paragraph, Section, folded
+from pqlab.model.words import counted, few, joined
+from pqlab.views.blocks import Block, Cause, FactList, Fold, Paragraph, Section, folded
 from pqlab.views.page import Page
 from pqlab.views.tables import Table, TableRow, Text
 
@@ -17,7 +18,8 @@ _LASTING = "A build that failed has invalid results in this database until it pa
 
 def sections(page: Page) -> Iterator[Section]:
     builds = matrix.builds(page)
-    if names := matrix.columns(builds):
+    names = matrix.columns(builds)
+    if names or any(build.unchecked for build in builds):
         yield _conformance(page, builds, names)
     if marked := policy.of_runs(page.runs):
         yield _policy(page, marked)
@@ -25,15 +27,24 @@ def sections(page: Page) -> Iterator[Section]:
 
 def _conformance(page: Page, builds: Sequence[BuildChecks], names: Sequence[str]) -> Section:
     is_headline = not page.entries  # Under results, the terminal only counts the checks that passed.
-    tabled = [build for build in builds if any(check.name in names for check in build.checks)]
-    totals = [matrix.row("Build", build.name, build.checks, names) for build in tabled]
+    tabled = [b for b in builds if b.unchecked or any(check.name in names for check in b.checks)]
+    anchors = {build.name: f"failures-{number}" for number, build in enumerate(tabled, 1)}
+    totals = [_totals(build, names, f"#{anchors[build.name]}") for build in tabled]
+    meanings = FactList({name: check_types.of(name).meaning for name in names})
     blocks: list[Block] = [Paragraph(_INTRODUCTION), Table("Cases passed", totals, is_headline=False)]
+    blocks += [meanings] if names else []
     failing, lax, leaks = [], [], []
     for build in tabled:
         by_algorithm = grouped((check for check in build.checks if check.name in names), build.title)
-        rows = [matrix.row("Algorithm", title, own, names) for title, own in by_algorithm.items()]
+        anchor, rows = anchors[build.name], []
+        for title, own in by_algorithm.items():
+            scope = build.scope | ({"algorithm": own[0].subject} if own[0].subject else {})
+            rows.append(
+                matrix.row("Algorithm", Text(title, prose=True, scope=scope), own, names, f"#{anchor}")
+            )
         table = Table(f"{build.name}, by algorithm", rows, "cases passed", is_headline)
         blocks.append(folded(table, is_open=any(check.verdict == "fail" for check in build.checks)))
+        blocks.append(Fold(f"{build.name}: what failed", _failures(build), anchor=anchor, scope=build.scope))
         for check in build.checks:
             what = f"{build.title(check)} in {build.name}"
             if check.verdict == "fail" and not check.is_fatal:
@@ -55,8 +66,24 @@ def _conformance(page: Page, builds: Sequence[BuildChecks], names: Sequence[str]
         return Section("conformance", "Conformance", blocks, answers, [alarm])
     more = f" ({skipped:,} more were skipped)" if skipped else ""
     cases = f"{passed:,} other conformance cases" if lax else f"{ran:,} conformance cases"
-    answers.append(f"{counted(len(tabled), 'build')} passed all {cases}{more}.")
+    if checked := {build.identity for build in tabled if any(check.name in names for check in build.checks)}:
+        answers.append(f"{counted(len(checked), 'build')} passed all {cases}{more}.")
+    if unchecked := [build.name for build in tabled if build.unchecked]:
+        answers.append(f"{few(unchecked)} failed before every check could be made.")
     return Section("conformance", "Conformance", blocks, [" ".join(answers)])
+
+
+def _totals(build: BuildChecks, names: Sequence[str], failures: str) -> TableRow:
+    row = matrix.row("Build", Text(build.name, prose=True, scope=build.scope), build.checks, names, failures)
+    return {**row, "Not checked": Text(badge="failed", href=failures) if build.unchecked else Text()}
+
+
+def _failures(build: BuildChecks) -> list[Cause]:
+    """With every case. Algorithms that failed in one way, as in compiling, are said together."""
+    failed = [(build.title(c), c.name, c.detail) for c in build.checks if c.verdict == "fail"]
+    failed += [(result.subject, "not checked", result.reason or "") for result in build.unchecked]
+    alike = grouped(distinct(failed), lambda failure: failure[1:])
+    return [Cause("fail", joined(*(each[0] for each in own)), *why) for why, own in alike.items()]
 
 
 def _policy(page: Page, marked: Sequence[policy.Marked]) -> Section:

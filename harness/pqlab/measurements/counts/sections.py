@@ -4,12 +4,14 @@ from collections.abc import Iterator, Sequence
 
 from pqlab.builds.toolchain import SIMULATED_VARIANTS
 from pqlab.microbench.parts import LABELS
-from pqlab.model import comparable, units
+from pqlab.model import comparable
 from pqlab.model.groups import grouped
+from pqlab.stats.intervals import Interval
 from pqlab.views.blocks import Block, Heading, Section, folded
 from pqlab.views.entries import Entry, by, having
 from pqlab.views.page import Page
-from pqlab.views.tables import Content, Table, TableRow, Text
+from pqlab.views.ratios import multiple_cell
+from pqlab.views.tables import Amount, Content, Table, TableRow, Text, share_cell
 
 _BY_PART = "Where the instructions go, and the speed-up from a cheaper permutation"
 _WITH_INSTRUCTION = "With a Keccak instruction, and its loads and stores"
@@ -51,7 +53,7 @@ def _gains(entries: Sequence[Entry]) -> Iterator[TableRow]:
         for scalar in having(alike, origin="emulated") if simulated else ():
             row: dict[str, Content | list[Content]] = {**_labels(scalar), "Scalar Keccak": scalar}
             for entry in sorted(simulated, key=lambda entry: -entry.result.params["keccak_cost"]):
-                gain = Text(units.format_value(scalar.value / entry.value, "×"), [entry])
+                gain = multiple_cell(Interval(scalar.value / entry.value), [entry])
                 row[f"If it cost {entry.result.params['keccak_cost']:,}"] = [entry, gain]
             yield row
 
@@ -62,17 +64,19 @@ def _by_part(entries: Sequence[Entry]) -> Iterator[TableRow]:
     if not (total := found.get("instructions")) or not total.value or not any(parts.values()):
         return
     cells = {
-        heading: Text(units.format_percent(part.value / total.value), [total, part])
+        heading: share_cell(part.value / total.value, [total, part])
         for heading, part in parts.items()
         if part
     }
     if number := found.get("keccak_permutations"):
         each = number.result.details.get("instructions_each")  # A CSV does not bring it.
-        cells["Permutations"] = Text(f"{number.value:,.1f}" + (f" × {each:,.0f}" if each else ""), [number])
+        cells["Permutations"] = Text.quoting(
+            number, f"{number.value:,.1f}" + (f" × {each:,.0f}" if each else "")
+        )
     what_ifs = [entry for entry in having(entries, metric="speedup") if "keccak_cost" in entry.result.params]
     for speedup in sorted(what_ifs, key=lambda entry: -entry.result.params["keccak_cost"]):
         heading = f"If one cost {speedup.result.params['keccak_cost']:,}"
-        cells[heading] = Text(units.format_value(speedup.value, "×"), [total, speedup])
+        cells[heading] = multiple_cell(Interval(speedup.value), [total, speedup])
     yield {**_labels(total), **cells}
 
 
@@ -82,6 +86,6 @@ def _by_function(total: Entry) -> Iterator[TableRow]:
             **_labels(total),
             "Function": function,
             "Part": LABELS[part],
-            "Instructions": Text(f"{mean:,.0f}", [total]),
-            "Share": Text(units.format_percent(mean / total.value), [total]),
+            "Instructions": Text(f"{mean:,.0f}", [total], amounts=[Amount(mean, "instructions")]),
+            "Share": share_cell(mean / total.value, [total]),
         }

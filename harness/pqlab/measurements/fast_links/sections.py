@@ -8,7 +8,7 @@ from pqlab.views import names
 from pqlab.views.blocks import Block, Paragraph, Section, folded
 from pqlab.views.entries import Entry
 from pqlab.views.page import Page
-from pqlab.views.tables import Table, TableRow, Text
+from pqlab.views.tables import Amount, Table, TableRow, Text
 
 _INTRODUCTION = Paragraph(
     "These are the counters of dropped packets that rose during a scenario's trials, at the hosts that end"
@@ -53,6 +53,6 @@ def _rows(of_one_trial: Sequence[Entry]) -> Iterator[TableRow]:
             "Trial": trial,
             "Where": f"{testbed}, {host}",
             "Counter": counter,
-            "Packets": Text(f"{count:,}", [entry]),
+            "Packets": Text(f"{count:,}", [entry], amounts=[Amount(count, "packets")]),
             "Usual cause": _CAUSES.get(counter.split()[-1], ""),
         }

@@ -3,8 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from pqlab.analysis.wording import ratio_text
-from pqlab.model import units
 from pqlab.model.groups import grouped
 from pqlab.model.words import joined
 from pqlab.stats.intervals import Interval
@@ -12,8 +10,8 @@ from pqlab.views import figures, names
 from pqlab.views.blocks import Block, Gallery, Heading, Paragraph
 from pqlab.views.entries import Entry, worked_out
 from pqlab.views.interval_figures import interval_plot
-from pqlab.views.ratios import Ratio
-from pqlab.views.tables import Table, TableRow, Text
+from pqlab.views.ratios import Ratio, change_cell
+from pqlab.views.tables import Table, TableRow, share_cell
 
 # A scenario's last layer: its name, its goodput ÷ that of a scenario with one layer fewer, and the model's.
 _Layer = tuple[str, Ratio, float]
@@ -48,9 +46,9 @@ def _depth(entry: Entry) -> int:
 def _row(name: str, ratio: Ratio, model: float) -> TableRow:
     return {
         "Layer": joined(name, ratio.top.series),
-        "Measured": Text(ratio_text(ratio.interval), ratio.sides),
-        "Model": Text(units.format_percent(model - 1, signed=True), ratio.sides),
-        "Unexplained": Text(units.format_percent(ratio.interval.value - model, signed=True), ratio.sides),
+        "Measured": change_cell(ratio.interval, ratio.sides),
+        "Model": change_cell(Interval(model), ratio.sides),
+        "Unexplained": share_cell(ratio.interval.value - model, ratio.sides, signed=True),
     }
 
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-from pqlab.model import metrics, units
+from pqlab.model import metrics
 from pqlab.model.groups import distinct, grouped
 from pqlab.model.words import few
 from pqlab.views.blocks import Block, Gallery, Quote, Section, folded
 from pqlab.views.entries import Entry, by, having
 from pqlab.views.experiments import Experiment, caveats, change, experiments
 from pqlab.views.page import Page
-from pqlab.views.tables import Content, Text
+from pqlab.views.tables import Content, Text, share_cell
 
 _TABLES = {"handshake": "Handshakes", "rekey": "Forced rekeys"}
 _CHANGES = {"time": "Change in time", "responder_time": "Change in CPU", "bytes": "Change in bytes"}
@@ -57,7 +57,7 @@ def _capacity(each: Experiment) -> Iterator[Block]:
         return {
             "Change": change(entry, each.entries),
             "Limit": _LIMITS.get(entry.result.bound or "", "unknown"),
-            "Responder busy": Text(units.format_percent(details["responder_busy"])),
+            "Responder busy": share_cell(details["responder_busy"]),
             "At a time": Text(str(details["concurrency"])),
         }
 

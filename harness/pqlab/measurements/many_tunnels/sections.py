@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from pqlab.model import units
 from pqlab.model.groups import distinct
 from pqlab.model.words import counted, joined, listed
 from pqlab.views import names
@@ -11,7 +10,7 @@ from pqlab.views.blocks import Block, Gallery, Quote, Section, folded
 from pqlab.views.entries import Entry, by, having
 from pqlab.views.experiments import Experiment, caveats, change, experiments
 from pqlab.views.page import Page
-from pqlab.views.tables import Content, Text, model_beside
+from pqlab.views.tables import Content, model_beside, value_cell
 
 _TABLES = {"bring-up": "Bringing them up", "spread": "The load over them", "rekey-all": "Rekeying them all"}
 _INTRODUCTION = (
@@ -49,7 +48,7 @@ def _blocks(each: Experiment) -> Iterator[Block]:
             limit = {"Limit": result.bound or "unknown", "Data plane": result.data_plane or ""}
             return {**model_beside(entry), **limit, "Change": change(entry, each.entries)}
         if result.operation == "rekey-all" and result.metric == "loss":
-            return {"Last trial's load": Text(units.format_value(result.details["offered"], "packet/s"))}
+            return {"Last trial's load": value_cell(result.details["offered"], "packet/s")}
         return {"Change in time": change(entry, each.entries)} if result.metric == "time" else {}
 
     sizes = listed(distinct(f"{entry.result.params['frame']:,}" for entry in each.entries))

@@ -12,7 +12,7 @@ from pqlab.views.blocks import Block, Gallery, Heading, Paragraph, Quote, Sectio
 from pqlab.views.entries import Entry, by, caveat, having
 from pqlab.views.interval_figures import interval_plot
 from pqlab.views.page import Page
-from pqlab.views.tables import Content, Table, TableRow, Text
+from pqlab.views.tables import Amount, Content, Table, TableRow, Text
 
 _NAMED = "share_named"
 _PARTS = {f"share_{part}": label for part, label in LABELS.items()}
@@ -64,7 +64,9 @@ def _by_part(operation: Operation) -> TableRow:
 
 def _by_function(named: Entry) -> Iterator[TableRow]:
     for function, part, value, low, high in named.result.details.get("functions", ()):
-        share = Text(units.format_estimate(value, max(low, 0), min(high, 1), "ratio"), [named])
+        low, high = max(low, 0), min(high, 1)
+        amounts = [Amount(value, "ratio", low, high)]
+        share = Text(units.format_estimate(value, low, high, "ratio"), [named], amounts=amounts)
         yield {**_labels(named), "Function": function, "Part": LABELS.get(part, ""), "Share": share}
 
 

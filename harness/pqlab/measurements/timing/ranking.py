@@ -10,9 +10,8 @@ from pqlab.conformance.verdict import weakest
 from pqlab.measurements.timing.uses import USES, total_of
 from pqlab.model import comparable
 from pqlab.model.groups import distinct, grouped
-from pqlab.model.words import joined
 from pqlab.views.entries import Entry
-from pqlab.views.ratios import Ratio, with_margin
+from pqlab.views.ratios import Ratio, multiple_cell
 from pqlab.views.tables import Content, Table, TableRow, Text
 
 EXPLANATION = (
@@ -119,4 +118,4 @@ def _against_classical(build: _Build, every: Sequence[_Build], multiples: Sequen
 
 
 def _multiple(ratio: Ratio, of: str = "") -> Text:
-    return Text(joined(with_margin(ratio.interval), of, sep=" "), ratio.sides, restates=True)
+    return multiple_cell(ratio.interval, ratio.sides, note=of, restates=True)

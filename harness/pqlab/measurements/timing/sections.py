@@ -18,7 +18,7 @@ from pqlab.views.blocks import Block, Fold, Gallery, Heading, Paragraph, Section
 from pqlab.views.entries import Entry, Label, by, having, in_brackets
 from pqlab.views.interval_figures import interval_plot
 from pqlab.views.page import Page
-from pqlab.views.tables import Table, Text, metric_label, pivot
+from pqlab.views.tables import Amount, Table, Text, metric_label, pivot
 
 _FAMILIES = {"Key exchange": ("keygen", "encaps", "decaps"), "Signatures": ("keygen", "sign", "verify")}
 _OPERATIONS = distinct(operation for operations in _FAMILIES.values() for operation in operations)
@@ -160,11 +160,13 @@ def _operations(platform: str, main: Sequence[Entry], every: Sequence[Entry]) ->
         """The time of one operation, unless that is its cost, and how many one core does in a second."""
         time, found = times.get(_timing(cost)), {}
         if time and time is not cost:
-            found["Time"] = Text(time.estimate, [time], restates=True)
+            found["Time"] = Text.quoting(time, restates=True)
         if time and time.value and (time is not cost or time.result.counter == "clock"):
             low, high = (1 / end if end else None for end in (time.result.ci_high, time.result.ci_low))
             rate = units.format_estimate(1 / time.value, low, high, "op/s")
-            found["A second"] = Text(rate, [time], restates=True)
+            found["A second"] = Text(
+                rate, [time], restates=True, amounts=[Amount(1 / time.value, "op/s", low, high)]
+            )
         return found
 
     labels: dict[str, Label] = {"Algorithm": lambda entry: entry.title, "Operation": operation}

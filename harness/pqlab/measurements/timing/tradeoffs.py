@@ -21,7 +21,6 @@ from pqlab.views.page import Page
 from pqlab.views.ratios import Ratio
 
 _TITLES = {"kem": "Key exchange", "signature": "Signatures"}
-_SIDES = ("middle right", "middle left")  # of a label, since a draft and its standard lie close together
 _MOST_UNFOLDED = 2  # platforms
 
 
@@ -34,7 +33,7 @@ def section(page: Page) -> Section:
 
     sizes = fold(
         "Speed against size",
-        "What one use sends and costs, in each algorithm's fastest build. Nearer the origin is better;"
+        "What one use sends and costs, in each algorithm's fastest build. Lower and further left is better;"
         " both axes are logarithmic.",
         Gallery(_speed_against_size(entries), "side by side"),
     )
@@ -60,7 +59,7 @@ def _speed_against_size(entries: Sequence[Entry]) -> Iterator[Figure]:
         parts = list({e.result.operation: e for e in costs if e.result.operation in operations}.values())
         is_whole = len(parts) == len(operations) and len({part.scale for part in parts}) == 1
         is_whole = is_whole and not any(comparable.obstacle(parts[0].result, e.result) for e in parts)
-        if is_whole and all((title, name) in sizes for name in sent):
+        if is_whole and all((title, name) in sizes and sizes[title, name].value > 0 for name in sent):
             points.append((total_of(parts), [sizes[title, name] for name in sent]))
     for (kind, where, _), some in grouped(points, lambda point: _axis(point[0])).items():
         if len(some) > 1:
@@ -165,20 +164,16 @@ def _scatter(title: str, kind: str, points: Sequence[tuple[Entry, Sequence[Entry
         return f"{e.title}, {e.result.build}: {e.estimate}, {sizes[e.title]:,.0f} B{caveat([e])}"
 
     looks, traces = figures.styles(named), []
-    for number, (family, some) in enumerate(grouped(named, lambda entry: entry.series).items()):
-        labels = {
-            "mode": "markers+text",
-            # The legend has the family, so a point needs only the rest of its name.
-            "text": [text(entry.title.removeprefix(family).strip("-") or family) for entry in some],
-            "textposition": _SIDES[number % len(_SIDES)],
-            "textfont": {"size": 10, "color": looks[family].colour},
-        }
-        traces.append(figures.points(some, [sizes[e.title] for e in some], looks[family], hover) | labels)
+    for family, some in grouped(named, lambda entry: entry.series).items():
+        traces.append(figures.points(some, [sizes[e.title] for e in some], looks[family], hover))
     sent, operations = USES[kind]
     x_title = " + ".join(metrics.TABLE[name].label.lower() for name in sent) + ", in bytes"
     y_title = f"{' + '.join(operations)}<br>{text(figures.axis_title(named[0]))}"
-    log = {"type": "log", "tickformat": "~s", "dtick": "D2"}
-    layout = figures.xy_layout(x_title, log, y_title, log, l=76, t=18, r=40)
+    x_axis, y_axis = figures.log_axis(list(sizes.values())), figures.log_axis([e.value for e in named])
+    layout = figures.xy_layout(x_title, x_axis, y_title, y_axis, l=76, t=18)
+    layout = figures.named_in_margin(
+        layout, [(sizes[e.title], e.value, e.title, looks[e.series].colour) for e in named]
+    )
     data = [figures.plotted(entry) | {"bytes": sizes[entry.title]} for entry in named]
     of = [*named, *(size for _, own in points for size in own)]
     return Figure(title, traces, layout, of, figures.keys(named, looks), data, "speed against size")

@@ -3,14 +3,13 @@
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from pqlab.analysis.wording import ratio_text
 from pqlab.config import algorithms
 from pqlab.measurements.tls import registry
 from pqlab.model.groups import grouped
 from pqlab.model.words import joined
 from pqlab.stats.intervals import Interval
 from pqlab.views.entries import Entry, having
-from pqlab.views.ratios import Ratio
+from pqlab.views.ratios import Ratio, change_cell
 from pqlab.views.tables import Content, Text
 
 
@@ -78,7 +77,7 @@ class HandshakeRow:
         ratio = Ratio(own, other).interval
         if own.result.unit == "B":  # Only a signature's length varies, by a byte or two.
             ratio = Interval(ratio.value)
-        return Text(ratio_text(ratio), [own, other], note=note, restates=True)
+        return change_cell(ratio, [own, other], note=note, restates=True)
 
 
 def rows_of(entries: Sequence[Entry]) -> list[HandshakeRow]:

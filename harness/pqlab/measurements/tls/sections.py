@@ -17,7 +17,7 @@ from pqlab.views.blocks import Block, Gallery, Heading, Paragraph, Quote, Sectio
 from pqlab.views.entries import Entry, caveat
 from pqlab.views.interval_figures import interval_plot
 from pqlab.views.page import Page
-from pqlab.views.tables import Content, Table, Text
+from pqlab.views.tables import Amount, Content, Table, Text, share_cell
 
 _LOAD = 10_000  # handshakes a second
 _MOST_QUOTED = 4
@@ -103,10 +103,15 @@ def _costs(row: HandshakeRow, rows: Sequence[HandshakeRow]) -> dict[str, Content
     return {
         "Server": row.find("server", *COST_METRICS),
         "Change": row.change(rows, "server", *COST_METRICS),
-        f"Cores for {_LOAD:,} a second": rate and Text(_cores(rate), [rate], restates=True),
+        f"Cores for {_LOAD:,} a second": rate and _cores_cell(rate),
         "A server's core does": rate,
         "Client": row.find("client", *COST_METRICS),
     }
+
+
+def _cores_cell(rate: Entry) -> Text:
+    ends = (_LOAD / end if end and end > 0 else None for end in (rate.result.ci_high, rate.result.ci_low))
+    return Text(_cores(rate), [rate], restates=True, amounts=[Amount(_LOAD / rate.value, "cores", *ends)])
 
 
 def _cores(rate: Entry) -> str:
@@ -138,7 +143,8 @@ def _rest(whole: Entry, primitives: Entry) -> Text:
     said = units.format_value(rest, unit) + (
         f" ±{units.format_value(margin, unit, digits=2)}" if math.isfinite(margin) else ""
     )
-    return Text(said, both)
+    ends = (rest - margin, rest + margin) if math.isfinite(margin) else (None, None)
+    return Text(said, both, amounts=[Amount(rest, unit, *ends)])
 
 
 def _flights(row: HandshakeRow, rows: Sequence[HandshakeRow]) -> dict[str, Content | None]:
@@ -190,15 +196,14 @@ def _of_a_link(rows: Sequence[HandshakeRow], about: str) -> Iterator[Block]:
 
 def _first_byte(row: HandshakeRow, rows: Sequence[HandshakeRow]) -> dict[str, Content | None]:
     median, trips = row.find("first-byte", "time_p50"), row.find("first-byte", "round_trips")
-    model = median and median.result.expected
+    model = median.result.expected if median else None
     return {
         "Mean": row.find("first-byte", "time"),
         "50%": median,
         "99%": row.find("first-byte", "time_p99"),
         "Change": row.change(rows, "first-byte", "time"),
-        "Round trips": trips and Text(f"{trips.value:.0f}", [trips]),
-        "Model": trips
-        and Text(joined(f"{trips.result.expected:.0f}", units.format_value(model, "s") if model else "")),
+        "Round trips": trips and Text.quoting(trips, f"{trips.value:.0f}"),
+        "Model": trips and _modelled(trips.result.expected, model),
     }
 
 
@@ -233,7 +238,7 @@ def _capacity(row: HandshakeRow, rows: Sequence[HandshakeRow]) -> dict[str, Cont
         "Capacity": capacity,
         "Change": row.change(rows, "serve", "handshake_capacity") if is_firm else None,
         "Limit": capacity and _LIMITS[capacity.result.bound],
-        "Server busy": capacity and Text(f"{capacity.result.details['server_share']:.0%}"),
+        "Server busy": capacity and share_cell(capacity.result.details["server_share"]),
         "Server's CPU time, with TCP": row.find("serve", "cpu_time"),
     }
 
@@ -254,3 +259,10 @@ def _on_capacity(rows: Sequence[HandshakeRow], about: str) -> Iterator[Quote]:
             f"{'at least ' * each.result.is_lower_bound}{each.estimate} for {each.name}" for each in found
         ]
         yield Quote(f"A TLS server {about} completes {listed(parts)}{caveat(found)}.", found)
+
+
+def _modelled(trips: float | None, seconds: float | None) -> Text:
+    """`2, 100 ms`."""
+    amounts = [Amount(value, unit) for value, unit in ((trips, "round trips"), (seconds, "s")) if value]
+    said = joined(f"{trips:.0f}" if trips else "", units.format_value(seconds, "s") if seconds else "")
+    return Text(said, amounts=amounts)

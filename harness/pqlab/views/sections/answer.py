@@ -8,13 +8,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
-from pqlab.model import units
 from pqlab.stats.intervals import Interval
 from pqlab.views.blocks import Block, Gallery, Paragraph, Section
 from pqlab.views.entries import Entry, worked_out
 from pqlab.views.figures import Figure
 from pqlab.views.interval_figures import interval_plot
-from pqlab.views.ratios import Ratio, with_margin
+from pqlab.views.ratios import Ratio, multiple_cell
 from pqlab.views.tables import Content, Table, TableRow, Text
 
 NAME = "answer"
@@ -59,7 +58,7 @@ def _row(switch: Switch) -> TableRow:
     for measure, ratio in (("Time", switch.time), ("Bytes", switch.size)):
         if ratio:
             row[f"{measure} before"], row[f"{measure} after"] = _plain(ratio.bottom), _plain(ratio.top)
-            row[f"{measure} ratio"] = Text(with_margin(ratio.interval), ratio.sides, restates=True)
+            row[f"{measure} ratio"] = multiple_cell(ratio.interval, ratio.sides, restates=True)
     return row
 
 
@@ -67,8 +66,8 @@ def _plain(entry: Entry) -> Text:
     """Without the name of its counter. Bytes that hardly vary are given to the byte."""
     interval = Interval.of(entry.result)
     if entry.result.unit == "B" and not 0.005 < interval.relative_margin < math.inf:
-        return Text(f"{entry.value:,.0f}", [entry])
-    return Text(units.format_estimate(entry.value, interval.low, interval.high, entry.result.unit), [entry])
+        return Text.quoting(entry, f"{entry.value:,.0f}")
+    return Text.quoting(entry)
 
 
 def _figure(switches: Sequence[Switch]) -> Iterator[Figure]:

@@ -52,7 +52,8 @@ def _cause(page: Page, alike: Sequence[tuple[Check, str]]) -> Cause:
     subjects = joined(*distinct(check.subject for check, _ in alike))
     # A run of checks alone also says what it could not check.
     is_headline = check.is_fatal or (check.verdict != "pass" and not page.entries)
-    return Cause(check.verdict, subjects, where, check.detail, is_headline)
+    is_in_matrix = checks.of(check.name).is_of_build  # which leads to every case that failed
+    return Cause(check.verdict, subjects, where, check.brief if is_in_matrix else check.detail, is_headline)
 
 
 def _rows(page: Page) -> list[tuple[Check, str]]:

@@ -10,21 +10,24 @@ from pqlab.model.words import counted, few, joined, listed
 from pqlab.views import sides
 from pqlab.views.blocks import Block, Fold, Menu, Paragraph, Quote, Section
 from pqlab.views.entries import caveat
+from pqlab.views.multiples import times
 from pqlab.views.names import Namer
 from pqlab.views.page import Page
-from pqlab.views.ratios import Ratio, times
+from pqlab.views.ratios import Ratio
 from pqlab.views.sides import SideBySide
 from pqlab.views.tables import Table, TableRow, Text
 
-_MOST_VIEWS = 6  # With more sides than this, the page has only the chosen reference's table.
+# With more sides and more cells than these, the page has only the chosen reference's table.
+_MOST_VIEWS, _MOST_CELLS = 6, 5000
 _MOST_NAMED = 3
 _WAYS = {"faster": "faster", "better": "better", "tie": "tied", "slower": "slower", "worse": "worse"}
 _VERBS = {"rate": "carries", "cost": "costs", "cost per byte": "costs"}
 _INTRODUCTION = Paragraph(
-    "Each figure is a multiple of the reference's, with its 95% interval below it. It is a tie if that"
-    " interval has 1 in it, or if two timings are within 1%, which the luck of code layout can account for."
-    " The command pqlab compare settles a small difference."
+    "Each figure is a multiple of the reference's: 0.80× is 80% of its cost, or of its rate. It is a tie if"
+    " its interval has 1 in it, or if two timings are within 1%, which the luck of code layout can account"
+    " for. The command pqlab compare settles a small difference."
 )
+_NO_MENU = Paragraph("There are too many for a menu. For another reference: pqlab report --reference NAME")
 
 
 def sections(page: Page) -> Iterator[Section]:
@@ -36,9 +39,11 @@ def sections(page: Page) -> Iterator[Section]:
     answers, unlike = [], list[Ratio]()
     for each in found:
         reference = _reference(each, asked)
-        offered = distinct([reference, *each.sides]) if len(each.sides) <= _MOST_VIEWS else [reference]
+        has_menu = len(each.sides) <= _MOST_VIEWS or len(each.sides) ** 2 * len(each.rows) <= _MOST_CELLS
+        offered = distinct([reference, *each.sides]) if has_menu else [reference]
         menu = Menu("Reference", {side: table for side in offered if (table := _table(each, side)).rows})
-        blocks.append(Fold(joined(each.title, each.about), [menu], each is found[0], is_heading=True))
+        inside: list[Block] = [menu] if has_menu else [_NO_MENU, menu]
+        blocks.append(Fold(joined(each.title, each.about), inside, each is found[0], is_heading=True))
         ratios = [pair for _, own in each.ratios(reference) for pair in own.items()]
         answers.append(_answer(each, reference, ratios))
         unlike += [ratio for _, ratio in ratios if ratio.unlike]
@@ -80,7 +85,7 @@ def _table(compared: SideBySide, reference: str) -> Table:
         result, names_builds = own.result, compared.title == "Platforms"
         note = joined(result.counter, result.build if names_builds else "")
         cells = dict.fromkeys([reference, *compared.sides], Text())
-        cells[reference] = Text(own.estimate, [own], note=note)
+        cells[reference] = Text.quoting(own, note=note, scope={})  # No filter hides the reference.
         for side, ratio in ratios.items():
             metric = "" if ratio.bottom is own else f"by {ratio.top.result.metric}"
             cells[side] = ratio.cell(joined(metric, ratio.top.result.build if names_builds else ""))

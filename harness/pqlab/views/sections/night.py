@@ -19,6 +19,7 @@ from pqlab.views.blocks import Block, Gallery, Heading, Paragraph, Quote, Sectio
 from pqlab.views.entries import Entry, caveat
 from pqlab.views.names import tally
 from pqlab.views.page import Page
+from pqlab.views.ratios import change_cell
 from pqlab.views.tables import Table, TableRow, Text
 
 _MOST_TRENDS, _MOST_NAMED = 6, 3
@@ -151,10 +152,10 @@ def _moves(title: str, moves: Sequence[_Move], page: Page) -> Table:
         finding, old, new = move.finding, page.entry(move.old), page.entry(move.new)
         if finding.verdict == "inconclusive":
             note = f"could have seen {wording.share_text(finding.resolution)}"
-            change = Text(wording.ratio_text(move.ratio), [new, old], note=note)
+            change = change_cell(move.ratio, [new, old], note=note)
         else:
             note = "timed again" if finding.method == "remeasured" else ""
-            change = Text(wording.ratio_text(move.ratio), [new, old], move.way, note)
+            change = change_cell(move.ratio, [new, old], badge=move.way, note=note)
         changed = Text("\n".join(finding.changed) or _NOTHING, note=finding.basis, prose=True)
         verdict = {"Gate": Text(badge=finding.verdict, prose=True), "Change": change}
         rows.append({**_labels(new), **verdict, "Before": old, "Now": new, "What changed": changed})
@@ -176,8 +177,8 @@ def _steps(night: Night, page: Page) -> Table:
     for step in sorted((s for own in night.steps for s in own), key=lambda s: -(s.after[0].run)):
         old, new = page.entry(step.before[-1]), page.entry(step.after[0])
         way = metrics.change_word(new.result, step.ratio.value) if step.comparable else "unlike"
-        when = Text(new.run.started_at[:10], note=f"run {new.run.run_id}")
-        size, changed = Text(wording.ratio_text(step.ratio), [new, old], way), "\n".join(step.changed)
+        when = Text(new.run.started_at[:10], note=f"run {new.run.run_id}", prose=True)
+        size, changed = change_cell(step.ratio, [new, old], badge=way), "\n".join(step.changed)
         rows.append({**_labels(new), "When": when, "Step": size, "What changed there": changed or _NOTHING})
     return Table(f"Every step ({len(rows)})", rows)
 

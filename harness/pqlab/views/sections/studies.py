@@ -79,7 +79,7 @@ def _ours(page: Page, beside: Beside) -> list[Entry]:
 
 def _rows(page: Page, beside: Beside, ours: Sequence[Entry]) -> Iterator[TableRow]:
     published = page.entry(beside.published)
-    theirs = Text(published.estimate, [published], note=beside.figure.where)
+    theirs = Text.quoting(published, note=beside.figure.where)
     row: TableRow = {"Figure": beside.figure.name, "Published": theirs, "Ours": (), "Of what": "not measured"}
     if not ours:
         yield row
@@ -108,11 +108,9 @@ def _numbers(entries: Sequence[Entry]) -> list[Text]:
     for entry in entries:
         text, result = entry.estimate.replace(" instructions", ""), entry.result
         if result.metric == "ratio" and result.ci_low is None:
-            text = units.format_value(entry.value, "×", digits=4)
-        elif result.metric == "ratio":
-            text = units.format_estimate(entry.value, result.ci_low, result.ci_high, "×")
+            text = units.format_value(entry.value, "×", digits=4)  # as many digits as a paper gives
         which = joined(*distinct([result.build, entry.name])) if len(entries) > 1 else ""
-        found.append(Text(text, [entry], note=which, restates=True))
+        found.append(Text.quoting(entry, text, note=which, restates=True))
     return found or [Text("not measured")]
 
 
@@ -121,7 +119,7 @@ def _shares(beside: Beside, ours: Sequence[Entry]) -> Iterator[Entry]:
         return
     for entry in ours:
         ends = (None if end is None else end / whole for end in (entry.result.ci_low, entry.result.ci_high))
-        fields = {"metric": "share_of_published", "unit": "ratio", "counter": None, "expected": 1}
+        fields = {"metric": "share_of_published", "unit": "×", "counter": None, "expected": 1}
         share = worked_out(entry.sources, Interval(entry.value / whole, *ends), **fields)
         yield replace(share, name=joined(beside.figure.name, entry.name), series="ours")
 

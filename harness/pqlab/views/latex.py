@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from pqlab.views.artifacts import caption
+from pqlab.views.artifacts import full_caption
 from pqlab.views.tables import Table
 
 _SPELLINGS = {
@@ -21,6 +21,7 @@ _SPELLINGS = {
     "÷": r"$\div$",
     "−": "$-$",
     "–": "--",
+    "→": r"$\rightarrow$",
     "·": r"$\cdot$",
     "≥": r"$\geq$",
     "≤": r"$\leq$",
@@ -58,7 +59,7 @@ def table(shown: Table, name: str) -> str:
     lines = [
         r"{\small",
         rf"\begin{{longtable}}{{{columns}}}",
-        rf"\caption{{{text(caption(shown))}}}\label{{tab:{name}}} \\",
+        rf"\caption{{{text(full_caption(shown))}}}\label{{tab:{name}}} \\",
         *(r"\toprule", line(headings), r"\midrule", r"\endfirsthead"),
         *(r"\toprule", line(headings), r"\midrule", r"\endhead"),
         *map(line, rows),

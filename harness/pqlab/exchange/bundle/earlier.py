@@ -1,4 +1,4 @@
-"""Holds the figures and tables of a bundle whose database has format 1 to that database.
+"""Holds the figures and tables of a bundle of an earlier layout to its database.
 
 Today's report is laid out otherwise, so those files cannot be written again and compared. Their numbers are
 looked up instead.
@@ -11,10 +11,10 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from pqlab.exchange.bundle import latex
 from pqlab.files import spreadsheet
 from pqlab.model import units
 from pqlab.model.groups import grouped
+from pqlab.views import latex
 
 StoredRows = Mapping[str, Mapping[str, Any]]  # the rows of the view `results`, by id
 

@@ -1,0 +1,1 @@
+"""A whole database as static pages."""
