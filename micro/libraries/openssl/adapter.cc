@@ -9,6 +9,7 @@
 #include <algorithm>
 
 #include "hybrid.h"
+#include "openssl_cpu.h"
 #include "openssl_keys.h"
 
 // Signing a whole message came in 3.4. A system's older libcrypto lacks it, and hashes through EVP_MD_CTX.
@@ -288,6 +289,7 @@ void AddHybridIfAvailable(Library& library, const Entry& entry) {
 }  // namespace
 
 Library OpenLibrary() {
+  LimitCpuFeatures();
   // Without the machine's openssl.cnf, which could swap the code under test for another provider's.
   OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG, nullptr);
   static const RAND_METHOD kTape = {nullptr, DrawRandomBytes, nullptr,

@@ -4,7 +4,7 @@ import json
 import re
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from pqlab.builds.libraries.base import Compiled, Configuration, Library
 from pqlab.builds.libraries.provider import ProviderHost
 from pqlab.builds.platform import Platform
 from pqlab.builds.sources import SYSTEM, Source
-from pqlab.builds.toolchain import Variant
+from pqlab.builds.toolchain import Code, Variant
 from pqlab.config.algorithms import CIPHER_FAMILIES, FAMILIES, family
 from pqlab.config.library import LibraryAlgorithm
 from pqlab.model.errors import InputError
@@ -30,6 +30,15 @@ _LEFT_OUT = (
 _FAST_CURVES = "enable-ec_nistp_64_gcc_128"  # as Debian and Fedora build it; P-384 is much slower without
 _FIRST_WITH_LMS = (3, 6)
 _FIRST_WITH = {**dict.fromkeys(("ML-KEM", "hybrid", "ML-DSA", "SLH-DSA"), _OLDEST), "LMS": _FIRST_WITH_LMS}
+_DEFAULT = Variant("default")
+# `avx2` stands for all its assembly for x86, much of which is not vector code.
+_TUNED: dict[Code, str] = {
+    "avx512": r"^(?!.*(capable|eligible)).*(avx512|_ifma256|ChaCha20_(16x|[48]xvl)|vpmadd52)",
+    "avx2": r"^__KeccakF1600|^sha(256|512)_block_data_order_(shaext|avx|ssse3)|^x25519_fe(51|64)_"
+    r"|^_*ecp_nistz256_(point_add|point_double|mul_mont|sqr_mont)|^_*(bn_)?(mulx?|sqrx?)[48]x_|^rsaz_1024_"
+    r"|_avxifma256|^_?aesni_(gcm|ctr32)_|^ChaCha20_[48]x$",
+}
+_WITHOUT_ASSEMBLY = ("ECDH-P384", "ECDSA-P384", "Ed25519")  # Their arithmetic is C in every build.
 
 
 @dataclass(frozen=True)
@@ -72,12 +81,13 @@ class Openssl(ProviderHost):
     adapter = Path(__file__).with_name("adapter.cc")
     revision = 2
     algorithms = tuple(_ROWS)
-    own_variants = (Variant("default"),)
+    own_variants = (_DEFAULT, Variant("avx2", "avx2"), Variant("portable"))
     has_system = True
 
     def __init__(self, sources: Sequence[Source]) -> None:
         super().__init__(sources)
-        if sources[0] == SYSTEM:
+        self._is_installed = sources[0] == SYSTEM
+        if self._is_installed:
             self.version = ()  # until `on` has found the platform's
             return
         version_file = self.root / "VERSION.dat"
@@ -93,6 +103,17 @@ class Openssl(ProviderHost):
         bound = self.loading(installed_openssl.find(platform, self.shared_files))
         bound.version, bound.glue = installed_openssl.version(bound.shared), installed_openssl.headers()
         return bound
+
+    def variants(self, runnable: Sequence[Variant]) -> Sequence[Variant]:
+        """An installed one is measured as it is. Its users need no -march, so `avx2` is given none."""
+        names = [] if self._is_installed else [variant.name for variant in runnable]
+        return [own for own in self.own_variants if own == _DEFAULT or own.name in names]
+
+    def offers(self, variant: Variant) -> Sequence[str]:
+        return [name for name in _ROWS if variant.code != "avx2" or name not in _WITHOUT_ASSEMBLY]
+
+    def tuned_functions(self, algorithm: str) -> Mapping[Code, str]:
+        return {"avx512": _TUNED["avx512"]} if algorithm in _WITHOUT_ASSEMBLY else _TUNED
 
     def lacks(self, algorithm: str) -> str | None:
         first = _FIRST_WITH.get(family(algorithm) or "", ())
@@ -122,20 +143,25 @@ class Openssl(ProviderHost):
                 is_fully_hooked=True,
             )
         folder = self.libcrypto(wanted)
+        masked = ["-DPQLAB_WITHOUT_AVX512"] if wanted.variant.name == "avx2" else []
         return Compiled(
             table=[_ROWS[name].text(name) for name in wanted.algorithms],
             objects=[f"{folder}/libcrypto.a"],
             flags=[*(folder / "flags").read_text(encoding="utf-8").split(), *wanted.cflags],
-            adapter_flags=[f"-I{folder / 'include'}", f"-I{self.root / 'include'}"],
+            adapter_flags=[f"-I{folder / 'include'}", f"-I{self.root / 'include'}", *masked],
             is_fully_hooked=True,
         )
 
     def libcrypto(self, wanted: Configuration) -> Path:
-        """A folder with the archive and its generated headers. One serves every choice of algorithms."""
+        """A folder with the archive and its generated headers.
+
+        One serves every choice of algorithms, and both `default` and `avx2`.
+        """
         tools = wanted.toolchain
         target = _TARGETS.get(tools.architecture, "linux-generic64")
         options = [target, *(f"no-{part}" for part in _LEFT_OUT.split()), _FAST_CURVES]
         options += ["enable-lms"] if self.version >= _FIRST_WITH_LMS else []
+        options += ["no-asm"] if wanted.variant.name == "portable" else []
         options += wanted.settings.options
 
         def make(folder: Path) -> None:

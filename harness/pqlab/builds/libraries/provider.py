@@ -44,7 +44,8 @@ class Provider(Library):
             raise InputError(f"{path}, module: there is no file {self._module}.")
         module = Source(self._module, file_hash(self._module), {"module": str(self._module.resolve())})
         super().__init__([*host.sources, module])
-        self.adapter, self.own_variants = host.adapter, host.own_variants
+        # The host's other variants would say nothing of the provider's code.
+        self.adapter, self.own_variants = host.adapter, host.own_variants[:1]
         self.revision += host.revision
 
     def on(self, platform: Platform) -> Library:
