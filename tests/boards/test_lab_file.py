@@ -101,3 +101,11 @@ def test_vector_code_waits_for_the_user_to_give_the_vectors_length():
 
     assert variants() == ["vlen128", "zbb", "portable"]
     assert variants("zvl256b") == ["vlen256", "vlen128", "rvv", "zbb", "portable"]  # and never `keccak`
+
+
+@pytest.mark.parametrize("hidden", ["", "avx512ifma", "vaes", "vpclmulqdq"])
+def test_avx512_needs_all_that_the_libraries_ask_the_cpu_for(hidden):
+    flags = "aes avx2 bmi1 bmi2 fma avx512f avx512vl avx512bw avx512dq avx512vbmi avx512_vbmi2"
+    features = frozenset([*flags.split(), "avx512ifma", "vaes", "vpclmulqdq"]) - {hidden}
+    machine = Platform(name="", host=None, architecture="x86_64", features=features)
+    assert machine.variants[0].name == ("avx2" if hidden else "avx512")

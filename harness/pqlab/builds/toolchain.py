@@ -26,7 +26,9 @@ _RISCV_BASELINE = ("-march=rv64gc",)
 # Those of RVA23 that a compiler uses unasked. Ubuntu's gcc assumes RVA23 from 25.10 on.
 _RISCV_EXTENSIONS = ("v", "zba", "zbb", "zbs", "zcb", "zfa", "zicond")
 _HASWELL = frozenset({"avx2", "bmi1", "bmi2", "aes", "fma"})
+# All that the libraries ask for before they take their AVX-512 code. A hypervisor may hide any of it.
 _ICE_LAKE = _HASWELL | {"avx512f", "avx512vl", "avx512bw", "avx512dq", "avx512vbmi", "avx512_vbmi2"}
+_ICE_LAKE |= {"avx512ifma", "vaes", "vpclmulqdq"}
 _RVV_128 = frozenset({"v", "zbb"})
 # Code for 256-bit vectors is wrong on shorter ones. Linux does not give the length, so users do.
 _RVV_256 = _RVV_128 | {"zvl256b"}
