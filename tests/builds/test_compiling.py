@@ -7,7 +7,11 @@ import time
 
 import pytest
 
-from pqlab.builds import cache, progress
+from pqlab.builds import build, cache, progress, toolchain
+from pqlab.builds.libraries.base import Compiled, Configuration, Library
+from pqlab.builds.sources import Source
+from pqlab.builds.spec import Spec
+from pqlab.builds.toolchain import Settings, Variant
 from pqlab.config import lab
 from pqlab.hosts import locks
 from pqlab.microbench import platforms
@@ -62,3 +66,18 @@ def test_a_long_build_says_how_far_it_has_got(monkeypatch, caplog):
     with caplog.at_level(logging.INFO, "pqlab"):
         cache.entry("builds/one", compile_it)
     assert "so far, 1 file compiled" in caplog.text
+
+
+class WithSharedObjects(Library):
+    def compile(self, wanted, scratch, kept):
+        shared = cache.entry("builds/shared-part", lambda folder: (folder / "part.o").touch())
+        return Compiled(table=[], objects=[f"{shared}/part.o"], flags=[])
+
+
+def test_a_library_whose_shared_objects_were_trimmed_is_compiled_again(tmp_path):
+    named = Spec("toy", WithSharedObjects([Source(tmp_path, "0", {})]), None, None, Settings())
+    wanted = Configuration(toolchain.toolchain_for("x86_64"), Variant("portable"), Settings(), ["X25519"])
+    library, shared = build._compile(named, wanted), tmp_path / "cache/builds/shared-part"
+    cache.release(shared)
+    assert cache.remove(shared)
+    assert build._compile(named, wanted) == library and (shared / "part.o").exists()

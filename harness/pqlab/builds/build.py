@@ -188,8 +188,16 @@ def _compile(spec: Spec, wanted: Configuration) -> Path:
     earlier = filter(cache.is_whole, paths.cache().glob(f"{stem}-*"))
     for folder in sorted(earlier, key=lambda path: path.stat().st_mtime):
         if set(wanted.algorithms) <= set(_manifest(folder)["algorithms"]):
-            return folder
+            if _has_its_objects(folder):
+                return folder
+            cache.discard(folder)
     return cache.entry(f"{stem}-{cache.digest(wanted.algorithms)}", make)
+
+
+def _has_its_objects(library: Path) -> bool:
+    """A recipe may keep them in entries of their own, which can be trimmed or damaged apart from this one."""
+    compiled = Compiled(**_manifest(library)["compiled"])
+    return all(map(cache.is_whole, cache.entries_in([*compiled.objects, *compiled.link_flags])))
 
 
 def _link(spec: Spec, wanted: Configuration, library: Path, driver: Path, folder: Path) -> None:
