@@ -9,7 +9,9 @@ from pqlab.builds import implementations, libraries, platform, spec, toolchain
 from pqlab.config.library import shipped
 from pqlab.conformance import exchange, verdict
 from pqlab.conformance.tally import Tally
-from pqlab.model.errors import InputError
+from pqlab.microbench import selection
+from pqlab.microbench.precheck import gap_results
+from pqlab.model.errors import InputError, UnavailableError
 
 KEM = "ML-KEM-768"
 
@@ -63,10 +65,9 @@ def test_an_older_go_says_what_it_lacks(tmp_path, version):
 
 
 @pytest.mark.parametrize(
-    ("version", "status", "remedy"),
-    [("1.63.0", "failed", "apt-get install cargo-web"), ("1.95.0", "skipped", "rustup target add aarch64-")],
+    ("version", "remedy"), [("1.63.0", "apt-get install cargo-web"), ("1.95.0", "rustup target add aarch64-")]
 )
-def test_a_rust_that_cannot_build_it_says_what_to_install(tmp_path, monkeypatch, version, status, remedy):
+def test_a_rust_that_cannot_build_it_says_what_to_install(tmp_path, monkeypatch, version, remedy):
     parsed, run = spec.parse("libcrux"), toolchain.run
 
     def stand_in(argv, folder):
@@ -77,7 +78,19 @@ def test_a_rust_that_cannot_build_it_says_what_to_install(tmp_path, monkeypatch,
     monkeypatch.setattr(toolchain, "run", stand_in)
     board = replace(platform.local(), architecture="aarch64", features=frozenset({"asimd"}))
     gap = implementations.resolve(parsed, board, [KEM])[KEM]
-    assert gap.status == status and remedy in gap.reason
+    assert gap.status == "skipped" and remedy in gap.reason
+    # That fails a command which names libcrux, and not one which takes every library.
+    results = list(gap_results(gap, "cycles", 32))
+    assert "libcrux" in selection.select([KEM], ["libcrux"]).fruitless(results)
+    assert "libcrux" not in selection.select([KEM], ["all"]).fruitless(results)
+
+
+def test_all_leaves_go_out_on_a_machine_that_it_is_not_pinned_for(monkeypatch):
+    assert "go" in libraries.of_users()
+    monkeypatch.setattr("platform.machine", lambda: "riscv64")
+    assert {"go", "liboqs"} & set(libraries.of_users()) == {"liboqs"}
+    with pytest.raises(UnavailableError, match="go is not pinned for riscv64"):
+        spec.parse("go")
 
 
 def test_every_dependency_of_libcrux_is_locked_and_no_registry_is_named():

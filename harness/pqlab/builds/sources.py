@@ -20,7 +20,7 @@ from pqlab.builds.contents import file_hash
 from pqlab.files import paths
 from pqlab.hosts.local import LocalHost
 from pqlab.hosts.process import CommandError
-from pqlab.model.errors import InputError, PqlabError, UnavailableError, unknown
+from pqlab.model.errors import InputError, PqlabError, unknown
 
 log = logging.getLogger(__name__)
 
@@ -59,10 +59,7 @@ def pins(folder: Path | None = None) -> dict[str, Any]:
 def pins_for_here(folder: Path) -> list[str]:
     """The names of a library's pins. One that holds programs is for the `machine` that runs them."""
     here = platform.machine()
-    names = [name for name, pin in pins(folder).items() if pin.get("machine", here) == here]
-    if not names:
-        raise UnavailableError(f"{folder.name} is not pinned for {here}.", "Name a source after an @.")
-    return names
+    return [name for name, pin in pins(folder).items() if pin.get("machine", here) == here]
 
 
 def pinned(name: str, folder: Path | None = None, *, patient: bool = True) -> Source:

@@ -16,7 +16,7 @@ from pqlab.builds.shared_objects import UnsuitedError
 from pqlab.builds.sources import Source
 from pqlab.builds.toolchain import Code, Toolchain, Variant
 from pqlab.config.algorithms import FAMILIES
-from pqlab.model.errors import InputError, UnavailableError
+from pqlab.model.errors import InputError
 
 _GLUE = Path(__file__).with_name("glue")
 # Cargo.lock, less its `source` lines. They name the registry, which cargo itself is asked for.
@@ -132,7 +132,7 @@ def _rustc_version() -> str:
     packages.require(sources.cargo_needs())
     said = toolchain.run(["rustc", "--version"], Path("/")).strip() if shutil.which("rustc") else "no rustc"
     if tuple(map(int, re.findall(r"\d+", said)[:2])) < _OLDEST_RUST:
-        raise UnavailableError(
+        raise UnsuitedError(
             f"libcrux needs Rust 1.85 or later, and this machine has {said}.",
             "Run `rustup update`, or on Debian 12: sudo apt-get install cargo-web rustc-web",
         )

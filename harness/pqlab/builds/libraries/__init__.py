@@ -2,6 +2,7 @@
 
 import functools
 import importlib.util
+import platform
 import sys
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from pqlab.builds.libraries.base import Library
 from pqlab.builds.sources import Source
 from pqlab.builds.toolchain import VARIANTS
 from pqlab.config.library import shipped
-from pqlab.model.errors import InputError
+from pqlab.model.errors import InputError, UnavailableError
 
 
 def recipe(name: str) -> type[Library]:
@@ -26,12 +27,15 @@ def of_source(name: str, source: Source | None) -> Library:
             "Name its .so file with --build, to get a library file for it. For a folder, write ./system.",
         )
     trees = [source] if source else [sources.pinned(pin) for pin in sources.pins_for_here(shipped()[name])]
+    if not trees:
+        raise UnavailableError(f"{name} is not pinned for {platform.machine()}.", "Name a source after an @.")
     return recipe(name)(trees)
 
 
 def of_users() -> list[str]:
-    """Those that people ship, and so not pqlab's own, which are for measurement only."""
-    return [name for name in shipped() if not recipe(name).is_for_measurement]
+    """Those that people ship and this machine can fetch. pqlab's own are for measurement only."""
+    pinned = [name for name, folder in shipped().items() if sources.pins_for_here(folder)]
+    return [name for name in pinned if not recipe(name).is_for_measurement]
 
 
 def descriptions() -> dict[str, str]:
