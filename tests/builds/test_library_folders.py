@@ -103,7 +103,7 @@ def test_a_new_folder_shows_everywhere(pqlab, query, with_toy, tmp_path):
         assert done.returncode == status, done.stdout + done.stderr
         return " ".join(done.stdout.split())
 
-    assert "toy-kem 1.0. Variants: plain" in said("list", "builds")
+    assert "toy-kem 1.0. Licence: not stated. Variants: plain" in said("list", "builds")
     for _ in range(2):
         assert "toy-kem:plain" in said("bench", KEM, "--build", "toy-kem", "--count", 4)
     costs = query("SELECT DISTINCT library, variant, status, evidence FROM results WHERE metric = 'time'")
