@@ -12,6 +12,7 @@ from pqlab import measurements
 from pqlab.analysis import drift
 from pqlab.builds import platform
 from pqlab.builds.driver import Driver
+from pqlab.builds.libraries.dispatching import DispatchingLibrary
 from pqlab.config import lab
 from pqlab.exchange.bundle import drawing, publishing, recompute
 from pqlab.measurements import report
@@ -160,6 +161,21 @@ def test_a_fallback_that_begins_only_in_the_timed_rounds_is_caught(monkeypatch, 
     done = api.measure("tls", groups=["X25519"], certificates="Ed25519", db=tmp_path / "results.db", **QUICK)
     assert {row["status"] for row in done.results if row["operation"] in ("client", "server")} == {"invalid"}
     assert "0x0201 in place of 0x001d" in done.problems[0]
+
+
+@pytest.mark.parametrize("library", ["aws-lc", "wolfssl"])
+def test_a_handshake_is_held_to_the_code_that_its_variant_names(monkeypatch, tmp_path, library):
+    options = {"groups": ["X25519MLKEM768"], "certificates": "ECDSA-P256", "builds": library, "peer": "none"}
+
+    def server():
+        done = api.measure("tls", db=tmp_path / "results.db", **options, **QUICK)
+        return next(row for row in done.results if row["operation"] == "server")
+
+    assert server()["status"] == "ok"
+    elsewhere = dict.fromkeys(["avx512", "avx2"], "no_such_function")
+    monkeypatch.setattr(DispatchingLibrary, "tuned_functions", lambda *_: elsewhere)
+    fallen = server()
+    assert fallen["status"] == "invalid" and "failed which-code: none of its avx" in fallen["reason"]
 
 
 def test_the_command_gives_three_handshakes_side_by_side(pqlab, query, tmp_path):

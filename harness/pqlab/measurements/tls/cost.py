@@ -1,6 +1,7 @@
 """What each side pays for a handshake through memory, and what its primitives cost in the same rounds."""
 
 import functools
+import itertools
 import json
 import logging
 from collections.abc import Generator, Iterator, Mapping, Sequence
@@ -8,8 +9,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from pqlab.builds.driver import Driver, WrongAnswerError, request
-from pqlab.builds.implementations import in_build
+from pqlab.builds.implementations import ExpectedCode, in_build
 from pqlab.builds.platform import COUNTED, Platform
+from pqlab.builds.spec import Spec
 from pqlab.conformance.verdict import Conformance
 from pqlab.measurements.tls import counts, primitives, proofs
 from pqlab.measurements.tls.cases import Figure, HandshakeCase
@@ -96,10 +98,20 @@ def _checked_primitives(
         assert own[0].build
         has = in_build(own[0].build, platform)
         for algorithm in distinct(each for case in own for each in _algorithms(case) if each in has):
-            found = checked[name, algorithm] = CheckedImplementation.of(has[algorithm])
+            expected = _expected_code(own[0].spec, platform, own[0].build.variant, algorithm)
+            found = CheckedImplementation.of(replace(has[algorithm], expected_code=expected))
+            checked[name, algorithm] = found
             yield from found.conformance.checks
             yield from found.conformance.notices
     return checked
+
+
+def _expected_code(spec: Spec, platform: Platform, named: str, algorithm: str) -> ExpectedCode | None:
+    """The fastest code that the library has for it, up to the variant that the executable is `named` for."""
+    runnable = spec.library.variants(platform.variants)
+    allowed = itertools.dropwhile(lambda variant: variant.name != named, runnable)
+    serving = [variant for variant in allowed if algorithm in spec.library.offers(variant)]
+    return ExpectedCode.of(spec, serving[0], algorithm) if serving else None
 
 
 def _failed_primitive(case: HandshakeCase, checked: Checked) -> WrongAnswerError | None:
