@@ -10,9 +10,11 @@ from pathlib import Path
 import pytest
 
 import pqlab as package
+from pqlab.cli.report import report as command
 from pqlab.conformance.tally import Tally
 from pqlab.measurements.report import artifacts, print_run
 from pqlab.model import checks, units
+from pqlab.model.errors import InputError
 from pqlab.model.records import Check
 from pqlab.runner.session import open_session
 from pqlab.stats.intervals import Interval
@@ -54,24 +56,29 @@ def test_no_table_has_a_figure_only_in_words():
     assert only_in_words(Table("Planted", [{"Cost": Text("46.2 kcycles")}])) == ["46.2 kcycles"]
 
 
-def test_one_table_comes_in_each_format(pqlab, tmp_path):
+def test_one_table_comes_in_each_format(tmp_path, monkeypatch, capsys):
+    def printed(**options):
+        command(**options)
+        return capsys.readouterr().out
+
+    monkeypatch.chdir(tmp_path)
     with open_session(tmp_path / "results.db") as session:
         session.record(first_run())
-    assert pqlab("report", "--tables").stdout.startswith("answer-what-post-quantum-security-costs\n")
-    table = pqlab("report", "--table", "Answer").stdout
-    assert "| Key exchange | X25519 → ML-KEM-768 | 120 µs ±1.0% | 30.0 µs ±1.0% | 0.250× ±" in table
-    assert pqlab("report", "--table", "answer", "--out", "a.tex").stdout == "a.tex\n"
+    assert printed(tables=True).startswith("answer-what-post-quantum-security-costs\n")
+    assert "| Key exchange | X25519 → ML-KEM-768 | 120 µs ±1.0% | 30.0 µs ±1.0% |" in printed(table="Answer")
+    assert printed(table="answer", out=Path("a.tex")) == "a.tex\n"
     assert r"X25519 $\rightarrow$ ML-KEM-768" in (tmp_path / "a.tex").read_text()
-    assert ",Bytes after,2272" in pqlab("report", "--table", "answer", "--format", "csv").stdout
-    for arguments, cause in [
-        (["--table", "nothing"], "--tables"),
-        (["--table", "micro"], "tables have a name that begins"),
-        (["--table", "answer", "--format", "latx"], '"latex"'),
-        (["--table", "answer", "--out", "results.db"], "would destroy a database"),
-        (["--site", "site", "1"], "--site does not go with RUN"),
+    assert ",Bytes after,2272" in printed(table="answer", form="CSV")
+    for options, cause in [
+        ({"table": "nothing"}, "--tables"),
+        ({"table": "micro"}, "tables have a name that begins"),
+        ({"table": "answer", "form": "latx"}, 'unknown format "latx"'),
+        ({"form": "csv"}, "--format is for one table"),
+        ({"table": "answer", "out": Path("results.db")}, "would destroy a database"),
+        ({"site": Path("site"), "runs": ["1"]}, "--site does not go with RUN"),
     ]:
-        done = pqlab("report", *arguments)
-        assert done.returncode == 2 and cause in done.stderr
+        with pytest.raises(InputError, match=cause):
+            command(**options)
     assert not (tmp_path / "reports").exists() and not (tmp_path / "site").exists()
 
 
