@@ -49,7 +49,7 @@ def test_one_machine_under_two_names_has_one_lock(written):
     ("text", "message"),
     [
         ('[machine.a]\nshh = "b.invalid"', 'rack.toml, machine, a: unknown key "shh". Did you mean "ssh"'),
-        ('[machine.a]\nssh = "-oProxyCommand=true"', "is no destination"),
+        ('[machine.a]\nssh = "-oProxyCommand=true"', "is not a destination"),
         ('[machine.a]\nssh = "b.invalid -p 22"', "Options belong in your SSH config"),
         (
             '[machine.a]\nprofile = "jeston"',

@@ -38,8 +38,8 @@ def test_named_groups_and_certificates_are_measured_and_no_others():
     ("options", "said"),
     [
         ({"groups": ["X25519MLKEM786"]}, 'Did you mean "X25519MLKEM768"'),
-        ({"groups": ["Kyber768"]}, "is no TLS group"),
-        ({"certificates": ["Falcon-512"]}, "is no algorithm for a TLS certificate"),
+        ({"groups": ["Kyber768"]}, "is not a known TLS group"),
+        ({"certificates": ["Falcon-512"]}, "is not a known algorithm for a TLS certificate"),
         ({"builds": ["liboqs"]}, "liboqs has no TLS"),
         ({"handshakes": ["resume"]}, 'Did you mean "resumed"'),
         ({"delay": "5ms", "measure": "cost"}, "--delay has no part in measuring cost"),

@@ -26,7 +26,7 @@ def _name(text: str) -> str:
 def _destination(text: str) -> str:
     if not re.fullmatch(r"[\w\[][\w.@:/%\[\]+-]*", text):
         raise ValueError(
-            f'"{text:.60}" is no destination, such as "board", "user@board" or "ssh://user@board:2222".'
+            f'"{text:.60}" is not a destination, such as "board", "user@board" or "ssh://user@board:2222".'
             " Options belong in your SSH config"
         )
     return text

@@ -194,7 +194,7 @@ def _time(
         cells = Sampler(list(tasks), calibration, effort, seed, tasks=tasks).run()
         if not calibration.was_too_lax(calibrate(platform, handshakes[0].build)):
             break
-        log.info("The core was never alone at first, and now it is. Timing again.")
+        log.info("Another thread shared the core during the first timings. Timing again.")
         calibration = yield from machine.introduce(platform, handshakes[0].build)
     records = list(_records(handshakes, cells, checked, Figures(calibration.counter, seed)))
     if any(isinstance(record, Result) and record.is_disturbed for record in records):

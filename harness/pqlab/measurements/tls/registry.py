@@ -66,4 +66,4 @@ def _select(pattern: str, known: Collection[str], what: str) -> list[str]:
         raise InputError(f'unknown {what} "{pattern}".', suggest(pattern, known)) from None
     if found := distinct(name for name in meant if name in known):
         return found
-    raise InputError(f'"{pattern}" is no {what}.', f"The choices are: {', '.join(known)}.")
+    raise InputError(f'"{pattern}" is not a known {what}.', f"The choices are: {', '.join(known)}.")
