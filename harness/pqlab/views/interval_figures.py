@@ -10,10 +10,11 @@ from pqlab.model.metrics import unit_shown
 from pqlab.model.words import counted, joined
 from pqlab.views import figures
 from pqlab.views.entries import Entry, caveat
-from pqlab.views.figures import INK, LETTER_PIXELS, Figure, Json, LegendKey, Looks, Style, text
+from pqlab.views.figures import INK, Figure, Json, LegendKey, Looks, Style, text
 
 _NAME_PIXELS, _POINT_PIXELS, _GAP_PIXELS, _AXIS_PIXELS = 21, 15, 7, 40
 _WIDEST_NAME, _LINE_PIXELS = 40, 16  # A longer name would not fit a phone.
+_DIGIT_PIXELS = 7  # in the widest of the usual fonts
 _WIDEST_LINEAR_RANGE = 30  # past this ratio, the smallest bar would be a few pixels long
 _FAR_FROM_MODEL = 0.8
 _TICKS = {"ratio": ".2~%", "×": "~g", "cores": "~g"}
@@ -52,7 +53,7 @@ def interval_plot(
         legend.append(LegendKey("|", "wire model"))
     evidence = distinct(entry.result.evidence for entry in entries)
     legend += [LegendKey(*_DAGGERS[each]) for each in evidence if each != "full"]
-    right = 12 + LETTER_PIXELS * max(len(_label(entry)) for entry in spanned)
+    right = 14 + _DIGIT_PIXELS * max(len(_label(entry)) for entry in spanned)
     y_axis, height = {"range": [depth, 0], "visible": False}, depth + _AXIS_PIXELS
     layout = figures.xy_layout("", x_axis, "", y_axis, height=height, l=16, r=right, t=_AXIS_PIXELS, b=0)
     layout |= {"annotations": names, "barmode": "overlay"}
