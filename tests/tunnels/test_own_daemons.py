@@ -95,6 +95,13 @@ def test_debian_12s_strongswan_carries_classical_and_ppk_and_skips_hybrid(measur
     assert hybrid.reason == "strongswan 5.9.8 on gateway A has no ML-KEM-768, which came with strongSwan 6.0."
 
 
+def test_an_old_responder_is_not_skipped_for_what_only_the_initiator_offers(measure, scenario):
+    old = "aes256gcm16-prfsha384-x25519"
+    migration = scenario(f'responder.ike = "{old}"', ike=f"{HYBRID}, {old}")
+    result = measure(migration, peer="strongswan@debian-12").one()
+    assert (result.status, result.params.get("negotiated")) == ("ok", "x25519"), result.reason
+
+
 def test_a_machine_with_no_strongswan_says_so(measure, monkeypatch):
     monkeypatch.setattr(strongswan_sources, "_INSTALLED", ("/absent/charon",))
     result = measure("classical", daemons=["strongswan@system"]).one()

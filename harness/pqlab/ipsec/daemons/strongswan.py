@@ -99,7 +99,7 @@ class StrongSwan(BulkDaemon):
 
     @classmethod
     def lacks(cls, installed: Installation, span: Span, end: int) -> str | None:
-        return strongswan_sources.lacks(installed, span.layer)
+        return strongswan_sources.lacks(installed, span.layer, end)
 
     def __init__(
         self, installed: Installation, plane: DataPlane, mtu: int | None, undo: contextlib.ExitStack

@@ -53,12 +53,12 @@ def explained(installed: Installation) -> Iterator[None]:
         ) from None
 
 
-def lacks(installed: Installation, layer: Layer) -> str | None:
+def lacks(installed: Installation, layer: Layer, end: int) -> str | None:
     if layer.ppk_exchange == "ike_intermediate":
         return "cannot mix a PPK in during IKE_INTERMEDIATE (RFC 9867)"
     if installed.algorithms is None:
         return None
-    asked = f"{layer.ike} {layer.esp}"
+    asked = f"{layer.offer('ike', end)} {layer.offer('esp', end)}"
     for size in re.findall(r"mlkem(\d+)", asked):
         if f"ML_KEM_{size}" not in installed.algorithms:
             since = "came with strongSwan 6.0" if installed.major < 6 else "needs its plugin `ml`"
