@@ -2,10 +2,11 @@
 
 import contextlib
 import os
+import re
 import signal
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from pqlab.ipsec.testbeds.base import Node
@@ -15,6 +16,7 @@ from pqlab.model.errors import UnavailableError
 
 _TURN_SECONDS = 0.02
 _FEWEST_TIMES_THE_CORES = 2  # An initiator with fewer cores than this cannot outrun its responder.
+_THREADS = "cd /sys/devices/system/cpu && grep . cpu[0-9]*/topology/thread_siblings 2>/dev/null; :"
 
 
 @dataclass(frozen=True)
@@ -65,26 +67,53 @@ def placed(context: TrialContext, count: int) -> Iterator[Placement]:
     allowed = _cores(context, responder)
     if count > len(allowed):
         raise UnavailableError(f"--cores asks for {count}, and {responder.name} has {len(allowed)}.")
-    rest, own = allowed[:-count], allowed[-count:]
+    threads = _threads(responder)
+    own, rest = divided(allowed, threads, count)
     _pin(context, responder, own)
     if is_shared and rest:
         _pin(context, initiator, rest)
     is_here = machines[responder] == usage.this_machine()
     link = context.layout.link
     can_stop = is_here and not responder.shared and not (link.rate or link.delay or link.loss)
-    is_short = is_shared and 0 < len(rest) < _FEWEST_TIMES_THE_CORES * count
+    physical = {min(threads.get(core, [core])) for core in rest}
+    is_short = is_shared and 0 < len(physical) < _FEWEST_TIMES_THE_CORES * count
     with contextlib.ExitStack() as undo:
         ours = os.sched_getaffinity(0)
-        if is_here and (others := ours - set(own)):
+        if is_here and (others := ours & set(rest)):
             undo.callback(os.sched_setaffinity, 0, ours)
             os.sched_setaffinity(0, others)
         yield Placement(own, bool(rest) or not is_shared, is_short and can_stop and turns.are_possible())
 
 
+def divided(
+    allowed: Sequence[int], threads: Mapping[int, Sequence[int]], count: int
+) -> tuple[list[int], list[int]]:
+    """The responder's cores, and those for all other work. `threads` has each one's hardware threads.
+
+    A busy thread slows the others of its physical core. So they stay idle, if the machine has any others.
+    """
+    own, beside = list[int](), set[int]()
+    for _ in range(count):
+        free = [core for core in allowed if core not in own]
+        own.append(max(free, key=lambda core: (core not in beside, core)))
+        beside.update(threads.get(own[-1], ()))
+    rest = [core for core in allowed if core not in own]
+    return sorted(own), [core for core in rest if core not in beside] or rest
+
+
+def _threads(node: Node) -> dict[int, list[int]]:
+    found = re.findall(r"cpu(\d+)/\S+:(\S+)", node.run("sh", "-c", _THREADS))
+    return {int(core): _in_mask(mask) for core, mask in found}
+
+
 def _cores(context: TrialContext, node: Node) -> list[int]:
     """From `pid 7's current affinity mask: ff,ffffffff`."""
     shown = node.run("taskset", "--pid", str(context.daemons[node].service.pid))
-    mask = int(shown.split()[-1].replace(",", ""), 16)
+    return _in_mask(shown.split()[-1])
+
+
+def _in_mask(written: str) -> list[int]:
+    mask = int(written.replace(",", ""), 16)
     return [core for core in range(mask.bit_length()) if mask >> core & 1]
 
 
