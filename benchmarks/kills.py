@@ -19,7 +19,7 @@ from pqlab.store.database import Database
 
 SETTINGS = {
     **{"BUILDS": "pqclean:portable", "ML_KEM": "ML-KEM-512", "TIME_LIMIT": "0.05s"},
-    **dict.fromkeys(("KYBER", "ML_DSA", "DILITHIUM", "FALCON", "OTHERS"), ""),
+    **dict.fromkeys(("KYBER", "ML_DSA", "DILITHIUM", "FALCON", "OTHERS", "IKE_SCENARIOS"), ""),
     **{"SCENARIOS": "ppk", "RATE": "5Mbit/s", "SECONDS": "1", "TRIALS": "2", "TUNNEL_THRESHOLD": "90%"},
     "THRESHOLD": "90%",
 }

@@ -20,6 +20,7 @@ ${TIME_LIMIT}           2s
 ${TLS_GROUPS}           X25519MLKEM768
 ${TLS_BUILDS}           openssl
 ${SCENARIOS}            plain, classical, ppk, hybrid, nested
+${IKE_SCENARIOS}        ${SCENARIOS}
 ${RATE}                 ${EMPTY}
 ${SECONDS}              3
 ${TRIALS}               4
@@ -87,6 +88,12 @@ Goodput
     [Tags]    tunnel    estimate:2min
     Skip If    not $SCENARIOS    No scenario is set.
     Measure Tunnels In Alternation    ${SCENARIOS}    rate=${RATE}    seconds=${SECONDS}    trials=${TRIALS}
+
+IKE Handshakes
+    [Documentation]    The time, the bytes and the responder's CPU time of each scenario that has a tunnel.
+    [Tags]    tunnel    handshake    estimate:1min
+    Skip If    $IKE_SCENARIOS in ("", "plain")    No scenario with a handshake is set.
+    Measure Tunnels In Alternation    ${IKE_SCENARIOS}    measure=handshake    seconds=1    trials=${TRIALS}
 
 No Tunnel Got Slower
     [Documentation]    Against the spread of earlier nights.

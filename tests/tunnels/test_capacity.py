@@ -12,7 +12,7 @@ from pqlab.ipsec.daemons.vici_session import Vici
 from pqlab.ipsec.keying.bulk import Bulk
 from pqlab.ipsec.trial.stack import TunnelStack
 from pqlab.measurements import report
-from pqlab.measurements.ike import batches, capacity
+from pqlab.measurements.ike import batches, capacity, placement
 from pqlab.measurements.ike.capacity import LoadedBatch
 from pqlab.model.errors import InputError
 from report.made_up import run, tunnel
@@ -46,6 +46,7 @@ def test_the_responder_has_a_core_of_its_own_and_its_own_cpu_time(short, monkeyp
 
     def look(context):
         shown = [node.run("taskset", "-p", str(each.service.pid)) for node, each in context.daemons.items()]
+        assert all(core in placement._threads(context.topology.gateways[1])[core] for core in ours)
         places.append([int(text.split()[-1].replace(",", ""), 16) for text in shown])
 
     before_each_batch(monkeypatch, look)
@@ -138,6 +139,21 @@ def test_the_concurrency_is_raised_until_the_responder_is_busy(monkeypatch, busy
     assert capacity._raised(context, None, None) == chosen
 
 
+@pytest.mark.parametrize(
+    ("physical", "count", "own", "rest"),
+    [
+        ([[0], [1], [2], [3]], 2, [2, 3], [0, 1]),
+        ([[0, 2], [1, 3]], 1, [3], [0, 2]),
+        ([[0, 1], [2, 3], [4, 5]], 2, [3, 5], [0, 1]),
+        ([[0, 1]], 1, [1], [0]),
+        ([[0, 1]], 2, [0, 1], []),
+    ],
+)
+def test_nothing_runs_on_the_other_threads_of_the_responders_cores(physical, count, own, rest):
+    threads = {core: its for its in physical for core in its}
+    assert placement.divided(sorted(threads), threads, count) == (own, rest)
+
+
 def test_an_option_that_no_measure_takes_is_refused():
     with pytest.raises(InputError, match="--concurrency needs --measure capacity or --tunnels"):
         measurements.plan("tunnel", scenarios=["ppk"], measure="handshake", concurrency=4)
@@ -173,3 +189,13 @@ def test_gates_and_drift_watch_handshakes_but_not_the_rate_of_both_ends():
     }
     results = [tunnel(operation="handshake", metric=metric, unit=unit) for metric, unit in units.items()]
     assert [result.metric for result in drift.headlines(results)] == [*units][:-1]
+
+
+def test_a_night_measures_the_handshakes_of_its_scenarios(namespaces, pqlab, query):
+    given = dict.fromkeys(("KYBER", "ML_DSA", "DILITHIUM", "FALCON", "OTHERS", "TLS_GROUPS"), "")
+    given |= {"BUILDS": "pqclean:portable", "ML_KEM": "ML-KEM-512", "TIME_LIMIT": "0.05s"}
+    given |= {"SCENARIOS": "ppk", "RATE": "5Mbit/s", "SECONDS": "1", "TRIALS": "1"}
+    done = pqlab("run", "nightly", *(f"--set={name}={value}" for name, value in given.items()))
+    assert done.returncode == 0, done.stdout + done.stderr
+    rows = query("SELECT subject, metric FROM results WHERE operation = 'handshake' AND status = 'ok'")
+    assert {(row["subject"], row["metric"]) for row in rows} >= {("ppk", "time"), ("ppk", "bytes")}
