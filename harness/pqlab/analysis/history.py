@@ -97,7 +97,9 @@ class History:
     def what_changed(self, old: Result, new: Result, earlier: Sequence[Result] = ()) -> list[str]:
         """In the build and the machine. `earlier` results show which facts change every night anyway."""
         restless = changes.restless([self.facts(result) for result in earlier], {0})
-        changed = changes.between(self.facts(old), self.facts(new))
+        # What a user's own tunnel used is in the details, which only a whole result has.
+        before, after = (self.facts(r) | {"algorithms": r.details.get("algorithms")} for r in (old, new))
+        changed = changes.between(before, after)
         if changes.COMMIT in changed:
             restless.add("source")  # A git source is named by its revision.
         return changes.describe({key: both for key, both in changed.items() if key not in restless})
