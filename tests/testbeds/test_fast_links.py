@@ -12,7 +12,8 @@ from pqlab.ipsec.planes.libipsec import Libipsec
 from pqlab.ipsec.testbeds.guest import Guest
 from pqlab.ipsec.trial import alternation, fast_links
 from pqlab.measurements import report
-from pqlab.model.errors import UnavailableError
+from pqlab.measurements.many_tunnels.trials import ManyTunnels
+from pqlab.model.errors import PqlabError, UnavailableError
 from pqlab.model.records import Notice, Result
 from report.made_up import run
 from testbeds.test_guest import AlreadyOpen
@@ -76,6 +77,28 @@ def test_a_load_is_spread_over_several_of_the_kernels_sas(measure):
     (result, *_), _ = measure("", tunnels=4, load="1Mbit/s")
     assert (result.status, result.data_plane) == ("ok", "kernel"), result.reason
     assert check(result, "every-tunnel").passed == 8
+
+
+@pytest.mark.parametrize("family", ["ipv4", "ipv6"])
+def test_daemons_that_are_killed_leave_no_sa_and_no_policy(measure, testbed, monkeypatch, family):
+    """One that holds thousands of tunnels is killed too, as it takes too long to stop."""
+    gateways, seen = testbed.topology.gateways, []
+
+    def held():
+        return [node.run("sh", "-c", "ip xfrm state count; ip xfrm policy count") for node in gateways]
+
+    def kill(self, stack, bulk):
+        bulk.set_up(4)
+        seen.extend(held())
+        for node, daemon in stack.context.daemons.items():
+            node.run("sh", "-c", f"kill -KILL {daemon.service.pid}")
+        raise PqlabError("planted")
+
+    monkeypatch.setattr(ManyTunnels, "_bring_up", kill)
+    before = held()
+    (result,), _ = measure("", tunnels=4, family=family)
+    assert result.reason.startswith("planted") and all("SAD count 8" in each for each in seen)
+    assert held() == before
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,7 @@ from pqlab.model.errors import PqlabError
 from pqlab.model.records import Facts
 
 HANDSHAKE_SECONDS = 50  # room for three retransmissions, which come after 4, 11 and 24 s
+ROUTING_TABLE = 219  # where a daemon puts routes of its own; a machine's own strongSwan has 220
 
 
 class IkeError(PqlabError):

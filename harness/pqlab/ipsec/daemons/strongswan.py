@@ -33,7 +33,6 @@ from pqlab.ipsec.testbeds.base import Node
 from pqlab.model.errors import UnavailableError
 from pqlab.model.records import Facts
 
-_ROUTING_TABLE = 219  # where the daemon puts routes of its own; a machine's own strongSwan has 220
 _TIMEOUT = {"timeout": base.HANDSHAKE_SECONDS * 1000}
 _FRAGMENT_SIZE = 1280  # its default
 _INITIATORS = 4
@@ -57,8 +56,8 @@ def _config(plane: DataPlane, fragment_size: int, more_plugins: str) -> str:
     return f"""charon {{
         load = {_PLUGINS} {more_plugins} {_PLANE_PLUGINS[plane.name]} socket-default vici
         install_routes = no
-        routing_table = {_ROUTING_TABLE}
-        routing_table_prio = {_ROUTING_TABLE}
+        routing_table = {base.ROUTING_TABLE}
+        routing_table_prio = {base.ROUTING_TABLE}
         reuse_ikesa = no
         cookie_threshold_ip = 0
         block_threshold = 1000000

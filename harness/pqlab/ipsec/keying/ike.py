@@ -10,7 +10,7 @@ from dataclasses import replace
 from pqlab.ipsec.checked_keys import CheckedKeys
 from pqlab.ipsec.daemons.base import HANDSHAKE_SECONDS, Connection, IkeError, IkeSa
 from pqlab.ipsec.daemons.bulk import control_of
-from pqlab.ipsec.keying import negotiation
+from pqlab.ipsec.keying import leftovers, negotiation
 from pqlab.ipsec.keying.base import Counters, Keying, TunnelEnd, offload_checks
 from pqlab.ipsec.keying.bulk import MOST_CERTIFICATES, Bulk
 from pqlab.ipsec.keying.negotiation import ppk_faults
@@ -55,6 +55,8 @@ class IkeKeying(Keying):
             credential = self._chains.credentials[end] if self._chains else psk
             interface_id = ends[end].plane.lead_into(network, self.span, end)
             self._connections.append(Connection(self.span, end, interface_id, identities, credential))
+            pid = self._daemons[end].service.pid
+            leftovers.remove_later(network, self.span, end, pid, in_kernel=ends[end].plane.in_kernel)
         self._load()
 
     def up(self) -> float:
