@@ -1,6 +1,7 @@
 """The user's own files, daemons and tunnels, as far as they are judged before anything runs."""
 
 import contextlib
+from types import SimpleNamespace
 
 import pytest
 
@@ -10,6 +11,7 @@ from pqlab.config import lab as lab_file
 from pqlab.config import scenario as scenarios
 from pqlab.config import swanctl, swanctl_syntax
 from pqlab.exchange.bundle.privacy import Redactor
+from pqlab.ipsec.keying.existing import ExistingKeying
 from pqlab.ipsec.testbeds import kernel_sas
 from pqlab.ipsec.wire import Wrap
 from pqlab.model.errors import InputError
@@ -198,6 +200,28 @@ def test_the_kernels_sas_give_the_overhead_or_none(mode, lines, esp, wrap):
     head = f"src 192.0.2.1 dst 192.0.2.2\n\tproto esp spi 0x00001000(4096) reqid 7(0x00000007) mode {mode}"
     (sa,) = kernel_sas.parse(f"{head}\n\t{lines}\n\tlifetime current:\n\t  84(bytes), 1(packets)\n")
     assert (sa.esp, sa.wrap, sa.carried) == (esp or "cbc(des3_ede)-hmac(md5)", wrap, 84)
+
+
+LISTED = (
+    "list-sa event {site {uniqueid=1 state=ESTABLISHED encr-alg=AES_GCM_16 encr-keysize=256"
+    " prf-alg=PRF_HMAC_SHA2_384 dh-group=CURVE_25519 ake1=%s ppk=yes"
+    " child-sas {net-1 {spi-in=c0000001 encr-alg=AES_CBC dh-group=MODP_2048}}}}"
+)
+
+
+@pytest.mark.parametrize(
+    ("further", "negotiated"), [("ML_KEM_768", "x25519-ke1_mlkem768"), ("FRODO", "CURVE_25519/FRODO")]
+)
+def test_a_tunnel_that_is_up_is_named_for_its_key_exchanges(further, negotiated):
+    host = SimpleNamespace(run=lambda *_, **__: SimpleNamespace(text=LISTED % further))
+    sa = SimpleNamespace(spi=0xC0000001, description="ESP aes128-sha256", is_offloaded=False)
+    span, tunnel = (
+        SimpleNamespace(nodes=[SimpleNamespace(host=host)]),
+        SimpleNamespace(sas=[sa], is_root=True),
+    )
+    keying = ExistingKeying(span, None, tunnel)
+    assert keying.algorithms().endswith(" with a PPK, and ESP aes128-sha256")
+    assert keying.choice == negotiated
 
 
 def revision(name, version, megabits, job):

@@ -118,16 +118,16 @@ def ike_sa(sa: Facts) -> IkeSa | None:
     if sa["state"] != "ESTABLISHED" or not installed:
         return None
     spi = int(sa["initiator-spi"], 16)
-    return IkeSa(int(sa["uniqueid"]), spi, _algorithms(sa), sa.get("ppk") == "yes", installed[0], sa)
+    return IkeSa(int(sa["uniqueid"]), spi, algorithms_of(sa), sa.get("ppk") == "yes", installed[0], sa)
 
 
 def child_sa(sa: Facts) -> ChildSa:
     spis = int(sa["spi-in"], 16), int(sa["spi-out"], 16)
     sent, received = int(sa["bytes-out"]), int(sa["bytes-in"])
-    return ChildSa(int(sa["uniqueid"]), spis, _algorithms(sa), sa.get("encap") == "yes", sent, received)
+    return ChildSa(int(sa["uniqueid"]), spis, algorithms_of(sa), sa.get("encap") == "yes", sent, received)
 
 
-def _algorithms(sa: Facts) -> dict[str, str]:
+def algorithms_of(sa: Facts) -> dict[str, str]:
     size = f"-{sa['encr-keysize']}" if "encr-keysize" in sa else ""
     fields = _FIELDS | {f"ake{number}": f"ake{number}" for number in range(1, 8)}
     return {"cipher": sa["encr-alg"] + size} | {kind: sa[key] for kind, key in fields.items() if key in sa}

@@ -4,8 +4,9 @@ import contextlib
 import re
 from collections.abc import Sequence
 
-from pqlab.config import proposals
 from pqlab.hosts.base import Host
+from pqlab.ipsec.daemons.vici_session import algorithms_of
+from pqlab.ipsec.keying import negotiation
 from pqlab.ipsec.keying.base import Counters, Keying, TunnelEnd
 from pqlab.ipsec.network import TrialNetwork
 from pqlab.ipsec.network.layout import Span
@@ -18,8 +19,6 @@ from pqlab.model.groups import distinct
 from pqlab.model.records import Check
 
 _LIST_IKE_SAS = "PATH=$PATH:/usr/sbin:/usr/local/sbin; exec swanctl --list-sas --noblock --raw"
-_IKE_FIELDS = {"integrity": "integ-alg", "prf": "prf-alg", "exchange": "dh-group"}
-_IKE_FIELDS |= {f"ake{number}": f"ake{number}" for number in range(1, 8)}
 
 
 class ExistingKeying(Keying):
@@ -37,12 +36,17 @@ class ExistingKeying(Keying):
             )
 
     def algorithms(self) -> str:
+        """It also notes the key exchanges, which keep its results apart from those of another tunnel."""
         if self._unread:
             return f"not seen, as the tunnel {self._unread}"
         spis = {sa.spi for sa in self._tunnel.sas}
         ike = next(filter(None, (_ike_of(node.host, spis) for node in self.span.nodes)), None)
         esp = " and ".join(self._described)
-        return f"{ike}, and {esp}" if ike else f"{esp}. The key exchange was not seen"
+        if not ike:
+            return f"{esp}. The key exchange was not seen"
+        names, ppk = algorithms_of(ike), "with" if ike.get("ppk") == "yes" else "without"
+        self.choice = negotiation.exchanges(names)
+        return f"IKE {negotiation.written(names)} {ppk} a PPK, and {esp}"
 
     def prepare(self, network: TrialNetwork, ends: Sequence[TunnelEnd]) -> None:
         self._network, self._counted = network, set[tuple[int, int]]()
@@ -91,17 +95,11 @@ def _current(side: TunnelSide) -> tuple[list[KernelSa], list[KernelSa]]:
     return [sa for sa in every if sa.line in sending], [sa for sa in every if sa.line in receiving]
 
 
-def _ike_of(host: Host, spis: set[int]) -> str | None:
+def _ike_of(host: Host, spis: set[int]) -> dict[str, str] | None:
     """The kernel knows nothing of IKE. If the machine runs strongSwan, its own tool tells, and has no key."""
     listed = host.run(["sh", "-c", _LIST_IKE_SAS], timeout=60, check=False).text
     for line in listed.splitlines():
         if spis & {int(spi, 16) for spi in re.findall(r"spi-in=([0-9a-f]{8})\b", line)}:
             fields = dict(re.findall(r"([\w-]+)=(\w+)", line.partition(" child-sas ")[0]))
-            cipher = "-".join(filter(None, [fields.get("encr-alg"), fields.get("encr-keysize")]))
-            names = {"cipher": cipher} | {kind: fields[k] for kind, k in _IKE_FIELDS.items() if k in fields}
-            try:
-                said = proposals.written(names)
-            except KeyError:
-                said = "/".join(names.values())
-            return f"IKE {said} {'with' if fields.get('ppk') == 'yes' else 'without'} a PPK"
+            return fields if "encr-alg" in fields else None
     return None

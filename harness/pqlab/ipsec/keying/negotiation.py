@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from pqlab.config import proposals
 from pqlab.config.proposals import Proposal, Protocol
 from pqlab.ipsec.daemons.base import IkeSa
 from pqlab.ipsec.network.layout import Span
@@ -54,6 +55,19 @@ def outcome(span: Span, sa: IkeSa, *, rekeyed: bool = False) -> str | None:
         words = [word for kind, word in esp.words.items() if rekeyed or not _is_exchange(kind)]
         said += f" with ESP {'-'.join(words)}"
     return said
+
+
+def exchanges(algorithms: Mapping[str, str]) -> str:
+    """The key exchanges that an SA reports, for a tunnel whose proposals are not pqlab's."""
+    return written({kind: name for kind, name in algorithms.items() if _is_exchange(kind)})
+
+
+def written(algorithms: Mapping[str, str]) -> str:
+    """As a proposal, or in the daemon's own names if one of them has no word here."""
+    try:
+        return proposals.written(algorithms)
+    except KeyError:
+        return "/".join(algorithms.values())
 
 
 def _nearest(span: Span, protocol: Protocol, found: Mapping[str, str], exchanges: bool = True) -> Proposal:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from pqlab.config import proposals, swanctl
 from pqlab.config.scenario import Layer
+from pqlab.ipsec.keying import negotiation
 from pqlab.ipsec.keying.ike import IkeKeying
 from pqlab.ipsec.network.layout import Span
 from pqlab.ipsec.outcome import judged
@@ -35,8 +36,7 @@ class SwanctlKeying(IkeKeying):
     def inspect(self) -> list[Check]:
         checks = super().inspect()
         # Results are kept apart by their key exchanges, as where a scenario leaves a choice.
-        words = proposals.parse(str(self.span.layer.ike), "ike").words
-        self.choice = "-".join(word for kind, word in words.items() if kind.startswith(("exchange", "ake")))
+        self.choice = negotiation.exchanges(self.span.layer.agreeable("ike")[0].names())
         if naming := [end.path for end in self._files if end.names_a_ppk]:
             fault = f"{naming[0]} names a PPK, but the tunnel came up without it"
             faults = [] if all(sa.has_ppk for sa in self._newest()) else [fault]

@@ -49,6 +49,7 @@ class _PreparedExisting(PreparedScenario):
         with context.undo, drops.counted(context):
             self.keyings[0].prepare(context, [])
             measure.trial(_ExistingStack(context, self.keyings))
+        self._name_choices(outcome)
         if not tunnel.is_root and measure.options.asks_for("resources"):
             outcome.readings = [each for each in outcome.readings if each.metric != "cpu_per_byte"]
             why = "without root, the load's processes cannot be told from the machine's others"

@@ -143,6 +143,9 @@ class PreparedScenario:
             stack.prepare(measure.options.seconds)
             with drops.counted(context):
                 measure.trial(stack)
+        self._name_choices(outcome)
+
+    def _name_choices(self, outcome: Outcome) -> None:
         if choices := [keying.choice for keying in self.keyings if keying.choice]:
             named = {"negotiated": " around ".join(choices)}
             outcome.readings = [replace(each, params={**each.params, **named}) for each in outcome.readings]
