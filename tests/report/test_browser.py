@@ -102,6 +102,8 @@ def test_the_answer_is_the_first_screen_and_one_page_of_paper(visit):
 
 def test_filters_narrow_tables_and_figures_and_are_in_the_link(visit):
     page = visit(run(*rack(), tunnel()), size=DESK)
+    with printed(page):  # Its widest table has a column for each library.
+        assert looking.faults(page) == []
     for name in ("pi5", "go", "wolfssl"):
         page.locator("#filters").get_by_label(name, exact=True).check()
     page.get_by_label("Choose an algorithm").select_option("ML-DSA-65")
@@ -138,7 +140,7 @@ def test_the_reference_and_the_open_result_survive_back_and_reload(visit, tmp_pa
     ):
         leave_and_return()
         assert drawn(page).get_by_label("Reference").input_value() == "openssl:default"
-        assert "0.500× ±0.92%\n(faster)" in page.locator("#comparison").inner_text()
+        assert "0.500× ±0.92%\nfaster" in page.locator("#comparison").inner_text()
     page.locator("#comparison a.number:visible").last.click()
     page.reload()
     drawn(page).locator("dialog").get_by_text("The samples, in cycles").first.click()

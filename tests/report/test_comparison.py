@@ -16,7 +16,7 @@ def test_a_tie_is_a_tie_and_a_difference_has_its_interval():
     others = [micro(value=24_500, build="pqclean:avx2"), micro(value=48_800, build="openssl:default")]
     answer, text, _ = read(run(micro(), *others))
     assert "pqclean:avx2 costs 1.004× as much (tied in 1) and openssl:default costs 2.00×" in answer
-    assert "2.00× ±0.92% ( slower )" in text and "same work" not in answer
+    assert "2.00× ±0.92% slower" in text and "same work" not in answer
 
 
 def test_more_goodput_is_faster_and_the_first_run_is_the_reference():

@@ -118,7 +118,7 @@ def test_extras_go_in_tables_and_not_in_figures():
         "9.00 µs",
         "1,184 B",
         "Cost to each role",
-        "1.020× ±0.10% ( slower )",
+        "1.020× ±0.10% slower",
     ):
         assert shown in text
     assert "1 slower" in answer

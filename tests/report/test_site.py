@@ -63,7 +63,7 @@ def test_a_night_is_added_without_writing_the_old_ones(site):
 
 def test_a_history_has_its_commits_and_its_steps_and_marks(site):
     assert re.search(
-        r"run 5 \(nightly\) \S+ 200 kcycles ±1.0% b{12} [^(]*\(.*?\) \( slower \) commit from a{7} to b{7}",
+        r"run 5 \(nightly\) \S+ 200 kcycles ±1.0% b{12} 2.00× \S+ slower commit from a{7} to b{7}",
         history(site),
     )
     store(site.parent, tunnel(details={"lower_bound": True}), label="<b>&")

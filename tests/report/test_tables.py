@@ -19,7 +19,7 @@ from pqlab.model.records import Check
 from pqlab.runner.session import open_session
 from pqlab.stats.intervals import Interval
 from pqlab.views import latex, markdown
-from pqlab.views.multiples import with_margin
+from pqlab.views.multiples import as_change, with_margin
 from pqlab.views.tables import Table, Text
 from report.made_up import KAT, first_run, micro, night, rack, run, tunnel
 from report.test_html import read
@@ -111,6 +111,10 @@ def test_a_multiple_is_written_in_one_way(interval, said):
 def test_a_verdict_never_follows_a_multiple_and_points_are_called_points():
     tables = artifacts([run(micro(), micro(value=3e4, build="go:x"))]).tables
     assert tables["comparison-builds-against-liboqs-avx2-on-local"].lines[1][-1] == "1.23× ±0.92% (slower)"
+    assert [as_change(Interval(r, r * 0.99, r * 1.01)) for r in (1.2, 2.5)] == [
+        "+20% (+19% to +21%)",
+        "2.50× ±1.0%",
+    ]
     assert units.format_estimate(0.35, 0.33, 0.37, "ratio") == "35% ±2 points"
 
 
@@ -141,7 +145,7 @@ def test_every_case_that_failed_is_on_the_page_and_five_are_in_the_terminal(caps
 def test_a_build_that_does_not_compile_has_its_row_in_the_matrix():
     broken = micro(build="acme:x", build_id=None, status="failed", reason="kem.c:1: error", checks=())
     records = run(replace(KAT, **WHERE), micro(), broken)
-    assert artifacts([records]).tables["conformance-cases-passed"].lines[2] == ["acme:x", "", "failed"]
+    assert artifacts([records]).tables["conformance-cases-passed"].lines[1] == ["acme:x", "", "failed"]
     assert "acme:x: what failed fail ML-KEM-768 not checked kem.c:1: error" in read(records)[1]
 
 

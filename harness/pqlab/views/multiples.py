@@ -2,6 +2,7 @@
 
 import math
 
+from pqlab.analysis.wording import ratio_text
 from pqlab.model import units
 from pqlab.stats.intervals import Interval
 
@@ -29,3 +30,9 @@ def with_margin(interval: Interval) -> str:
     if margin > _WIDEST_PLUS_MINUS:
         return f"{said} ({times(low)}× to {times(high)}×)"
     return f"{said} ±{units.format_percent(max(margin, 0.0001))}"
+
+
+def as_change(interval: Interval) -> str:
+    """`+25% (+24% to +26%)`. Twice or half as much, or beyond, is a multiple."""
+    is_near = all(0.5 < ratio < 2 for ratio in (interval.value, interval.low, interval.high) if ratio)
+    return ratio_text(interval) if is_near else with_margin(interval)

@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import Any
 
 from pqlab.analysis import verdicts
-from pqlab.analysis.wording import ratio_text
 from pqlab.model import comparable, metrics, params
 from pqlab.model.key import SETTING
 from pqlab.model.records import OMISSIONS
@@ -15,7 +14,7 @@ from pqlab.model.words import joined
 from pqlab.stats import ratios
 from pqlab.stats.intervals import Interval
 from pqlab.views.entries import Entry
-from pqlab.views.multiples import with_margin
+from pqlab.views.multiples import as_change, with_margin
 from pqlab.views.tables import Amount, Text
 
 _LAYOUT_LUCK = 0.01  # Two executables of the same code can differ by this much, however long they are timed.
@@ -89,4 +88,4 @@ def multiple_cell(interval: Interval, of: Sequence[Entry], **look: Any) -> Text:
 
 def change_cell(interval: Interval, of: Sequence[Entry], **look: Any) -> Text:
     """`+25% (+24% to +26%)`. A CSV has it as a multiple."""
-    return Text(ratio_text(interval), of, amounts=[Amount.of(interval, "×")], **look)
+    return Text(as_change(interval), of, amounts=[Amount.of(interval, "×")], **look)

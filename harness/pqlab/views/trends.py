@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from pqlab.analysis import wording
 from pqlab.analysis.drift import LevelShift
 from pqlab.model import words
 from pqlab.model.groups import distinct
@@ -14,6 +13,7 @@ from pqlab.model.words import joined
 from pqlab.views import figures
 from pqlab.views.entries import Entry, in_brackets, marks_of
 from pqlab.views.figures import Figure, Json, LegendKey, Style, text
+from pqlab.views.multiples import as_change
 from pqlab.views.names import origin
 
 _CALM, _STEPPED = "#9aa5b1", "#d55e00"
@@ -65,7 +65,7 @@ def trend(entries: Sequence[Entry], steps: Sequence[LevelShift], runs: _Runs) ->
         line = figures.rule(night, night, 0, 1, color=_STEPPED, width=1.5, dash="dash")
         shapes.append(line | {"yref": "paper"})
     for step in steps[-1:]:  # The labels of several would cover each other, and a table has them all.
-        size = wording.ratio_text(replace(step.ratio, low=None)) if step.comparable else "not alike"
+        size = as_change(replace(step.ratio, low=None)) if step.comparable else "not alike"
         at = {"xref": "paper", "yref": "paper", "x": 1, "y": 1, "xanchor": "right", "yanchor": "bottom"}
         notes.append(at | {"text": f"{size} in run {step.after[0].run}", "showarrow": False})
     ways = distinct(joined(result.counter, origin(result)) for result in results)

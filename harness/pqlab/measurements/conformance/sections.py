@@ -28,6 +28,7 @@ def sections(page: Page) -> Iterator[Section]:
 def _conformance(page: Page, builds: Sequence[BuildChecks], names: Sequence[str]) -> Section:
     is_headline = not page.entries  # Under results, the terminal only counts the checks that passed.
     tabled = [b for b in builds if b.unchecked or any(check.name in names for check in b.checks)]
+    tabled.sort(key=lambda build: not _failures(build))
     anchors = {build.name: f"failures-{number}" for number, build in enumerate(tabled, 1)}
     totals = [_totals(build, names, f"#{anchors[build.name]}") for build in tabled]
     meanings = FactList({name: check_types.of(name).meaning for name in names})
@@ -69,7 +70,7 @@ def _conformance(page: Page, builds: Sequence[BuildChecks], names: Sequence[str]
     if checked := {build.identity for build in tabled if any(check.name in names for check in build.checks)}:
         answers.append(f"{counted(len(checked), 'build')} passed all {cases}{more}.")
     if unchecked := [build.name for build in tabled if build.unchecked]:
-        answers.append(f"{few(unchecked)} failed before every check could be made.")
+        answers.append(f"Some checks could not be made, as the build failed first: {few(unchecked)}.")
     return Section("conformance", "Conformance", blocks, [" ".join(answers)])
 
 

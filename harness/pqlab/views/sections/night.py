@@ -17,6 +17,7 @@ from pqlab.stats.intervals import Interval
 from pqlab.views import trends
 from pqlab.views.blocks import Block, Gallery, Heading, Paragraph, Quote, Section, folded
 from pqlab.views.entries import Entry, caveat
+from pqlab.views.multiples import as_change
 from pqlab.views.names import tally
 from pqlab.views.page import Page
 from pqlab.views.ratios import change_cell
@@ -134,7 +135,7 @@ def _moved(moves: Sequence[_Move], page: Page) -> Iterator[Quote]:
         most = max(some, key=lambda move: move.size)
         both, changed = [page.entry(most.new), page.entry(most.old)], most.finding.changed
         said = f"{counted(len(some), 'result')} got {way}: {_where([move.new for move in some])}."
-        said += f" The most is {most.new.operation} of {_what(most.new)}, {wording.ratio_text(most.ratio)}"
+        said += f" The most is {most.new.operation} of {_what(most.new)}, {as_change(most.ratio)}"
         why = joined(*changed[:_MOST_NAMED], "and more" if len(changed) > _MOST_NAMED else "", sep="; ")
         said += f"{caveat(both)}. What changed since run {most.old.run_id}: {why or _NOTHING}."
         yield Quote(said, both)
