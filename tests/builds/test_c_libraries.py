@@ -8,7 +8,7 @@ import pytest
 from pqlab.builds import build, platform, spec, toolchain
 from pqlab.builds.implementations import Gap, resolve
 from pqlab.builds.libraries.base import Configuration
-from pqlab.builds.toolchain import Settings
+from pqlab.builds.toolchain import Settings, Variant
 from pqlab.conformance import exchange
 from pqlab.conformance.tally import Tally
 from pqlab.microbench import symbols
@@ -174,3 +174,12 @@ def test_what_a_library_lacks_is_skipped_with_its_reason():
 def test_another_folder_is_refused_as_its_source(tmp_path, library):
     with pytest.raises(InputError, match="this is no source tree of"):
         spec.parse(f"{library}@{tmp_path}")
+
+
+def test_boringssl_for_risc_v_has_no_debugging_information_to_crash_the_linker(tmp_path):
+    """The whole library takes minutes, so this is one small file of it, as its CMake compiles that."""
+    wanted = Configuration(toolchain.toolchain_for("riscv64"), Variant("portable"), Settings(), ())
+    spec.parse("boringssl").library._configure(wanted, ["-DBUILD_TESTING=OFF"], tmp_path)
+    one = "CMakeFiles/crypto.dir/crypto/refcount.cc.o"
+    toolchain.run(["ninja", one], tmp_path)
+    assert b".debug_info" not in (tmp_path / one).read_bytes()

@@ -94,7 +94,9 @@ class BoringsslFamily(DispatchingLibrary):
     def _configure(self, wanted: Configuration, options: Sequence[str], folder: Path) -> None:
         """The C compiler compiles the C++ too. Nothing of the library's own is linked, so that is enough."""
         included = [f"-include{shutil.copy(path, folder)}" for path in self.glue]
-        flags = [*toolchain.SECTION_FLAGS, "-Wno-error", *included, *wanted.cflags]
+        # BoringSSL asks for debugging information, and clang's for RISC-V crashes Debian 12's linker.
+        undebugged = ["-g0"] if wanted.toolchain.architecture == "riscv64" else []
+        flags = [*toolchain.SECTION_FLAGS, "-Wno-error", *undebugged, *included, *wanted.cflags]
         compiler = wanted.toolchain.wrapper(folder, flags)
         defined = [f"-DCMAKE_{language}_COMPILER={compiler}" for language in ("C", "CXX", "ASM")]
         defined += ["-DCMAKE_SYSTEM_NAME=Linux", f"-DCMAKE_SYSTEM_PROCESSOR={wanted.toolchain.architecture}"]
