@@ -21,7 +21,7 @@ _SHAPES = (("circle", "●"), ("square", "■"), ("diamond", "◆"), ("triangle-
 INK, _GRID = "#1c2430", "#e3e7ec"
 _FONT = {"family": "system-ui, sans-serif", "size": 11, "color": INK}
 _AXIS = {"gridcolor": _GRID, "zerolinecolor": _GRID, "fixedrange": True}
-_MOST_TICKS, _WIDEST_NAME = 4, 14
+_MOST_TICKS, _WIDEST_NAME, _NAME_PIXELS = 4, 14, 16
 # Within a decade, the roundest first.
 _ROUND_NUMBERS: Sequence[Sequence[float]] = (
     [1],
@@ -186,20 +186,22 @@ def named_in_margin(layout: Json, named: Sequence[tuple[float, float, str, str]]
         return float((math.log10(value) - low) / (high - low))
 
     wrapped = {name: textwrap.wrap(name, _WIDEST_NAME) or [""] for _, _, name, _ in named}
-    lines, below = sum(len(wrapped[name]) + 0.3 for _, _, name, _ in named), 0.0
+    margin, needed = layout["margin"], sum(_NAME_PIXELS * len(wrapped[name]) for _, _, name, _ in named)
+    height = max(layout["height"] - margin["t"] - margin["b"], needed)
+    below, above = 0.0, needed / height  # the shares that are taken, and that the other names need
     paper, notes, leaders = {"xref": "paper", "yref": "paper"}, [], []
     for x, y, name, colour in sorted(named, key=lambda point: point[1]):
-        own = len(wrapped[name]) + 0.3
-        at, below = (below + own / 2) / lines, below + own
+        own = _NAME_PIXELS * len(wrapped[name]) / height
+        at = min(max(share(y, "yaxis") - own / 2, below), 1 - above) + own / 2  # level with it, if it can be
+        below, above = at + own / 2, above - own
         look = {"xanchor": "left", "yanchor": "middle", "align": "left", "font": {"size": 10}}
         words = "<br>".join(map(text, wrapped[name]))
         notes.append(paper | look | {"x": 1, "y": at, "text": words, "showarrow": False})
         leader = rule(share(x, "xaxis"), 1, share(y, "yaxis"), at, color=colour, width=0.6, dash="dot")
         leaders.append(leader | paper | {"layer": "below"})
-    margin = layout["margin"]
     widest = max(len(line) for own in wrapped.values() for line in own)
     return layout | {
-        "height": max(layout["height"], round(14 * lines) + margin["t"] + margin["b"]),
+        "height": height + margin["t"] + margin["b"],
         "margin": margin | {"r": 12 + 1.1 * LETTER_PIXELS * widest},
         "annotations": notes,
         "shapes": leaders,
