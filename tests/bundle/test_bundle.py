@@ -16,6 +16,7 @@ from pqlab.config.lab import Lab
 from pqlab.exchange import importing
 from pqlab.exchange.bundle import drawing, manifest, publishing, verifying
 from pqlab.exchange.importing.marking import ImportOptions
+from pqlab.files.spreadsheet import csv_lines
 from pqlab.model.errors import InputError, PqlabError, UnavailableError
 from pqlab.model.records import Notice, Provenance, RawOutput, Sample
 from pqlab.runner.session import open_session
@@ -101,6 +102,22 @@ def test_an_altered_file_is_named(bundle, pattern):
     path = min(bundle.glob(pattern))
     path.write_bytes(path.read_bytes().replace(b"1", b"2", 1))
     assert {row.name for row in verifying.verify(bundle).faults} == {str(path.relative_to(bundle))}
+
+
+def test_a_bundle_whose_tables_are_in_words_still_holds_unless_a_number_was_changed(bundle):
+    def faults():
+        manifest.write(bundle, [1], {})
+        listed = json.loads((bundle / "manifest.json").read_text())
+        del listed["layout"]
+        (bundle / "manifest.json").write_text(json.dumps(listed))
+        return {row.name for row in verifying.verify(bundle).faults}
+
+    for name, table in verifying.verify(bundle).contents.artifacts.tables.items():
+        (bundle / f"tables/{name}.csv").write_bytes(csv_lines(table.lines).encode())
+    assert faults() == set()
+    path = min(bundle.glob("tables/tunnels-goodput*.csv"))
+    path.write_bytes(path.read_bytes().replace(b"11.0 Mbit/s", b"21.0 Mbit/s"))
+    assert faults() & {f"tables/{path.name}", f"tables/{path.stem}.tex"}
 
 
 def test_names_and_addresses_are_left_out(original):
