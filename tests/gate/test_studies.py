@@ -55,9 +55,9 @@ def test_a_published_figure_is_marked_and_cited_and_never_taken_for_ours(tmp_pat
         {"origin": "published", "evidence": "none"}
     ]
     page = render([records]).partition("</main>")[0]
-    study_part, _, rest = page.partition('<section id="tunnels">')
+    rest, _, study_part = page.partition('<section id="studies">')
     assert '937 Mbit/s</a> <span class="badge mark">published' in study_part and "Equus" in study_part
-    assert "937 Mbit/s" not in rest
+    assert '<section id="tunnels">' in rest and "937 Mbit/s" not in rest
 
 
 @pytest.mark.parametrize(

@@ -150,18 +150,22 @@ def test_a_build_that_does_not_compile_has_its_row_in_the_matrix():
 
 
 def check_names(source):
-    """Those that it gives to anything that makes a check."""
-    for call in (node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Call)):
-        if ast.unparse(call.func).rpartition(".")[2] in ("Check", "Tally", "judged", "skipped", "checked"):
-            given = [*call.args[:1], *(word.value for word in call.keywords if word.arg == "name")]
-            yield from (each.value for each in given if isinstance(each, ast.Constant))
+    """Those that it gives to anything that makes a check, or keeps in a constant for that."""
+    makers = ("Check", "Tally", "judged", "not_made", "checked", "DisprovenError")
+    for node in ast.walk(ast.parse(source)):
+        given = []
+        if isinstance(node, ast.Call) and ast.unparse(node.func).rpartition(".")[2] in makers:
+            given = [*node.args[:1], *(word.value for word in node.keywords if word.arg == "name")]
+        elif isinstance(node, ast.Assign) and ast.unparse(node.targets[0]).lower().endswith("check"):
+            given = [node.value]
+        yield from (each.value for each in given if isinstance(each, ast.Constant))
 
 
 def test_every_check_says_what_it_means():
     sources = [path.read_text() for path in Path(package.__file__).parent.rglob("*.py")]
     names = {name for source in sources for name in check_names(source)}
     assert len(names) > 25 and {name for name in names if re.fullmatch("[a-z-]+", name)} <= set(checks.TABLE)
-    assert list(check_names('outcome.judged("planted", faults)')) == ["planted"]
+    assert list(check_names('_CHECK = "kept"; outcome.judged("given", faults)')) == ["kept", "given"]
     every = [Check(name=name, verdict="pass", passed=1, total=1) for name in checks.TABLE]
     text = read(run(*every))[1]
     assert [row.name for row in checks.TABLE.values() if not row.meaning or row.meaning not in text] == []

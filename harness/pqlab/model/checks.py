@@ -74,6 +74,11 @@ _ROWS = (
     CheckType(
         "sas-bounded", "Old SAs were deleted, so that no kernel held more of them than its window needs."
     ),
+    CheckType("key-rotated", "After each rotation, the traffic went through SAs that have the new key."),
+    CheckType("recovered", "After the interruption, both ends came back into step and pings returned."),
+    CheckType("capture-whole", "The capture on the link had room for every packet that it was to keep."),
+    CheckType("handshake-captured", "The capture has the whole handshake, so its bytes could be counted."),
+    CheckType("cpu-per-byte", "The tunnel's CPU time could be told from that of other programs."),
     CheckType("ppk-rotated", "Each new preshared key was really mixed in."),
 )
 
