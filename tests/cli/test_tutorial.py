@@ -11,6 +11,8 @@ import shlex
 from pathlib import Path
 
 PAGE = (Path(__file__).parents[2] / "docs/tutorial.md").read_text()
+[(CLAIMS_FILE, CLAIMS)] = re.findall(r"`(\S+\.toml)`:\n\n```toml\n(.*?)```", PAGE, re.DOTALL)
+[REPORT] = re.findall(r"`(\S+/report\.html)`", PAGE)
 FIRST_RUN = """*** Settings ***
 Library    pqlab.keywords
 *** Test Cases ***
@@ -35,8 +37,7 @@ def test_no_command_of_the_page_is_passed_over():
 def test_the_tutorial_works_from_the_first_run_to_the_gate_in_ci(pqlab, query, built, tmp_path):
     built("liboqs"), built("liboqs:portable")
     (tmp_path / "first.robot").write_text(FIRST_RUN)
-    [(name, claims)] = re.findall(r"as `(\S+\.toml)`:\n\n```toml\n(.*?)```", PAGE, re.DOTALL)
-    (tmp_path / name).write_text(claims)
+    (tmp_path / CLAIMS_FILE).write_text(CLAIMS)
 
     said = {}
     for written in commands():
@@ -47,8 +48,7 @@ def test_the_tutorial_works_from_the_first_run_to_the_gate_in_ci(pqlab, query, b
         assert "Traceback" not in done.stderr, done.stderr
         said[" ".join(written)] = done.stdout
 
-    [report] = re.findall(r"Open `(\S+)` in a browser", PAGE)
-    assert (tmp_path / report).exists()
+    assert (tmp_path / REPORT).exists()
     assert "HOLDS  The public key fits in one packet" in said["gate claims.toml"]
     assert "ML-KEM-768 decaps cycles" in said["gate claims.toml"]
     runs = query("SELECT label, retracted_at IS NOT NULL AS retracted FROM runs ORDER BY run_id")
