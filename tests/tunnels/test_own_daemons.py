@@ -12,6 +12,7 @@ from pathlib import Path
 from conftest import ROOT
 from pqlab.builds.roots import daemons
 from pqlab.ipsec.daemons import strongswan_sources
+from pqlab.ipsec.keying.existing import ExistingKeying
 from pqlab.keys import certificates
 from pqlab.model.records import Notice
 from pqlab.store import queries
@@ -178,8 +179,10 @@ def test_a_kill_leaves_no_process_and_no_copy_of_the_files(namespaces, tmp_path)
     assert not list((tmp_path / "tmp").iterdir())
 
 
-def test_a_tunnel_whose_esp_is_in_a_program_has_partial_evidence(topology):
+def test_a_tunnel_whose_esp_is_in_a_program_has_partial_evidence(topology, monkeypatch):
+    monkeypatch.setattr(ExistingKeying, "choice", "x25519")  # as if swanctl had told it
     with own_tunnels.Gateways(topology.gateways).policy_based("kernel-libipsec"):
         result = own_tunnels.measure(topology).one()
     assert (result.status, result.evidence, result.data_plane) == ("ok", "partial", "external"), result.reason
     assert result.details["algorithms"].startswith("not seen")
+    assert result.params["negotiated"] == "x25519"

@@ -13,8 +13,9 @@ from pqlab.ipsec.daemons.base import ROUTING_TABLE
 from pqlab.ipsec.network import TrialNetwork
 from pqlab.ipsec.network.layout import Span
 
-# After the controller is killed, the daemon ($0) stops at the same time as this runs.
-_AWAIT = 'n=50; while kill -0 "$0" && [ $((n -= 1)) -gt 0 ]; do sleep 0.05; done'
+# After the controller is killed, the daemon ($0) stops at the same time as this runs. It gets a moment
+# to stop adding SAs, and no more, since the node's other changes wait to be undone.
+_AWAIT = 'kill -0 "$0" && sleep 0.05'
 # Prints the command that deletes each policy and SA between the addresses that $1 matches. ip's own
 # `deleteall` would list them all again for every hundred that it deletes.
 _DELETIONS = r"""{ ip -oneline xfrm policy list; ip -oneline xfrm state list nokeys; } | sed -nE "
@@ -24,7 +25,7 @@ _DELETIONS = r"""{ ip -oneline xfrm policy list; ip -oneline xfrm state list nok
 """
 _REMOVE_SAS = f"{_AWAIT}; {_DELETIONS.strip()} | ip -force -batch -"
 _HAS_NONE = f"! {_DELETIONS.strip()} | grep -q ."
-_REMOVE_RULES = f'{_AWAIT}; for family in -4 -6; do ip $family rule delete priority "$1" table "$1"; done'
+_REMOVE_RULES = 'for family in -4 -6; do ip $family rule delete priority "$0" table "$0"; done'
 
 
 def remove_later(network: TrialNetwork, span: Span, end: int, pid: int, *, in_kernel: bool) -> None:
@@ -32,7 +33,7 @@ def remove_later(network: TrialNetwork, span: Span, end: int, pid: int, *, in_ke
     node = span.nodes[end]
     changes = network.changes(node)
     if node.shared:
-        changes.make([":"], ["sh", "-c", _REMOVE_RULES, str(pid), str(ROUTING_TABLE)])
+        changes.make([":"], ["sh", "-c", _REMOVE_RULES, str(ROUTING_TABLE)])
     if not in_kernel:
         return
     own, far = (re.escape(str(ip_address(each))) for each in span.outer.addresses(end))
