@@ -18,7 +18,7 @@ ${FALCON}               Falcon-512, Falcon-1024
 ${OTHERS}               X25519, ECDSA-P256
 ${TIME_LIMIT}           2s
 ${TLS_GROUPS}           X25519MLKEM768
-${TLS_BUILDS}           openssl
+${TLS_BUILDS}           ${BUILDS}
 ${SCENARIOS}            plain, classical, ppk, hybrid, nested
 ${IKE_SCENARIOS}        ${SCENARIOS}
 ${RATE}                 ${EMPTY}
@@ -76,7 +76,9 @@ TLS Handshakes
     [Documentation]    Classical, hybrid and fully post-quantum, through memory.
     [Tags]    tls    estimate:40s
     Skip If    not $TLS_GROUPS    No TLS group is set.
-    Measure TLS Handshakes    ${TLS_GROUPS}    builds=${TLS_BUILDS}    time_limit=${TIME_LIMIT}
+    ${having} =    Get Builds That Have TLS    ${TLS_BUILDS}
+    Skip If    not $having    None of the builds has TLS.
+    Measure TLS Handshakes    ${TLS_GROUPS}    builds=${having}    time_limit=${TIME_LIMIT}
 
 No TLS Handshake Got Dearer
     [Documentation]    Against the spread of earlier nights.

@@ -12,6 +12,7 @@ from pqlab.builds.cores import Cluster
 from pqlab.builds.driver import Driver, request
 from pqlab.builds.spec import parse
 from pqlab.measurements.timing import measure
+from pqlab.measurements.timing.references import References
 from pqlab.microbench import calibration, machine
 from pqlab.microbench.calibration import Calibration
 from pqlab.microbench.cells import Launch, TimingCell
@@ -147,7 +148,9 @@ def never_alone(monkeypatch):
 
 
 def measured(*algorithms, **effort):
-    return list(measure.bench(platform.local(), [parse("liboqs")], algorithms, Effort(**effort), seed=1))
+    return list(
+        measure.bench(platform.local(), [parse("liboqs")], algorithms, Effort(**effort), 1, References())
+    )
 
 
 def test_every_figure_from_a_core_that_is_never_alone_says_so(built, never_alone):

@@ -192,10 +192,11 @@ def test_gates_and_drift_watch_handshakes_but_not_the_rate_of_both_ends():
 
 
 def test_a_night_measures_the_handshakes_of_its_scenarios(namespaces, pqlab, query):
-    given = dict.fromkeys(("KYBER", "ML_DSA", "DILITHIUM", "FALCON", "OTHERS", "TLS_GROUPS"), "")
+    given = dict.fromkeys(("KYBER", "ML_DSA", "DILITHIUM", "FALCON", "OTHERS"), "")
     given |= {"BUILDS": "pqclean:portable", "ML_KEM": "ML-KEM-512", "TIME_LIMIT": "0.05s"}
     given |= {"SCENARIOS": "ppk", "RATE": "5Mbit/s", "SECONDS": "1", "TRIALS": "1"}
     done = pqlab("run", "nightly", *(f"--set={name}={value}" for name, value in given.items()))
     assert done.returncode == 0, done.stdout + done.stderr
+    assert "SKIP None of the builds has TLS." in done.stderr
     rows = query("SELECT subject, metric FROM results WHERE operation = 'handshake' AND status = 'ok'")
     assert {(row["subject"], row["metric"]) for row in rows} >= {("ppk", "time"), ("ppk", "bytes")}

@@ -25,7 +25,7 @@ from pqlab.keywords.micro import (
 )
 from pqlab.keywords.rekeying import simulate_rapid_rekeying
 from pqlab.keywords.studies import begin_study, judge_study
-from pqlab.keywords.tls import measure_tls_handshakes
+from pqlab.keywords.tls import get_builds_that_have_tls, measure_tls_handshakes
 from pqlab.keywords.tunnels import measure_tunnels_in_alternation
 
 ROBOT_LIBRARY_SCOPE = "GLOBAL"
@@ -38,6 +38,7 @@ __all__: list[str] = [
     "claims_should_hold",
     "get_builds_of_every_variant",
     "get_builds_that_have",
+    "get_builds_that_have_tls",
     "get_real_platforms",
     "goodput_should_be_at_least",
     "goodput_should_be_within",

@@ -2,8 +2,12 @@
 
 from robot.api.deco import keyword
 
+from pqlab.builds import spec
+from pqlab.config.options import split
 from pqlab.keywords import current
+from pqlab.measurements.tls.building import has_tls
 from pqlab.measurements.tls.plan import LINK_OPTIONS
+from pqlab.microbench.selection import is_all
 from pqlab.model.records import Result
 
 
@@ -33,3 +37,13 @@ def measure_tls_handshakes(*groups: str, **options: str) -> list[Result]:
     if done.fruitless:
         raise AssertionError(f"Nothing was measured of {', '.join(done.fruitless)}.")
     return list(done.results)
+
+
+def get_builds_that_have_tls(builds: str) -> str:
+    """Returns those of ``builds`` that can make a TLS handshake. ``all`` stays as it is.
+
+    | ${having} = | Get Builds That Have TLS | liboqs, openssl |
+    """
+    if is_all(split(builds)):
+        return builds
+    return ", ".join(name for name in split(builds) if has_tls(spec.parse(name)))
