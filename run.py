@@ -21,7 +21,7 @@ from pathlib import Path
 from typing import NoReturn
 
 ROOT = Path(__file__).resolve().parent
-OLDEST_PYTHON = (3, 11)
+OLDEST_PYTHON = (3, 10)
 # Many tests only wait, for a link or a deadline, so there are more workers than most runners have cores.
 SIDE_BY_SIDE = ("--numprocesses=4", "--dist=loadfile", "--no-loadscope-reorder")
 # Not `-m pqlab`: a folder named like one of our imports, in the user's working folder, must not shadow it.
@@ -68,7 +68,7 @@ def use_newer_python() -> NoReturn:
     for minor in range(OLDEST_PYTHON[1], 20):
         if found := shutil.which(f"python3.{minor}"):
             hand_over(found, *sys.argv)
-    sys.exit("pqlab needs Python 3.11 or later. Run: sudo apt-get install python3.11 python3.11-venv")
+    sys.exit("pqlab needs Python 3.10 or later, as Ubuntu 22.04 and Debian 12 have.")
 
 
 def environment(lock_name: str) -> Path:
@@ -109,10 +109,12 @@ def lint(programs: Path) -> int:
     native = sorted(
         str(path) for path in ROOT.glob("*/**/*") if path.suffix in (".c", ".cc", ".h") and is_ours(path)
     )
+    # From 3.12 on, numpy's types are written in a syntax that 3.10 lacks.
+    oldest = ["--python-version=3.10"] if sys.version_info < (3, 12) else []
     checks = [
         ["ruff", "check", "."],
         ["ruff", "format", "--check", "."],
-        ["mypy"],
+        ["mypy", *oldest],
         ["lint-imports"],
         ["robocop", "check"],
         ["clang-format", "--dry-run", "--Werror", *native],

@@ -5,7 +5,7 @@ import itertools
 import random
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
 from pqlab.model.records import Check, Provenance, Record, Result, Sample
@@ -18,7 +18,7 @@ KEMS = ("ML-KEM-512", "ML-KEM-768", "ML-KEM-1024", "Kyber768")
 SIGNATURES = ("ML-DSA-44", "ML-DSA-65", "ML-DSA-87", "Dilithium3", "Falcon-512")
 LIBRARIES = ("liboqs", "pqclean", "openssl")
 SCENARIOS = ("plain", "classical", "ppk", "nested", "nested-ppk", "hybrid", "hybrid-ppk")
-_FIRST_NIGHT = datetime(2020, 1, 1, 1, tzinfo=UTC)
+_FIRST_NIGHT = datetime(2020, 1, 1, 1, tzinfo=timezone.utc)
 _SPREAD = 0.004  # from night to night
 
 

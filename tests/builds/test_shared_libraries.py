@@ -3,10 +3,10 @@
 import hashlib
 import os
 import subprocess
-import tomllib
 from dataclasses import replace
 
 import pytest
+import tomli
 
 from pqlab.builds import build as builds
 from pqlab.builds import implementations, loaded, platform, sources, spec
@@ -211,7 +211,7 @@ def test_the_file_to_start_from_has_each_algorithm_once(tmp_path):
     for prefix in ("a_MLDSA65_", "b_MLDSA65_"):
         names += [f"{prefix}crypto_sign_{end}" for end in ("keypair", "signature_ctx", "verify_ctx")]
     shared_object(tmp_path / "libmany.so", "".join(f"void {name}(void) {{}}" for name in names))
-    assert tomllib.loads(starter.text(tmp_path / "libmany.so"))["algorithm"] == [
+    assert tomli.loads(starter.text(tmp_path / "libmany.so"))["algorithm"] == [
         {"name": "ML-KEM-1024", "functions": names[:3]},
         {"name": "ML-DSA-65", "prefix": "a_MLDSA65_", "signatures": "detached-context"},
     ]

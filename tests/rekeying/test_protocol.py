@@ -68,7 +68,9 @@ def test_malformed_and_replayed_messages_change_nothing():
         good + b"\0",
         messages.encode(fresh._replace(kind=99)),
     ]
-    bad += [(int.from_bytes(good) ^ 1 << bit).to_bytes(len(good)) for bit in range(8 * len(good))]
+    bad += [
+        (int.from_bytes(good, "big") ^ 1 << bit).to_bytes(len(good), "big") for bit in range(8 * len(good))
+    ]
     bad += [pair.random.randbytes(len(good)) for _ in range(200)]
     before = pickle.dumps(peer)
     for datagram in [*bad, *(send.datagram for send in heard)]:

@@ -19,7 +19,7 @@ from report.made_up import run, tunnel
 from tunnels.test_faults import assert_not_ok
 from tunnels.test_report import in_rounds
 
-COOKIE = (16390).to_bytes(2)  # the type of its notification
+COOKIE = (16390).to_bytes(2, "big")  # the type of its notification
 
 
 @pytest.fixture

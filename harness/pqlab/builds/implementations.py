@@ -135,7 +135,8 @@ def build_ahead(spec: Spec, platform: Platform, algorithms: Sequence[str]) -> li
         try:
             builds.append(obtain(spec, platform.architecture, variant, names))
         except PqlabError as error:
-            _failed_ahead[str(spec), platform.name, *names] = error
+            key = (str(spec), platform.name, *names)
+            _failed_ahead[key] = error
     return builds
 
 

@@ -81,7 +81,7 @@ def script(pieces: Sequence[str], number: int) -> str:
     """
 
     def luck(piece: str) -> int:
-        return int.from_bytes(hashlib.sha256(f"{number} {piece}".encode()).digest()[:8])
+        return int.from_bytes(hashlib.sha256(f"{number} {piece}".encode()).digest()[:8], "big")
 
     def place(piece: str) -> str:
         return f". = ALIGN({_LINE_BYTES}) + {luck(piece) % 4 * _LINE_BYTES // 4}; {piece}"

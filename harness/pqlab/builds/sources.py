@@ -9,11 +9,12 @@ import re
 import shutil
 import tempfile
 import time
-import tomllib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+import tomli
 
 from pqlab.builds import cache, packages
 from pqlab.builds.contents import file_hash
@@ -53,7 +54,7 @@ SYSTEM = Source(Path("system"), "", {})
 def pins(folder: Path | None = None) -> dict[str, Any]:
     """The tables of each source.toml in a folder of micro/, or in all. docs/libraries.md has their keys."""
     found = sorted((folder or paths.shipped("micro")).rglob("source.toml"))
-    return {name: pin for path in found for name, pin in tomllib.loads(path.read_text("utf-8")).items()}
+    return {name: pin for path in found for name, pin in tomli.loads(path.read_text("utf-8")).items()}
 
 
 def pins_for_here(folder: Path) -> list[str]:

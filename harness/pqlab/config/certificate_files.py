@@ -95,7 +95,10 @@ def _has_issued(issuer: x509.Certificate, certificate: x509.Certificate) -> bool
 
 
 def _require_valid(certificate: x509.Certificate, path: Path) -> None:
-    now, what = datetime.datetime.now(datetime.UTC), f'{path}: the certificate "{_name(certificate)}"'
+    now, what = (
+        datetime.datetime.now(datetime.timezone.utc),
+        f'{path}: the certificate "{_name(certificate)}"',
+    )
     if now > certificate.not_valid_after_utc:
         raise InputError(f"{what} expired on {certificate.not_valid_after_utc:%Y-%m-%d}.", "Renew it.")
     if now < certificate.not_valid_before_utc:

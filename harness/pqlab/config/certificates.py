@@ -1,9 +1,10 @@
 """How a scenario says which certificates a layer authenticates with. docs/ike.md is its reference."""
 
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field, model_validator
+from typing_extensions import Self
 
 from pqlab.config import algorithms, certificate_files
 from pqlab.config.certificate_files import LONGEST_CHAIN, Credential

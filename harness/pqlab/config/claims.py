@@ -3,9 +3,10 @@
 import math
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, PlainValidator, model_validator
+from typing_extensions import Self
 
 from pqlab.config import files
 from pqlab.config.validation import Model, Share, validated

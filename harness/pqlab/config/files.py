@@ -1,8 +1,9 @@
 """The one way in which a TOML file is found, read and validated."""
 
-import tomllib
 from pathlib import Path
 from typing import Any
+
+import tomli
 
 from pqlab.config import reading
 from pqlab.config.validation import M, validated
@@ -32,8 +33,8 @@ def find(what: str, name: str, shipped: dict[str, Path]) -> Path:
 def read_table(path: Path) -> dict[str, Any]:
     try:
         # An example that is copied from a web page has such spaces, and no editor shows them.
-        table = tomllib.loads(reading.read_text(path, MAX_BYTES).replace("\N{NO-BREAK SPACE}", " "))
-    except tomllib.TOMLDecodeError as error:
+        table = tomli.loads(reading.read_text(path, MAX_BYTES).replace("\N{NO-BREAK SPACE}", " "))
+    except tomli.TOMLDecodeError as error:
         raise InputError(f"{path}: not valid TOML: {error}.") from None
     except RecursionError:
         raise reading.too_deep(path) from None

@@ -1,8 +1,9 @@
 """The lab file's tables for programs that the user brings: TRex and VPP. See docs/frames.md."""
 
-from typing import Annotated, Self
+from typing import Annotated
 
 from pydantic import Field, StrictBool, StrictInt, model_validator
+from typing_extensions import Self
 
 from pqlab.config.validation import Model
 

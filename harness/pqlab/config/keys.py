@@ -1,9 +1,10 @@
 """How a scenario says where a layer's keys come from. docs/keys.md is its reference."""
 
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from typing_extensions import Self
 
 from pqlab.config import algorithms
 from pqlab.config.validation import BitRate, Bytes, Model, Seconds

@@ -3,9 +3,10 @@
 import os
 import re
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, StrictBool, model_validator
+from typing_extensions import Self
 
 from pqlab.config import files
 from pqlab.config.testbed import TestbedTable

@@ -1,9 +1,10 @@
 """A library file: a vendor's code, an OpenSSL provider, or a known library with settings of its own."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, model_validator
+from typing_extensions import Self
 
 from pqlab.config import algorithms
 from pqlab.config.validation import Model

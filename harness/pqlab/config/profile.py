@@ -1,9 +1,10 @@
 """A platform profile: what is known of a kind of machine before it is probed."""
 
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
 from pydantic import Field, model_validator
+from typing_extensions import Self
 
 from pqlab.config import files
 from pqlab.config.validation import Model, Seconds

@@ -1,9 +1,10 @@
 """A layer that is rekeyed many times a second, with no IKE. docs/rekeying.md is its reference."""
 
 import re
-from typing import Annotated, Self
+from typing import Annotated
 
 from pydantic import Field, StrictInt, model_validator
+from typing_extensions import Self
 
 from pqlab.config.keys import Ppk
 from pqlab.config.validation import Model, Seconds

@@ -1,9 +1,10 @@
 """A study: a paper's figures, and its claims as tests of our results. docs/studies.md is its reference."""
 
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated
 
 from pydantic import Field, PlainValidator, model_validator
+from typing_extensions import Self
 
 from pqlab.config import files
 from pqlab.config.claims import Claim, Limit, Selector, parse_limit, parse_selector

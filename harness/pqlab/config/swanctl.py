@@ -5,9 +5,10 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
 from pydantic import BeforeValidator
+from typing_extensions import Self
 
 from pqlab.config import files, reading, swanctl_syntax
 from pqlab.config.swanctl_syntax import Settings, sections

@@ -1,9 +1,10 @@
 """A lab file's `[testbed.NAME]` table. docs/testbeds.md is its reference."""
 
 from ipaddress import IPv4Interface, IPv6Interface
-from typing import Annotated, Self
+from typing import Annotated
 
 from pydantic import Field, IPvAnyAddress, model_validator
+from typing_extensions import Self
 
 from pqlab.config.installations import TrexTable, VppTable
 from pqlab.config.validation import BitRate, Model

@@ -65,7 +65,7 @@ def layouts(implementation: Implementation) -> tuple[str, ...]:
 def join(layout: str, signature: bytes, message: bytes) -> bytes:
     if layout == "falcon" and signature:  # Falcon's specification, section 3.11.6
         rest = bytes([signature[0] & 0xEF]) + signature[_FALCON_NONCE_END:]
-        return len(rest).to_bytes(2) + signature[1:_FALCON_NONCE_END] + message + rest
+        return len(rest).to_bytes(2, "big") + signature[1:_FALCON_NONCE_END] + message + rest
     return signature + message if layout == "before" else message + signature
 
 

@@ -218,6 +218,6 @@ def describe_status(status: int) -> str:
 
 def _in_group(group: int) -> dict[str, Any]:
     """Popen's argument that puts the child in a process group, or with 0 in a new one."""
-    if sys.version_info >= (3, 11):  # noqa: UP036
+    if sys.version_info >= (3, 11):
         return {"process_group": group}
     return {"preexec_fn": lambda: os.setpgid(0, group)}

@@ -3,7 +3,8 @@
 import contextlib
 import time
 from collections.abc import Sequence
-from typing import Self
+
+from typing_extensions import Self
 
 from pqlab.hosts.base import Host
 from pqlab.hosts.process import Completed, Environment

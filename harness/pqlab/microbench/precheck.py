@@ -4,7 +4,9 @@ import re
 import statistics
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any
+
+from typing_extensions import Self
 
 from pqlab.builds.driver import WrongAnswerError
 from pqlab.builds.implementations import Gap, Implementation

@@ -105,4 +105,4 @@ def setup(platform: Platform, counter: str, seed: int, **probes: Value) -> str:
 
 def derive_seed(run_seed: int, *place: object) -> int:
     """The seed of one launch, or of one shuffle, from the run's."""
-    return int.from_bytes(hashlib.sha256(repr((run_seed, *place)).encode()).digest()[:8])
+    return int.from_bytes(hashlib.sha256(repr((run_seed, *place)).encode()).digest()[:8], "big")

@@ -1,7 +1,9 @@
 """Holds each layout of a build to an answer of the executable that passed the conformance checks."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
+
+from typing_extensions import Self
 
 from pqlab.builds.driver import WrongAnswerError
 from pqlab.builds.implementations import Implementation

@@ -71,7 +71,7 @@ def build(size: int, source: Port, destination: Port, *, flow: int = 0, number: 
 
 def _checksum(data: bytes) -> bytes:
     """RFC 1071. A sum of 16-bit words with the carries added back is the remainder by 0xFFFF."""
-    return (0xFFFF - int.from_bytes(data + bytes(len(data) % 2)) % 0xFFFF).to_bytes(2)
+    return (0xFFFF - int.from_bytes(data + bytes(len(data) % 2), "big") % 0xFFFF).to_bytes(2, "big")
 
 
 @dataclass(frozen=True, kw_only=True)

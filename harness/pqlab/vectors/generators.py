@@ -2,9 +2,9 @@
 
 import hashlib
 from dataclasses import dataclass
-from typing import Self
 
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+from typing_extensions import Self
 
 SEED_BYTES = 48
 _BLOCK_BYTES, _KEY_BYTES = 16, 32

@@ -1,10 +1,11 @@
 """A name does not say which algorithm a library has. The digest of its KAT file does."""
 
 import functools
-import tomllib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+
+import tomli
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Version:
 
 @functools.cache
 def _known() -> list[Version]:
-    table = tomllib.loads(Path(__file__).with_name("digests.toml").read_text(encoding="utf-8"))
+    table = tomli.loads(Path(__file__).with_name("digests.toml").read_text(encoding="utf-8"))
     return [Version(name, **entry) for name, entries in table.items() for entry in entries]
 
 

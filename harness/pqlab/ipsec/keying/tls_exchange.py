@@ -95,7 +95,7 @@ def _exporter_secret(session: Process) -> bytes:
 
 def _send(session: Process, *parts: bytes) -> None:
     """As one line. Escapes make it under 1% longer, where hex would double the bytes on the link."""
-    body = b"".join(len(part).to_bytes(3) + part for part in parts)
+    body = b"".join(len(part).to_bytes(3, "big") + part for part in parts)
     session.send(_MESSAGE + body.replace(b"\\", b"\\\\").replace(b"\n", b"\\n") + b"\n")
 
 
@@ -105,7 +105,7 @@ def _receive(session: Process) -> list[bytes]:
     body = re.sub(rb"\\(.)", lambda escape: escape[1].replace(b"n", b"\n"), line.removeprefix(_MESSAGE))
     parts = []
     while body:
-        end = 3 + int.from_bytes(body[:3])
+        end = 3 + int.from_bytes(body[:3], "big")
         parts.append(body[3:end])
         body = body[end:]
     return parts

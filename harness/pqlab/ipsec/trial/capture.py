@@ -122,20 +122,20 @@ def _packet(ip: bytes, length: int) -> Packet:
     head = ip.ljust(48, b"\0")  # A runt on the link must not end the reading.
     if head[0] >> 4 == 4:
         addresses, protocol, body = (head[12:16], head[16:20]), head[9], ip[(head[0] & 15) * 4 :]
-        flags = int.from_bytes(head[6:8])
+        flags = int.from_bytes(head[6:8], "big")
         offset, is_fragment = flags & 0x1FFF, bool(flags & 0x3FFF)
     else:
         addresses, protocol, body = (head[8:24], head[24:40]), head[6], ip[40:]
         offset, is_fragment = 0, protocol == _IPV6_FRAGMENT
         if is_fragment:
-            protocol, offset, body = head[40], int.from_bytes(head[42:44]) >> 3, body[8:]
+            protocol, offset, body = head[40], int.from_bytes(head[42:44], "big") >> 3, body[8:]
     source, destination = (str(ipaddress.ip_address(address)) for address in addresses)
-    ports = {int.from_bytes(body[:2]), int.from_bytes(body[2:4])} if protocol == _UDP else set()
+    ports = {int.from_bytes(body[:2], "big"), int.from_bytes(body[2:4], "big")} if protocol == _UDP else set()
     inside = body[UDP_HEADER:]
     if offset:
         return Packet(source, destination, length, "fragment", None, True, body)
     if protocol == _ESP or (_NAT_PORT in ports and len(inside) >= 8 and any(inside[:4])):
-        spi = int.from_bytes((body if protocol == _ESP else inside)[:4])
+        spi = int.from_bytes((body if protocol == _ESP else inside)[:4], "big")
         return Packet(source, destination, length, "esp", spi, is_fragment, body)
     if ports & {_IKE_PORT, _NAT_PORT}:
         ike = inside[4:] if _NAT_PORT in ports else inside  # RFC 3948, 2.2: four zeros tell IKE from ESP.

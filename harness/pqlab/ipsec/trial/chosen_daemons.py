@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import PurePath
-from typing import Self
+
+from typing_extensions import Self
 
 from pqlab.ipsec.daemons import DAEMONS, DEFAULT
 from pqlab.ipsec.daemons.installation import DaemonSpec, Installation

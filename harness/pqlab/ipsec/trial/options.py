@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
+from typing_extensions import Self
 
 from pqlab.config.certificates import CertificateAlgorithm, Certificates
 from pqlab.config.keys import SOURCE_KEYS, Lower, LowerWord, Ppk

@@ -6,7 +6,8 @@ import threading
 import time
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Self
+
+from typing_extensions import Self
 
 from pqlab.ipsec.keying.base import Keying
 from pqlab.ipsec.outcome import DisprovenError, Outcome, Reading, judged

@@ -1,12 +1,13 @@
 """Marks algorithms and scenarios against the policies of policy.toml. A mark fails nothing."""
 
 import functools
-import tomllib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
+
+import tomli
 
 from pqlab.config import certificates, proposals
 from pqlab.model.records import Facts, RunRecords
@@ -28,7 +29,7 @@ class Marked:
 
 @functools.cache
 def _data() -> dict[str, Any]:
-    return tomllib.loads(Path(__file__).with_name("policy.toml").read_text(encoding="utf-8"))
+    return tomli.loads(Path(__file__).with_name("policy.toml").read_text(encoding="utf-8"))
 
 
 def as_of() -> str:
