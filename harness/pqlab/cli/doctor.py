@@ -4,14 +4,16 @@ import json
 import sys
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from pqlab.cli import options
-from pqlab.config.lab import Lab
 from pqlab.files import outputs
 from pqlab.model.errors import ExitStatus
+
+if TYPE_CHECKING:
+    from pqlab.config.lab import Lab
 
 
 def doctor(
@@ -56,7 +58,7 @@ def doctor(
     raise typer.Exit(ExitStatus.FAILED if any(finding.remedy for finding in findings) else ExitStatus.OK)
 
 
-def _save(path: Path, content: object, lab: Lab) -> None:
+def _save(path: Path, content: object, lab: "Lab") -> None:
     """A lab file's names for its machines are often their host names."""
     from pqlab.config import profile
     from pqlab.exchange.bundle.privacy import Redactor
