@@ -61,6 +61,19 @@ def test_the_responder_has_a_core_of_its_own_and_its_own_cpu_time(short, monkeyp
     assert os.sched_getaffinity(0) == ours
 
 
+def test_the_wait_for_a_lost_message_is_no_part_of_the_capacity(short, monkeypatch):
+    real = Bulk.set_up
+
+    def set_up(bulk, concurrency):
+        """As if the last set-up had waited 100 s."""
+        burst = real(bulk, concurrency)
+        steady = replace(burst, asked=burst.done - 1, done=burst.done - 1, before_a_stall=None)
+        return replace(burst, end=burst.end + 100, before_a_stall=steady)
+
+    monkeypatch.setattr(Bulk, "set_up", set_up)
+    assert short("classical", concurrency=2).one("capacity").value > 8 / 100
+
+
 def test_cookies_and_retransmissions_are_those_on_the_wire(short, monkeypatch):
     """The responder stands still until the initiator has sent each request twice."""
     stacks, seen, real_up, real_set_up = [], [], TunnelStack.up, Bulk.set_up
@@ -132,7 +145,7 @@ def test_the_concurrency_is_raised_until_the_responder_is_busy(monkeypatch, busy
     shares = iter(busy)
 
     def batch(context, bulk, place, concurrency):
-        return LoadedBatch(SimpleNamespace(has_stalled=concurrency == stalls_at), 1, next(shares), 0, 0)
+        return LoadedBatch(SimpleNamespace(is_overrun=concurrency == stalls_at), 1, next(shares), 0, 0)
 
     monkeypatch.setattr(capacity, "_batch", batch)
     context = SimpleNamespace(layout=SimpleNamespace(link=SimpleNamespace(loss=0)))

@@ -19,6 +19,7 @@ class Burst:
     start: float
     end: float  # of the last that was done
     own_seconds: float  # the CPU time that pqlab spent on driving them
+    before_a_stall: "Burst | None" = None  # what was done before the rest had to wait for lost messages
 
     @property
     def seconds(self) -> float:

@@ -58,18 +58,21 @@ class StrongSwanBulk(BulkControl):
         self._initiated += len(waiting)
         with self._pipeline.pipelined("child-updown") as pipeline:
             own, start = time.thread_time(), time.monotonic()
-            last = start
+            last, steady = start, None
             while (waiting or under_way) and time.monotonic() < last + HANDSHAKE_SECONDS:
                 while waiting and under_way < concurrency:
                     pipeline.send("initiate", waiting.pop())
                     under_way += 1
                 if pipeline.next_event(_QUIET_SECONDS):
                     done, under_way, last = done + 1, max(under_way - 1, 0), time.monotonic()
-                elif self._has_given_up() and not pipeline.has_more:
+                    continue
+                if done and not steady:
+                    steady = Burst(done, done, start, last, time.thread_time() - own)
+                if self._has_given_up() and not pipeline.has_more:
                     under_way = 0
                     if not done:  # The rest would fail likewise.
                         break
-            return Burst(len(self._tunnels), done, start, last, time.thread_time() - own)
+            return Burst(len(self._tunnels), done, start, last, time.thread_time() - own, steady)
 
     def rekey_all(self) -> Burst:
         with self._pipeline.pipelined("child-rekey") as pipeline:

@@ -11,6 +11,7 @@ from pqlab.ipsec.trial.context import TrialContext
 from pqlab.ipsec.trial.daemon_usage import DaemonUsage
 
 USUAL_CONCURRENCY = 16  # below the 30 half-open SAs at which strongSwan asks for cookies
+_STEADY_SHARE = 0.9
 
 
 @dataclass(frozen=True)
@@ -21,9 +22,14 @@ class SetUpBatch:
     retransmissions: int
 
     @property
-    def has_stalled(self) -> bool:
-        """Whether it waited for a message that was lost."""
-        return bool(self.retransmissions) or self.burst.done < self.burst.asked
+    def steady(self) -> Burst:
+        """Without the wait for lost messages at its end, in which the responder has nothing to do."""
+        return self.burst.before_a_stall or self.burst
+
+    @property
+    def is_overrun(self) -> bool:
+        """Whether a set-up failed, or many had to wait for a lost message."""
+        return self.burst.done < self.burst.asked or self.steady.done < _STEADY_SHARE * self.burst.asked
 
 
 def set_up(context: TrialContext, bulk: Bulk, concurrency: int) -> SetUpBatch:

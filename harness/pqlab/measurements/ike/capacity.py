@@ -29,7 +29,7 @@ class LoadedBatch:
     """One batch, with shares of the time that the responder's cores had for it."""
 
     batch: SetUpBatch
-    seconds: float  # less those for which the responder was stopped
+    seconds: float  # of its steady part, less those for which the responder was stopped
     busy: float  # in the responder
     other_work: float
     link: float  # the share of the link's rate, in the fuller direction
@@ -70,7 +70,7 @@ class Capacity(Measure):
             **({"lower_bound": True} if bound != "cpu" else {}),
         }
         every = [load.batch for load in loads]
-        rate = sum(batch.burst.done for batch in every) / whole.seconds
+        rate = sum(batch.steady.done for batch in every) / whole.seconds
         outcome.readings.append(Reading("capacity", "capacity", rate, bound=bound, details=details))
         batches.add_responder_time(outcome, "capacity", every)
         outcome.readings += batches.setbacks("capacity", every)
@@ -85,11 +85,11 @@ def bound_of(load: LoadedBatch, *, is_apart: bool) -> Bound:
 
 
 def _raised(context: TrialContext, bulk: Bulk, place: Placement) -> int:
-    """The lowest concurrency that keeps the responder busy, or else the highest that loses no message."""
+    """The lowest concurrency that keeps the responder busy, or else the highest that does not overrun it."""
     chosen = _CONCURRENCIES[0]
     for concurrency in _CONCURRENCIES:
         load = _batch(context, bulk, place, concurrency)
-        if load.batch.has_stalled and not context.layout.link.loss:
+        if load.batch.is_overrun and not context.layout.link.loss:
             break
         chosen = concurrency
         # With some to spare, so that the batches which count are saturated too.
@@ -106,7 +106,9 @@ def _batch(context: TrialContext, bulk: Bulk, place: Placement, concurrency: int
     after = usage.read(context)[responder]
     bulk.proven(batch.burst)
     bulk.drop_all()
-    seconds = batch.burst.seconds - (halftime.paused(batch.burst.start, batch.burst.end) if halftime else 0)
+    steady = batch.steady
+    seconds = steady.seconds - (halftime.paused(steady.start, steady.end) if halftime else 0)
+    share = steady.done / batch.burst.done  # of the batch's work that was done in those seconds
     spent, cores = after.cpu - before.cpu, len(place.cores)
     of_cores = sum(spent.busy[core] for core in place.cores if core < len(spent.busy))
     # The readings themselves, and a tick at each end, may have fallen on those cores.
@@ -114,8 +116,8 @@ def _batch(context: TrialContext, bulk: Bulk, place: Placement, concurrency: int
     others = max(of_cores - batch.responder.busy - unsure, 0) / batch.burst.seconds / cores
     sent, received = after.interface.sent, after.interface.received
     bits = 8 * max(sent - before.interface.sent, received - before.interface.received)
-    link = bits / batch.burst.seconds / context.rate if context.rate else 0
-    return LoadedBatch(batch, seconds, batch.responder.busy / seconds / cores, others, link)
+    link = share * bits / steady.seconds / context.rate if context.rate else 0
+    return LoadedBatch(batch, seconds, share * batch.responder.busy / seconds / cores, others, link)
 
 
 def _summed(loads: Sequence[LoadedBatch]) -> LoadedBatch:

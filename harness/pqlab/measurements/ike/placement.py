@@ -14,7 +14,7 @@ from pqlab.ipsec.trial import turns, usage
 from pqlab.ipsec.trial.context import TrialContext
 from pqlab.model.errors import UnavailableError
 
-_TURN_SECONDS = 0.02
+_TURN_SECONDS = 0.008  # so short that 24 set-ups, too few to draw cookies, give work for a whole turn
 _FEWEST_TIMES_THE_CORES = 2  # An initiator with fewer cores than this cannot outrun its responder.
 _THREADS = "cd /sys/devices/system/cpu && grep . cpu[0-9]*/topology/thread_siblings 2>/dev/null; :"
 
