@@ -36,6 +36,11 @@ def test_each_thing_is_set_against_its_classical_twin_in_time_and_in_bytes():
     ]
 
 
+def test_a_ratio_that_may_be_one_says_so():
+    unsure = [row["Before → after"] for row in rows(*first_run()) if "no sure change" in row["Time ratio"]]
+    assert unsure == ["classical → with a PPK"]  # the handshake's 2%, with a margin of 5% on each side
+
+
 def test_the_figure_has_the_tables_ratios():
     [gallery] = [block for block in answer(*first_run()) if isinstance(block, Gallery)]
     times = [entry.value for entry in gallery.figures[0].of if entry.series == "time"]

@@ -110,6 +110,8 @@ def _batch(context: TrialContext, bulk: Bulk, place: Placement, concurrency: int
     seconds = steady.seconds - (halftime.paused(steady.start, steady.end) if halftime else 0)
     share = steady.done / batch.burst.done  # of the batch's work that was done in those seconds
     spent, cores = after.cpu - before.cpu, len(place.cores)
+    if halftime:  # A signal to stop takes a while to reach every thread, and they work on meanwhile.
+        seconds = max(seconds, share * batch.responder.busy / cores)
     of_cores = sum(spent.busy[core] for core in place.cores if core < len(spent.busy))
     # The readings themselves, and a tick at each end, may have fallen on those cores.
     unsure = (spent.seconds - batch.burst.seconds + 2 * TICK) * cores

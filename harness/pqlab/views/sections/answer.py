@@ -62,6 +62,13 @@ def _row(switch: Switch) -> TableRow:
     return row
 
 
+def _multiple(ratio: Ratio) -> Text:
+    is_open = ratio.interval.may_be(1) and ratio.interval.low != ratio.interval.high
+    return Text(
+        with_margin(ratio.interval), ratio.sides, note="no sure change" if is_open else "", restates=True
+    )
+
+
 def _plain(entry: Entry) -> Text:
     """Without the name of its counter. Bytes that hardly vary are given to the byte."""
     interval = Interval.of(entry.result)
