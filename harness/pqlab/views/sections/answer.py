@@ -58,15 +58,13 @@ def _row(switch: Switch) -> TableRow:
     for measure, ratio in (("Time", switch.time), ("Bytes", switch.size)):
         if ratio:
             row[f"{measure} before"], row[f"{measure} after"] = _plain(ratio.bottom), _plain(ratio.top)
-            row[f"{measure} ratio"] = multiple_cell(ratio.interval, ratio.sides, restates=True)
+            row[f"{measure} ratio"] = _multiple(ratio)
     return row
 
 
 def _multiple(ratio: Ratio) -> Text:
     is_open = ratio.interval.may_be(1) and ratio.interval.low != ratio.interval.high
-    return Text(
-        with_margin(ratio.interval), ratio.sides, note="no sure change" if is_open else "", restates=True
-    )
+    return multiple_cell(ratio.interval, ratio.sides, note="no sure change" if is_open else "", restates=True)
 
 
 def _plain(entry: Entry) -> Text:
