@@ -122,6 +122,8 @@ def test_libreswan_and_strongswan_carry_a_ppk_tunnel_between_them(topology, daem
 
 
 def test_two_libreswans_mix_the_ppk_in_early_and_survive_a_rekey(topology, gateways):
+    # Each daemon sets this to its own value. pqlab puts it back on a user's machine, not in its guest.
+    gateways.shell(0, "echo 30 > /proc/sys/net/core/xfrm_acq_expires")
     before = gateways.shell(0, f"set +e; {STATE}")
     measured = measure_daemons(topology, "ppk-intermediate", "hybrid", daemons=["libreswan"], measure="rekey")
     result = measured.one("time", subject="ppk-intermediate")

@@ -158,7 +158,7 @@ class Machines(Testbed):
         assert ahead
         interface = seat.outward.interface
         common = {f: a for f, a in self._addresses(key, seat).items() if f in ahead.addresses}
-        wiring.keep_setting(changes, "core/xfrm_acq_expires")  # strongSwan sets it, and leaves it so.
+        wiring.keep_setting(changes, "core/xfrm_acq_expires")  # An IKE daemon sets it, and leaves it so.
         if seat.inward and self._forwards(key):
             ports = filter(None, [seat.outward, seat.inward, seat.to_trex])
             wiring.forward(changes, [port.interface for port in ports])
