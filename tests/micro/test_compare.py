@@ -39,7 +39,7 @@ def builds(pqclean_copy):
 
 
 def verdicts(done):
-    rows = r"^ML-KEM\S+ +(\w+) .*? (slower|faster|same|inconclusive)\b"
+    rows = r"^ML-KEM\S+ +(\w+) .*?\((slower|faster|same|inconclusive)\b"
     return dict(re.findall(rows, done.stdout, re.MULTILINE))
 
 
