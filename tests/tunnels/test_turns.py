@@ -1,14 +1,21 @@
 """Tunnels on an unshaped link take short turns, and each is charged its own processes' time."""
 
 import contextlib
+import functools
 import os
+import random
 import statistics
+from collections import Counter
 
 import pytest
 
 from pqlab.hosts.local import LocalHost
+from pqlab.ipsec.keying.bulk import Bulk
 from pqlab.ipsec.outcome import Outcome, Reading
 from pqlab.ipsec.trial.tally import TrialTally
+from pqlab.ipsec.trial.turns import Turns
+from pqlab.measurements.ike import trials as ike_trials
+from pqlab.model.errors import PqlabError
 from pqlab.model.records import Notice, Result
 
 
@@ -78,3 +85,33 @@ def test_an_interval_keeps_to_what_its_quantity_can_be():
     (loss,) = tally_of([0, 0.9], "loss", "ratio").results()
     assert 0 < rate.ci_low < statistics.fmean([230, 298]) < rate.ci_high
     assert (loss.ci_low, loss.ci_high) == (0, 1)
+
+
+def test_handshakes_take_turns_apart_from_the_loads(measure, monkeypatch):
+    monkeypatch.setattr(ike_trials, "_BATCH", 12)
+    monkeypatch.setattr(ike_trials, "_MOST_SECONDS", 0)
+    turns, real = [], Bulk.set_up
+    monkeypatch.setattr(Bulk, "set_up", lambda bulk, *rest: turns.append(id(bulk)) or real(bulk, *rest))
+    measured = measure("classical", "ppk", rate=None, measure="handshake,tcp")
+    assert {result.status for result in measured.results} == {"ok"}
+    assert [len(set(turns[first : first + 2])) for first in range(0, len(turns), 2)] == [2, 2, 2]
+    assert all(measured.one("responder_time", subject=name).value > 0 for name in ("classical", "ppk"))
+    assert measured.one(subject="ppk").details["in_turns"] == 2
+
+
+def test_an_error_in_a_turn_ends_only_its_own_trial():
+    done, ended = [], []
+
+    def piece(name):
+        done.append(name)
+        if name == "faulty":
+            raise PqlabError("planted")
+
+    def trial(name, turns):
+        try:
+            turns.share([functools.partial(piece, name)] * 3)
+        except PqlabError:
+            ended.append(name)
+
+    Turns([functools.partial(trial, name) for name in ("first", "faulty", "last")], random.Random(1)).run()
+    assert (Counter(done), ended) == ({"first": 3, "faulty": 1, "last": 3}, ["faulty"])

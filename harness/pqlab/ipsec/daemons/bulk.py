@@ -53,8 +53,8 @@ class BulkControl(ABC):
         """At end A: know a tunnel for each address. They show these certificates in turn, if any."""
 
     @abstractmethod
-    def set_up(self, concurrency: int) -> Burst:
-        """At end A: initiate each tunnel that was added, with this many under way at a time."""
+    def set_up(self, concurrency: int, part: slice) -> Burst:
+        """At end A: initiate this part of the tunnels that were added, with so many under way at a time."""
 
     @abstractmethod
     def rekey_all(self) -> Burst:

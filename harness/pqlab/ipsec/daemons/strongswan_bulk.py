@@ -52,10 +52,11 @@ class StrongSwanBulk(BulkControl):
             place, connection = divmod(number, len(names))
             self._tunnels.append({"ike": names[connection], "child": f"t{place}", **_AT_ONCE})
 
-    def set_up(self, concurrency: int) -> Burst:
+    def set_up(self, concurrency: int, part: slice) -> Burst:
         """No event tells of a failure. So after a silence, it asks how many are still under way."""
-        waiting, under_way, done = self._tunnels[::-1], 0, 0
-        self._initiated += len(waiting)
+        asked = self._tunnels[part]
+        waiting, under_way, done = asked[::-1], 0, 0
+        self._initiated += len(asked)
         with self._pipeline.pipelined("child-updown") as pipeline:
             own, start = time.thread_time(), time.monotonic()
             last, steady = start, None
@@ -72,7 +73,7 @@ class StrongSwanBulk(BulkControl):
                     under_way = 0
                     if not done:  # The rest would fail likewise.
                         break
-            return Burst(len(self._tunnels), done, start, last, time.thread_time() - own, steady)
+            return Burst(len(asked), done, start, last, time.thread_time() - own, steady)
 
     def rekey_all(self) -> Burst:
         with self._pipeline.pipelined("child-rekey") as pipeline:

@@ -17,6 +17,7 @@ from pqlab.model.groups import distinct, grouped
 # From the ranges that are set aside for benchmarks (RFC 2544 and RFC 5180). Each tunnel has one address.
 NETWORKS = {"ipv4": "198.18.128.0/18", "ipv6": "2001:2:0:20::/112"}
 MOST_CERTIFICATES = 256  # eight times as many as strongSwan remembers
+_ALL = slice(None)
 
 Judge = Callable[[Sequence[IkeSa], bool], list[str]]  # a tunnel's two ends, and whether it was rekeyed
 
@@ -52,9 +53,9 @@ class Bulk:
         self.addresses = [str(address) for address in itertools.islice(hosts, count)]
         self._initiator.add(self.addresses, certificates)
 
-    def set_up(self, concurrency: int) -> Burst:
+    def set_up(self, concurrency: int, part: slice = _ALL) -> Burst:
         """Some may fail, but not all."""
-        burst = self._initiator.set_up(concurrency)
+        burst = self._initiator.set_up(concurrency, part)
         if not burst.done:
             raise PqlabError(f"none of {burst.asked:,} tunnels came up: {self.complaints()}")
         return burst
@@ -88,11 +89,11 @@ class Bulk:
         """The packets that end B has counted in each tunnel, by its SPI."""
         return {each.sa.child.spis[0]: each.received for each in self._responder.held()}
 
-    def proven(self, burst: Burst) -> list[TunnelEnds]:
+    def proven(self, *bursts: Burst) -> list[TunnelEnds]:
         """Raises unless both ends hold as many as were done, and all have the algorithms asked for."""
-        tunnels = self.held()
-        if len(tunnels) != burst.done:
-            detail = f"{burst.done:,} tunnels were counted, but both ends hold {len(tunnels):,}"
+        tunnels, done = self.held(), sum(burst.done for burst in bursts)
+        if len(tunnels) != done:
+            detail = f"{done:,} tunnels were counted, but both ends hold {len(tunnels):,}"
             raise DisprovenError("set-ups", detail)
         self.judge(tunnels)
         return tunnels

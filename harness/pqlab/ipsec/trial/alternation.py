@@ -78,7 +78,7 @@ class _Entry:
     measure: Measure
     tally: TrialTally
     prepared: PreparedScenario | None = None
-    turns_on: str | None = None  # the testbed on which it takes turns with the other scenarios
+    turns_in: str | None = None  # the testbed and the measure in which it takes turns with other scenarios
 
 
 def measure(job: Alternation, seed: int) -> Generator[Record, None, None]:
@@ -143,7 +143,8 @@ def _open(
             details |= prepared.details
             entry.tally.blank = replace(blank, data_plane=data_plane, details={**blank.details, **details})
             entry.prepared = prepared
-            entry.turns_on = testbed.name if takes_turns and entry.measure.can_take_turns else None
+            if takes_turns and entry.measure.can_take_turns:
+                entry.turns_in = f"{testbed.name} {entry.measure.title}"
 
 
 def _entry(
@@ -187,7 +188,7 @@ def _interim(entry: _Entry, alternation: str) -> Interim:
 def _together(order: Sequence[_Entry]) -> list[list[_Entry]]:
     """Those that can still be tried. Each is alone, or with those that it takes turns with."""
     alive = [entry for entry in order if entry.prepared and entry.tally.status == "ok"]
-    return list(grouped(alive, lambda entry: entry.turns_on or id(entry)).values())
+    return list(grouped(alive, lambda entry: entry.turns_in or id(entry)).values())
 
 
 def _try(together: Sequence[_Entry], chance: random.Random) -> list[tuple[_Entry, Outcome]]:

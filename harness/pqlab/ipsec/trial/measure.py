@@ -41,7 +41,7 @@ class Measure(ABC):
 
     @property
     def can_take_turns(self) -> bool:
-        """Whether its load may be stopped and resumed, which nothing that keeps to a clock can be."""
+        """Whether its work may be stopped and resumed, which nothing that keeps to a clock can be."""
         return False
 
     def generator_on(self, testbed: Testbed) -> str | None:

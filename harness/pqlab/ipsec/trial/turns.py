@@ -2,7 +2,8 @@
 
 A shared machine's speed wanders by a tenth from one second to the next, and little in a fortieth of one. So
 all the tunnels of a round are up together, each in namespaces of its own, and all but one are stopped by a
-signal. Their queues stay full meanwhile, so each goes on from where it was.
+signal. Their queues stay full meanwhile, so each goes on from where it was. Work that pqlab asks for piece by
+piece, such as set-ups, needs no signal: the trials take turns with their pieces.
 """
 
 import contextlib
@@ -17,6 +18,7 @@ from pathlib import Path
 from pqlab.hosts.namespace import NamespaceHost
 from pqlab.ipsec.testbeds.base import Node
 from pqlab.ipsec.trial.cpu import CpuTime
+from pqlab.model.errors import PqlabError
 
 _TURN_SECONDS = 0.025
 _SPREAD = 0.4  # A turn's length varies by this share, so that nothing periodic falls on one tunnel.
@@ -52,13 +54,27 @@ class Player:
         return "".join(["start,end\n", *rows]).encode()
 
 
+@dataclass
+class _Work:
+    pieces: Sequence[Callable[[], object]]
+    error: PqlabError | None = None
+
+    def do(self, number: int) -> None:
+        if number < len(self.pieces) and not self.error:
+            try:
+                self.pieces[number]()
+            except PqlabError as error:
+                self.error = error
+
+
 class Turns:
-    """One round's trials. Each sets its tunnel up and calls `play`, inside which the next one does."""
+    """One round's trials. Each sets its tunnel up and calls `play` or `share`, inside which the next does."""
 
     def __init__(self, trials: Sequence[Callable[["Turns"], None]], chance: random.Random) -> None:
         self.count = len(trials)
         self._waiting, self._chance = list(trials), chance
         self._players: list[Player] = []
+        self._works: list[_Work] = []
 
     def run(self) -> None:
         while self._waiting:
@@ -71,6 +87,17 @@ class Turns:
         if players := self._players:  # This is the last trial that got so far.
             self._players = []
             _alternate(players, seconds * 1.1 + _SPARE_SECONDS, self._chance)
+
+    def share(self, pieces: Sequence[Callable[[], object]]) -> None:
+        """Does one piece of each trial's work at a time. An error ends only the trial whose piece it is."""
+        self._works.append(own := _Work(pieces))
+        self.run()
+        works, self._works = self._works, []  # Only the last trial that got so far finds any.
+        for number in range(max((len(work.pieces) for work in works), default=0)):
+            for work in self._chance.sample(works, len(works)):
+                work.do(number)
+        if own.error:
+            raise own.error
 
 
 def _alternate(players: Sequence[Player], timeout: float, chance: random.Random) -> None:

@@ -45,9 +45,13 @@ def set_up(context: TrialContext, bulk: Bulk, concurrency: int) -> SetUpBatch:
 
 def add_responder_time(outcome: Outcome, operation: str, batches: Sequence[SetUpBatch]) -> None:
     """Of batches that have been proven."""
-    done = sum(batch.burst.done for batch in batches)
-    outcome.checks.append(judged("set-ups", [], "both ends hold each tunnel that was counted"))
     spent = sum((batch.responder for batch in batches[1:]), batches[0].responder)
+    add_time_for_each(outcome, operation, spent, sum(batch.burst.done for batch in batches))
+
+
+def add_time_for_each(outcome: Outcome, operation: str, spent: DaemonUsage, done: int) -> None:
+    """`spent` is what the responder spent on this many set-ups, which have been proven."""
+    outcome.checks.append(judged("set-ups", [], "both ends hold each tunnel that was counted"))
     if spent.is_precise:
         outcome.readings.append(Reading(operation, "responder_time", spent.busy / done))
     else:

@@ -1,8 +1,11 @@
 """The trials of a scenario's handshakes, and of its rekeys."""
 
+import functools
 import time
 
+from pqlab.ipsec.daemons.bulk import Burst
 from pqlab.ipsec.outcome import Reading, judged, not_made
+from pqlab.ipsec.trial import daemon_usage
 from pqlab.ipsec.trial.measure import Measure
 from pqlab.ipsec.trial.stack import TunnelStack
 from pqlab.measurements.ike import batches
@@ -11,7 +14,8 @@ from pqlab.model.errors import UnavailableError
 from pqlab.traffic.ping import Pinger
 
 _MOST_SECONDS = 3  # The tunnels stay up to be counted, and thousands of them slow the daemon.
-_BATCH = 64
+_BATCH = 128
+_IN_A_TURN = 4  # set-ups, which take about 10 ms
 _PING_INTERVAL = 0.002
 _MARGIN_SECONDS = 0.1
 
@@ -21,6 +25,10 @@ class Handshake(Measure):
 
     operation, metric, words = "handshake", "time", ("handshake",)
     needs_layers = True
+
+    @property
+    def can_take_turns(self) -> bool:
+        return True
 
     def trial(self, stack: TunnelStack) -> None:
         outcome = stack.outcome
@@ -51,15 +59,28 @@ class Handshake(Measure):
 
 def _responder_time(stack: TunnelStack) -> None:
     """Of the innermost layer, whose first tunnel has already made the daemon load all that it needs."""
+    context, bursts = stack.context, list[Burst]()
     try:
         bulk = stack.keyings[-1].in_bulk(_BATCH)
     except UnavailableError as error:
         stack.outcome.checks.append(not_made("responder-time", str(error)))
         return
-    batch = batches.set_up(stack.context, bulk, batches.USUAL_CONCURRENCY)
-    bulk.proven(batch.burst)
+
+    def set_up(first: int) -> None:
+        bursts.append(bulk.set_up(_IN_A_TURN, slice(first, first + _IN_A_TURN)))
+
+    pieces = [functools.partial(set_up, first) for first in range(0, _BATCH, _IN_A_TURN)]
+    responder = context.layout.spans[-1].nodes[1]
+    before = daemon_usage.read(context, responder)
+    if context.turns:
+        context.turns.share(pieces)
+    else:
+        for piece in pieces:
+            piece()
+    spent = daemon_usage.read(context, responder) - before
+    done = len(bulk.proven(*bursts))
     bulk.drop_all()
-    batches.add_responder_time(stack.outcome, "handshake", [batch])
+    batches.add_time_for_each(stack.outcome, "handshake", spent, done)
 
 
 class Rekey(Measure):
