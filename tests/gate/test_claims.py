@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from gate.planted import broken, cycles, goodput, judge, store
+from pqlab.analysis import selectors
 from pqlab.analysis.replication import Replication
 from pqlab.config import claims
 from pqlab.model.errors import InputError
@@ -226,3 +227,10 @@ def test_a_multiple_is_given_as_one_and_not_in_percent(db):
     store(db, cycles(269, metric="relative_cost", unit="ratio"))
     text = judge(db, of={"metric": "relative_cost"}, at_least=100).text
     assert "is 269×" in text and "at least 100×" in text
+
+
+@pytest.mark.parametrize(("yes", "no"), [(True, False), (1, 0), ("true", "False")])
+def test_disturbed_results_can_be_selected(yes, no):
+    quiet, disturbed = cycles(1000), cycles(2000, details={"disturbed": True})
+    assert selectors.select({"disturbed": yes}, [quiet, disturbed]) == [disturbed]
+    assert selectors.select({"disturbed": no}, [quiet, disturbed]) == [quiet]

@@ -1,11 +1,17 @@
+import math
 import random
 
 import pytest
 
 from gate.planted import cycles, goodput, judge, machine, store
-from pqlab.analysis import survey
+from pqlab.analysis import regression, survey
+from pqlab.analysis.change import Change
+from pqlab.analysis.history import History
+from pqlab.config import claims
 from pqlab.model.records import Provenance
 from pqlab.stats import steps
+from pqlab.stats.intervals import Interval, t_quantile
+from pqlab.store import queries
 from pqlab.store.database import Database
 
 SLOWER = {"of": {"metric": "cycles"}, "against": "baseline", "at_most": 1.05}
@@ -110,3 +116,26 @@ def test_plain_noise_seldom_has_a_step():
     chance = random.Random(2)
     histories = ([chance.lognormvariate(10, 0.03) for _ in range(15)] for _ in range(150))
     assert sum(len(steps.levels(values)) > 1 for values in histories) <= 4
+
+
+@pytest.mark.parametrize("ratio", [1.03, 1.008])
+def test_the_launches_that_are_advised_would_settle_the_claim(db, ratio):
+    """An alarm needs the stricter interval, so the 95% one would promise too few."""
+
+    def finding(launches):
+        error = 0.05 / math.sqrt(launches)
+        margins = (t_quantile(launches - 1, confidence) * error for confidence in (0.95, 0.999))
+        usual, strict = (Interval(ratio, ratio / math.exp(m), ratio * math.exp(m)) for m in margins)
+        moved = Change("remeasured", usual, strict, "measured again", launches)
+        terms = regression.GateTerms(remeasure=lambda pairs, _: {new.id: moved for _, new in pairs})
+        with Database(db) as opened:
+            records = queries.load_run(opened, queries.find_run(opened))
+            claim = claims.make(name="claim", **SLOWER | {"at_most": 1.01})
+            return regression.judge(claim, records, History(opened), terms).findings[0]
+
+    store(db, cycles(1000, build_id="old"))
+    store(db, cycles(1000 * ratio, build_id="new"))
+    first = finding(20)
+    assert first.verdict == "inconclusive"
+    assert finding(first.samples_needed).verdict == "fails"
+    assert finding(first.samples_needed // 4).verdict == "inconclusive"

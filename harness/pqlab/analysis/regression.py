@@ -257,7 +257,12 @@ class _Case:
         least = wording.share_text(moved.resolution)
         said = f"The noise is too high to tell: the smallest change that the gate could have seen is {least}."
         if moved.method != "history":
-            needed, advice = verdicts.advice(self.claim, moved.interval, moved.count, "launches")
+            claim, interval = self.claim, moved.interval
+            if side := _past_half(claim, interval.value):  # It fails as soon as it has surely moved.
+                unmoved = {side: 1}
+                claim = claims.make(name=claim.name, of=claim.of, against="baseline", **unmoved)
+                interval = moved.strict
+            needed, advice = verdicts.advice(claim, interval, moved.count, "launches")
             return needed, f"{said} {advice}"
         if moved.count < 5 or verdicts.decide(self.claim, moved.interval) == "fails":
             return None, f"{said} About {max(5 - moved.count, moved.count)} more runs would narrow that."
@@ -272,9 +277,14 @@ def _decide(claim: Claim, interval: Interval, strict: Interval) -> Verdict:
     """A claim that is not shown to hold fails by compare's rule: surely moved, and by half the margin."""
     if verdicts.decide(claim, interval) == "holds":
         return "holds"
-    ratio, low, high = strict.value, strict.low, strict.high
-    if low is None or high is None:
+    if strict.low is None or strict.high is None:
         return "inconclusive"
-    rose = claim.high >= 1 and low > 1 and ratio >= (1 + claim.high) / 2
-    fell = claim.low <= 1 and high < 1 and ratio <= (1 + claim.low) / 2
-    return "fails" if rose or fell or verdicts.decide(claim, strict) == "fails" else "inconclusive"
+    has_moved = _past_half(claim, strict.value) and not strict.may_be(1)
+    return "fails" if has_moved or verdicts.decide(claim, strict) == "fails" else "inconclusive"
+
+
+def _past_half(claim: Claim, ratio: float) -> str | None:
+    """The limit to which the ratio is nearer than to 1, or which it has passed."""
+    if claim.high >= 1 and ratio >= (1 + claim.high) / 2:
+        return "at_most"
+    return "at_least" if claim.low <= 1 and ratio <= (1 + claim.low) / 2 else None

@@ -14,12 +14,14 @@ from pqlab.model.records import Result, Run
 COLUMNS = (
     *("platform", "origin", "kind", "subject", "operation", "library", "variant", "build_id", "build"),
     *("testbed", "data_plane", "generator", "metric", "unit", "counter", "bound", "evidence", "status"),
-    *("result_id", "n", "value", "ci_low", "ci_high", "expected", "reason"),
+    *("result_id", "n", "value", "ci_low", "ci_high", "expected", "reason", "disturbed"),
 )
 RUN_COLUMNS = ("run_id", "label", "started_at")  # These choose a run, not results within one.
 
 
 def value_of(result: Result, key: str) -> object:
+    if key == "disturbed":
+        return result.is_disturbed
     return getattr(result, key) if key in COLUMNS else result.params.get(key)
 
 
@@ -75,6 +77,8 @@ def _text(wanted: Wanted | list[Wanted]) -> str:
 def _is(value: object, wanted: Wanted) -> bool:
     """Text in any letter case or as a glob; a number also as a quantity; "none" for what is not set."""
     text = str(wanted).strip()
+    if isinstance(value, bool) and text in ("0", "1"):  # as SQL has it
+        return value == (text == "1")
     if isinstance(value, int | float) and not isinstance(value, bool):
         try:
             return math.isclose(value, units.split_quantity(text)[0])
