@@ -127,7 +127,9 @@ def first_run():
     ]:
         found.append(tunnel(name, seconds, metric="responder_time", unit="s", margin=0.05, **ike))
         found.append(tunnel(name, length, metric="bytes", unit="B", margin=0, **ike))
-    return [*found, tunnel("plain", 105e6), tunnel("classical", 100e6), tunnel("ppk", 80e6)]
+    link = {"expected": 100e6, "details": {"link_rate": 110e6}}
+    rates = {"plain": 105e6, "classical": 100e6, "ppk": 80e6}
+    return [*found, *(tunnel(name, rate, **link) for name, rate in rates.items())]
 
 
 LIBRARIES = ("aws-lc", "boringssl", "go", "libcrux", "liboqs", "openssl", "pqclean", "wolfssl")

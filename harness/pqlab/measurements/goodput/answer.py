@@ -13,6 +13,7 @@ from pqlab.views.sections.answer import Switch
 
 _BITS = 8e9  # in a gigabyte
 _LIMITS = {"link": " The link was the limit.", "cpu": " The CPU was the limit."}
+_BYTES = " The bytes are that gigabyte with its headers, which is arithmetic and not a measurement."
 
 
 def switches(page: Page) -> Iterator[Switch]:
@@ -22,12 +23,14 @@ def switches(page: Page) -> Iterator[Switch]:
         found = {words: before_and_after(experiment.entries, name) for name, words in UPGRADES.items()}
         for words, rates in [(words, rates) for words, rates in found.items() if rates][:1]:
             before, after = (units.format_value(e.value, "bit/s") for e in (rates.bottom, rates.top))
+            before_bytes, after_bytes = _on_the_link(rates.bottom), _on_the_link(rates.top)
+            size = Ratio(after_bytes, before_bytes) if before_bytes and after_bytes else None
             meaning = (
                 f"The time to carry 1 GB once the tunnel is up, at {before} before and {after} after."
                 f"{_LIMITS.get(rates.top.result.bound or '', '')} Only the keys change, so the packets are"
-                " the same size."
+                f" the same size.{_BYTES if size else ''}"
             )
-            yield Switch("Tunnel", CLASSICAL, words, Ratio(*map(_time, rates.sides)), None, meaning)
+            yield Switch("Tunnel", CLASSICAL, words, Ratio(*map(_time, rates.sides)), size, meaning)
 
 
 def _time(rate: Entry) -> Entry:
@@ -36,3 +39,14 @@ def _time(rate: Entry) -> Entry:
     interval = Interval(_BITS / rate.value, low, high) if low and high else Interval(_BITS / rate.value)
     samples = tuple(replace(sample, value=_BITS / sample.value) for sample in result.samples if sample.value)
     return worked_out([rate], interval, metric="time", unit="s", samples=samples, details=result.details)
+
+
+def _on_the_link(rate: Entry) -> Entry | None:
+    """The bytes that carry a gigabyte, by the wire model. A load that filled the link has borne that out."""
+    result = rate.result
+    if result.bound != "link" or not result.expected or "offered" in result.details:
+        return None
+    if not (link_rate := result.details.get("link_rate")):
+        return None
+    size = _BITS / 8 * link_rate / result.expected
+    return worked_out([rate], Interval(size, size, size), metric="bytes", unit="B")

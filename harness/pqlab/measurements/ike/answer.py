@@ -9,8 +9,9 @@ from pqlab.views.sections.answer import Switch
 
 _MEANING = (
     "IKE sets up an IPsec tunnel, as a VPN uses. A PPK (post-quantum preshared key) is a secret that both"
-    " ends hold beforehand, and mix into the tunnel's keys. A hybrid adds ML-KEM to the classical key"
-    " exchange. The time is the answering gateway's CPU time, and the bytes are all that the handshake sent."
+    " ends hold beforehand, and mix into the tunnel's keys. A hybrid uses X25519 and ML-KEM together, where"
+    " the classical tunnel uses P-256 alone. The time is the answering gateway's CPU time, and the bytes are"
+    " all that the handshake sent."
 )
 
 

@@ -15,6 +15,7 @@ _MEANING = (
     " browsers do today, and ML-DSA can replace the signatures in the certificates too. The time is the"
     " server's CPU time, and the bytes are all that the handshake sent. Measured in {library}."
 )
+_NO_PEER = " These handshakes were not also checked against a second library, as the command pqlab tls does."
 
 
 def switches(page: Page) -> Iterator[Switch]:
@@ -26,6 +27,7 @@ def switches(page: Page) -> Iterator[Switch]:
         for row, *_ in grouped(new, lambda row: registry.is_classical(row.certificate)).values():
             if (twin := row.twin(rows)) and (time := _ratio(row, twin, "server", "time")):
                 meaning = _MEANING.format(library=entries[0].result.library)
+                meaning += _NO_PEER if time.top.result.evidence == "partial" else ""
                 size = _ratio(row, twin, "handshake", "bytes")
                 yield Switch("TLS handshake", "classical", _name(row), time, size, meaning)
 

@@ -9,16 +9,23 @@ from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
 from pqlab.stats.intervals import Interval
+from pqlab.views import terms
 from pqlab.views.blocks import Block, Gallery, Paragraph, Section
-from pqlab.views.entries import Entry, worked_out
+from pqlab.views.entries import Entry, marks_of, worked_out
 from pqlab.views.figures import Figure
 from pqlab.views.interval_figures import interval_plot
+from pqlab.views.multiples import times
 from pqlab.views.ratios import Ratio, multiple_cell
 from pqlab.views.tables import Content, Table, TableRow, Text
 
 NAME = "answer"
 Topic = Literal["Key exchange", "Signature", "TLS handshake", "IKE handshake", "Tunnel"]
-_HOW_TO_READ = "2× means twice as much as before, and 1× means no change. Each ± is a 95% interval."
+_HOW_TO_READ = (
+    "2× means twice as much as before, and 1× means no change. Each ± is a 95% interval. A ratio is often"
+    " surer than its two times, because before and after were measured in turns."
+)
+_TO_THE_BYTE = 0.005  # A size that varies by less than this share is given without its interval.
+_GIGABYTE = 1e9
 _FEWEST_TOPICS = 3  # The terminal prints fewer only with --all, since their own tables say as much.
 
 
@@ -44,21 +51,30 @@ def sections(switches: Sequence[Switch]) -> Iterator[Section]:
     switches = sorted(switches, key=lambda switch: get_args(Topic).index(switch.topic))
     meanings = {switch.topic: switch.meaning for switch in switches}
     is_headline = len(meanings) >= _FEWEST_TOPICS
+    table = Table("What post-quantum security costs", list(map(_row, switches)), is_headline=is_headline)
+    marks = terms.in_sentences(mark for text in table.texts for mark in text.marks)
     blocks: list[Block] = [
-        Table("What post-quantum security costs", list(map(_row, switches)), is_headline=is_headline),
+        table,
         Gallery(_figure(switches)),
         Paragraph(_HOW_TO_READ, is_headline=is_headline),
         *(Paragraph(text, f"{topic}.", is_headline=is_headline) for topic, text in meanings.items()),
+        *(Paragraph(text, f"{mark.capitalize()}:", is_headline=is_headline) for mark, text in marks.items()),
     ]
     yield Section(NAME, "The answer", blocks)
 
 
 def _row(switch: Switch) -> TableRow:
+    time, size = switch.time, switch.size
     row: dict[str, Content] = {"What": switch.topic, "Before → after": f"{switch.before} → {switch.after}"}
-    for measure, ratio in (("Time", switch.time), ("Bytes", switch.size)):
-        if ratio:
-            row[f"{measure} before"], row[f"{measure} after"] = _plain(ratio.bottom), _plain(ratio.top)
-            row[f"{measure} ratio"] = _multiple(ratio)
+    row |= {"Time before": Text.quoting(time.bottom), "Time after": Text.quoting(time.top)}
+    row["Time ratio"] = _multiple(time)
+    if size:
+        is_marked = set(marks_of(size.sides)) <= set(marks_of(time.sides))  # Once in a row is enough.
+        for heading, entry in (("Bytes before", size.bottom), ("Bytes after", size.top)):
+            row[heading] = Text.quoting(entry, _bytes(entry), restates=is_marked)
+        row["Bytes ratio"] = _multiple(size)
+        if all(map(_is_steady, size.sides)):
+            row["Bytes ratio"] = replace(_multiple(size), text=f"{times(size.interval.value)}×", note="")
     return row
 
 
@@ -67,12 +83,14 @@ def _multiple(ratio: Ratio) -> Text:
     return multiple_cell(ratio.interval, ratio.sides, note="no sure change" if is_open else "", restates=True)
 
 
-def _plain(entry: Entry) -> Text:
-    """Without the name of its counter. Bytes that hardly vary are given to the byte."""
-    interval = Interval.of(entry.result)
-    if entry.result.unit == "B" and not 0.005 < interval.relative_margin < math.inf:
-        return Text.quoting(entry, f"{entry.value:,.0f}")
-    return Text.quoting(entry)
+def _is_steady(size: Entry) -> bool:
+    return not _TO_THE_BYTE < Interval.of(size.result).relative_margin < math.inf
+
+
+def _bytes(size: Entry) -> str:
+    if not _is_steady(size):
+        return size.estimate
+    return f"{size.value:,.0f}" if size.value < _GIGABYTE else f"{size.value / _GIGABYTE:.3f} GB"
 
 
 def _figure(switches: Sequence[Switch]) -> Iterator[Figure]:
