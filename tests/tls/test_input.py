@@ -108,7 +108,7 @@ FAULTS = {
     "key.pem: it holds no private key": {"key": key_pem(MINE)[:90]},
     "chain.pem: .* expired on 2001-01-01": self_signed([2000, 2001]),
     "chain.pem: .* is not valid before 2098": self_signed([2098, 2099]),
-    "chain.pem: the leaf's key is ECDSA on secp521r1": self_signed([2000, 2099], ec.SECP521R1()),
+    "chain.pem: the leaf's key is ECDSA-P521": self_signed([2000, 2099], ec.SECP521R1()),
     "chain.pem: .* does not allow a TLS server": self_signed([2000, 2099], usage=x509.OID_CLIENT_AUTH),
     "chain.pem: it holds no certificate": {"chain": b""},
     "chain.pem: no root in .*ca.pem": {"ca": pem(OTHER.root)},

@@ -23,11 +23,11 @@ LONGEST_CHAIN = 6  # certificates below the root. strongSwan follows a path of u
 _DER = b"\x30\x82", b"\x30\x81", b"\x30\x77", b"\x30\x2e\x02"  # how a certificate or a key begins
 _CURVES = {"secp256r1": "P256", "secp384r1": "P384", "secp521r1": "P521"}
 _FIXED_SIZE: dict[type, str] = {
-    ed25519.Ed25519PrivateKey: "Ed25519",
-    ed448.Ed448PrivateKey: "Ed448",
-    mldsa.MLDSA44PrivateKey: "ML-DSA-44",
-    mldsa.MLDSA65PrivateKey: "ML-DSA-65",
-    mldsa.MLDSA87PrivateKey: "ML-DSA-87",
+    ed25519.Ed25519PublicKey: "Ed25519",
+    ed448.Ed448PublicKey: "Ed448",
+    mldsa.MLDSA44PublicKey: "ML-DSA-44",
+    mldsa.MLDSA65PublicKey: "ML-DSA-65",
+    mldsa.MLDSA87PublicKey: "ML-DSA-87",
 }
 
 
@@ -41,7 +41,7 @@ class Credential:
 
     @property
     def algorithm(self) -> str:
-        return algorithm_of(self.key) or "unknown"
+        return algorithm_of(self.key.public_key()) or "unknown"
 
     @property
     def private_pem(self) -> bytes:
@@ -49,10 +49,10 @@ class Credential:
 
 
 def algorithm_of(key: object) -> str | None:
-    """None if IKE cannot sign with it."""
-    if isinstance(key, rsa.RSAPrivateKey):
+    """Of a public key. None if it is not for signatures."""
+    if isinstance(key, rsa.RSAPublicKey):
         return f"RSA-{key.key_size}"
-    if isinstance(key, ec.EllipticCurvePrivateKey):
+    if isinstance(key, ec.EllipticCurvePublicKey):
         return f"ECDSA-{_CURVES.get(key.curve.name, key.curve.name)}"
     return next((name for kind, name in _FIXED_SIZE.items() if isinstance(key, kind)), None)
 
@@ -135,7 +135,7 @@ def _key(path: Path) -> SigningKey:
         raise InputError(f"{path}: the key has a password.", remedy) from None
     except (ValueError, UnsupportedAlgorithm):
         raise InputError(f"{path}: it holds no private key that can be read, as PEM or as DER.") from None
-    if not algorithm_of(key):
+    if not algorithm_of(key.public_key()):
         raise InputError(f"{path}: this is not an RSA, ECDSA, EdDSA or ML-DSA key.")
     return cast(SigningKey, key)
 

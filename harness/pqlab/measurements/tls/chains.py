@@ -7,22 +7,16 @@ from dataclasses import dataclass, field, replace
 
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes
-from cryptography.hazmat.primitives.asymmetric import ec, ed25519, mldsa, rsa
+from cryptography.hazmat.primitives.asymmetric import ec, rsa
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
+from pqlab.config import certificate_files
 from pqlab.config.certificate_files import SigningKey
 from pqlab.keys.certificates import NEW_KEY
 
 SERVER_NAME, _CLIENT_NAME = "server.pqlab.invalid", "client.pqlab.invalid"
 # A board with no battery may think that it is 1970. The keys are thrown away after the run.
 _VALID = datetime.datetime(1970, 1, 1), datetime.datetime(2099, 1, 1)
-_CURVES = {"ECDSA-P256": ec.SECP256R1(), "ECDSA-P384": ec.SECP384R1()}
-_BY_TYPE = {
-    ed25519.Ed25519PublicKey: "Ed25519",
-    mldsa.MLDSA44PublicKey: "ML-DSA-44",
-    mldsa.MLDSA65PublicKey: "ML-DSA-65",
-    mldsa.MLDSA87PublicKey: "ML-DSA-87",
-}
 _COMMONEST_ECDSA_BYTES = {"ECDSA-P256": 71, "ECDSA-P384": 103}
 
 
@@ -62,14 +56,9 @@ def der(certificate: x509.Certificate) -> bytes:
 def algorithm_of(certificate: x509.Certificate) -> str:
     """Of its key, by pqlab's name if it has one."""
     key = certificate.public_key()
-    if isinstance(key, rsa.RSAPublicKey):
-        is_pss = certificate.public_key_algorithm_oid == x509.PublicKeyAlgorithmOID.RSASSA_PSS
-        return f"RSA-{'PSS-' if is_pss else ''}{key.key_size}"
-    if isinstance(key, ec.EllipticCurvePublicKey):
-        named = (name for name, curve in _CURVES.items() if curve.name == key.curve.name)
-        return next(named, f"ECDSA on {key.curve.name}")
-    named = (name for kind, name in _BY_TYPE.items() if isinstance(key, kind))
-    return next(named, type(key).__name__.removesuffix("PublicKey"))
+    name = certificate_files.algorithm_of(key) or type(key).__name__.removesuffix("PublicKey")
+    is_pss = certificate.public_key_algorithm_oid == x509.PublicKeyAlgorithmOID.RSASSA_PSS
+    return name.replace("RSA-", "RSA-PSS-") if is_pss else name
 
 
 @functools.cache
