@@ -52,3 +52,9 @@ def test_a_mean_number_of_things_takes_no_prefix():
 
 def test_a_whole_share_has_no_exponent():
     assert units.format_value(1, "ratio", digits=2) == "100%"
+
+
+def test_a_rate_of_handshakes_or_tunnels_is_written_out():
+    assert units.format_estimate(4437, 3950, 4900, "handshake/s") == "4,440 handshakes/s ±11%"
+    assert units.format_value(573.2, "tunnel/s") == "573 tunnels/s"
+    assert units.format_value(2.5, "tunnel/s") == "2.50 tunnels/s"

@@ -32,6 +32,7 @@ _EXAMPLES = {"bit/s": "100Mbit/s", "s": "30s", "ratio": "2%", "B": "64kB", "pack
 _QUANTITY = re.compile(r"\s*((?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(\S*)\s*")
 _WIDEST_PLUS_MINUS = 0.25  # A wider interval of a positive quantity is too lopsided for a ±.
 _THINGS = ("frames", "SAs", "resets")  # which take no prefix
+_RATES = {"handshake/s": "handshakes/s", "tunnel/s": "tunnels/s"}  # likewise, and as they are written
 _SHOWN_PREFIXES = {-9: "n", -6: "\N{MICRO SIGN}", -3: "m", 0: "", 3: "k", 6: "M", 9: "G", 12: "T"}
 
 
@@ -62,6 +63,11 @@ def format_percent(ratio: float, *, signed: bool = False) -> str:
     return f"{ratio * 100:{'+' if signed else ''}.{decimals}f}%"
 
 
+def written(unit: str) -> str:
+    """A stored unit as a reader sees it."""
+    return _RATES.get(unit, unit)
+
+
 def format_value(value: float, unit: str, *, digits: int = 3) -> str:
     """`24.4 kcycles`. Counts of bytes and instructions are exact, so they keep every digit."""
     if unit == "ratio":
@@ -73,9 +79,10 @@ def format_value(value: float, unit: str, *, digits: int = 3) -> str:
     rounded = float(f"{value:.{digits}g}")
     magnitude = math.floor(math.log10(abs(rounded))) if rounded else 0
     smallest = -9 if unit in ("s", "J", "s/B") else 0
-    exponent = 0 if unit in _THINGS else min(max(magnitude // 3 * 3, smallest), 12)
+    exponent = 0 if unit in _THINGS or unit in _RATES else min(max(magnitude // 3 * 3, smallest), 12)
     decimals = max(digits - 1 - (magnitude - exponent), 0) if rounded else 0
-    return f"{rounded / 10**exponent:.{decimals}f} {_SHOWN_PREFIXES[exponent]}{unit}"
+    commas = "," if unit in _RATES else ""
+    return f"{rounded / 10**exponent:{commas}.{decimals}f} {_SHOWN_PREFIXES[exponent]}{written(unit)}"
 
 
 def format_estimate(value: float, low: float | None, high: float | None, unit: str) -> str:

@@ -66,7 +66,7 @@ class QuotedResults:
             "title": joined(f"{entry.title} {result.operation} {result.metric}", result.build, result.place),
             "estimate": entry.estimate,
             "marks": entry.marks,
-            "unit": result.unit,
+            "unit": units.written(result.unit),
             "basis": f"{basis}; " + (f"the 95% interval is {bounds}." if bounds else "there is no interval."),
             "interval": interval,
             "span": span,

@@ -142,7 +142,8 @@ def _scatter(points: Sequence[tuple[float, float]], **look: object) -> Json:
 
 def _label(entry: Entry) -> str:
     """`24.4 k ±0.3%`: the axis has the unit, and the legend spells out a lack of evidence."""
-    short = entry.estimate.replace(entry.result.unit, "").replace("  ", " ").replace(" )", ")").strip()
+    unit = units.written(entry.result.unit)
+    short = entry.estimate.replace(unit, "").replace("  ", " ").replace(" )", ")").strip()
     dagger = "" if entry.result.evidence == "full" else f" {_DAGGERS[entry.result.evidence][0]}"
     return (entry.estimate if entry.result.unit in ("s", "×") else short) + dagger
 

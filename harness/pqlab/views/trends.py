@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from pqlab.analysis.drift import LevelShift
-from pqlab.model import words
+from pqlab.model import units, words
 from pqlab.model.groups import distinct
 from pqlab.model.records import Result, Run
 from pqlab.model.words import joined
@@ -69,7 +69,7 @@ def trend(entries: Sequence[Entry], steps: Sequence[LevelShift], runs: _Runs) ->
         at = {"xref": "paper", "yref": "paper", "x": 1, "y": 1, "xanchor": "right", "yanchor": "bottom"}
         notes.append(at | {"text": f"{size} in run {step.after[0].run}", "showarrow": False})
     ways = distinct(joined(result.counter, origin(result)) for result in results)
-    y_title = text(results[0].unit + in_brackets(", then ".join(ways)))
+    y_title = text(units.written(results[0].unit) + in_brackets(", then ".join(ways)))
     y_axis = {"tickformat": ".5~s", "automargin": True, "nticks": 6}
     layout = figures.xy_layout("", _dates(results, runs), y_title, y_axis, height=190, t=18, b=35, r=36)
     layout |= {"shapes": shapes, "annotations": notes}

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from pqlab.model import units
 from pqlab.model.groups import grouped
 from pqlab.model.words import joined
 from pqlab.views import figures, names
@@ -35,5 +36,5 @@ def _plots(entries: Sequence[Entry]) -> Iterator[figures.Figure]:
     looks = figures.styles(placed)
     for some in grouped(placed, lambda e: (e.result.operation, e.result.metric, e.scale)).values():
         first = some[0].result
-        axis = joined(first.unit, first.counter, names.origin(first))
+        axis = joined(units.written(first.unit), first.counter, names.origin(first))
         yield interval_plot(f"{metric_label(some[0])}: {first.operation}", axis, some, looks=looks)
