@@ -4,10 +4,12 @@ import json
 import re
 from dataclasses import replace
 
+import pytest
+
 from pqlab.measurements import report
 from pqlab.model.records import Point, Sample
 from pqlab.stats.intervals import with_samples
-from pqlab.views.experiments import change
+from pqlab.views.experiments import before_and_after, change
 from pqlab.views.page import Page
 from report.made_up import run, tunnel
 
@@ -76,3 +78,32 @@ def test_a_long_trial_is_thinned_and_keeps_its_worst_rotation():
     assert len(trace["y"]) <= 600
     assert max(trace["y"]) == 0.9
     assert "for &lt;b&gt;measurement" in page
+
+
+@pytest.mark.parametrize(
+    ("bounds", "said"),
+    [
+        (["ppk"], "0.900× (at least 0.900×)"),
+        (["classical"], "0.900× (at most 0.900×)"),
+        (["classical", "ppk"], "0.900× (unbounded)"),
+    ],
+)
+def test_a_change_has_no_end_where_a_side_is_a_lower_bound(bounds, said):
+    sides = {"classical": (100, 200), "ppk": (90, 180)}
+    results = [in_rounds(name, *own, details={"lower_bound": name in bounds}) for name, own in sides.items()]
+    entries = Page([run(*results)]).entries
+    text = change(entries[1], entries)
+    assert text.text == said
+    assert [entry.result.subject for entry in text.of] == ["ppk", "classical"]
+
+
+def test_a_layer_whose_goodput_is_a_lower_bound_puts_no_infinity_in_a_figure():
+    plain = tunnel("plain", details={"mtus": [1500]})
+    page = report.render([run(plain, tunnel(details={"mtus": [1500, 1400], "lower_bound": True}))])
+    assert "Layer 1: ppk against plain" in page
+    json.dumps(plots(page), allow_nan=False)  # A browser cannot read such a figure.
+
+
+def test_before_and_after_are_of_one_run_if_any_has_both():
+    page = Page([run(tunnel("classical", 50)), run(tunnel("classical", 100), tunnel("ppk", 90), run_id=2)])
+    assert before_and_after(page.entries, "ppk").interval.value == pytest.approx(0.9)

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from pqlab.model import units
 from pqlab.model.groups import distinct, grouped
 from pqlab.model.key import BUILD, PLACE, WHAT
 from pqlab.model.records import Result
@@ -53,7 +54,7 @@ class Experiment:
 
     def plot(self, title: str, **columns: str) -> Iterator[figures.Figure]:
         if some := having(self.entries, **columns):
-            axis = joined(some[0].result.unit, names.origin(some[0].result))
+            axis = joined(units.written(some[0].result.unit), names.origin(some[0].result))
             yield interval_plot(title, axis, some, self.about, looks=figures.styles(self.entries))
 
     def table(self, title: str, entries: Sequence[Entry], **more: Any) -> Table:
@@ -124,12 +125,14 @@ def _twins(scenario: str) -> list[str]:
 
 
 def before_and_after(entries: Sequence[Entry], scenario: str) -> Ratio | None:
-    """The scenario against `classical`, on one testbed with one daemon."""
-    for after in having(entries, subject=scenario):
-        for before in having(entries, subject=CLASSICAL):
-            if before.value and _setting(before.result) == _setting(after.result):
-                return Ratio(after, before)
-    return None
+    """The scenario against `classical`, on one testbed with one daemon, and of one run if any has both."""
+    found = [
+        Ratio(after, before)
+        for after in having(entries, subject=scenario)
+        for before in having(entries, subject=CLASSICAL)
+        if before.value and _setting(before.result) == _setting(after.result)
+    ]
+    return min(found, key=lambda ratio: ratio.top.run.run_id != ratio.bottom.run.run_id, default=None)
 
 
 def change(entry: Entry, others: Sequence[Entry]) -> Text:
@@ -157,4 +160,5 @@ def change(entry: Entry, others: Sequence[Entry]) -> Text:
         )
     if first is own:
         return Text()
-    return change_cell(ratios.of_results(own, first), [entry], note=f"against {name}", restates=True)
+    ratio = Ratio(entry, next(other for other in others if other.result is first))
+    return change_cell(ratio.interval, ratio.sides, note=f"against {name}", restates=True)

@@ -34,5 +34,7 @@ def with_margin(interval: Interval) -> str:
 
 def as_change(interval: Interval) -> str:
     """`+25% (+24% to +26%)`. Twice or half as much, or beyond, is a multiple."""
+    if interval.low == 0 and interval.value:  # It has no lower end.
+        return with_margin(interval)
     is_near = all(0.5 < ratio < 2 for ratio in (interval.value, interval.low, interval.high) if ratio)
     return ratio_text(interval) if is_near else with_margin(interval)

@@ -1,5 +1,6 @@
 """What each layer of a tunnel costs in goodput, beside what its headers alone would."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -53,11 +54,15 @@ def _row(name: str, ratio: Ratio, model: float) -> TableRow:
 
 
 def _plot(layers: Sequence[_Layer], about: str) -> Iterator[figures.Figure]:
+    """Without a layer whose cost is not known, since one of its sides is only a lower bound."""
     points = []
     for name, ratio, model in layers:
+        if ratio.interval.low == 0 or not math.isfinite(ratio.interval.high or 0):
+            continue
         low, high = (None if end is None else 1 - end for end in (ratio.interval.high, ratio.interval.low))
         lost = Interval(1 - ratio.interval.value, low, high)
         point = worked_out(ratio.sides, lost, metric="goodput_lost", unit="ratio", expected=1 - model)
         points.append(replace(point, name=name))
-    axis = joined("share of the goodput", names.origin(points[0].result))
-    yield interval_plot("Goodput lost to each layer", axis, points, about)
+    if points:
+        axis = joined("share of the goodput", names.origin(points[0].result))
+        yield interval_plot("Goodput lost to each layer", axis, points, about)
