@@ -1,5 +1,7 @@
 """Libraries in order, on made-up figures."""
 
+import pytest
+
 from pqlab.measurements.timing import sections
 from pqlab.views.blocks import walk
 from pqlab.views.page import Page
@@ -61,3 +63,22 @@ def test_each_is_set_against_the_classical_code_that_its_run_chose():
         "0.500× (X25519 of a)",
         "",
     ]
+
+
+def ranks(*results):
+    table = next(table for table in headlines(*results) if table.title == "Libraries, ranked")
+    return dict(zip(column(table, "Build"), column(table, "Rank"), strict=True))
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        {"details": {"disturbed": True}},
+        {"ci_low": None, "ci_high": None},
+        {"metric": "time", "unit": "s", "counter": "clock"},
+    ],
+)
+@pytest.mark.parametrize("cost", [1.0, 900.0])
+def test_a_build_that_cannot_be_set_against_the_others_has_no_rank_and_leaves_theirs(odd, cost):
+    found = ranks(*kem("odd:a", cost, **odd), *kem("a:a", 10.0), *kem("b:a", 20.0), *kem("c:a", 30.0))
+    assert found == {"odd:a": "", "a:a": "1", "b:a": "2", "c:a": "3"}

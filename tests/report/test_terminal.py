@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from pqlab.measurements import report
-from pqlab.model.records import Check, Sample
+from pqlab.model.records import Check, Provenance, Sample
 from pqlab.runner.session import open_session
 from pqlab.views import figures
 from report.made_up import KEM, micro, night, run, tunnel
@@ -65,14 +65,34 @@ def test_two_simulated_sweeps_keep_each_window_under_its_own_load():
     ]
 
 
-def test_all_prints_every_table_of_a_bundle_and_works_out_no_figure(capsys, monkeypatch):
+def test_all_prints_every_number_of_a_bundle_and_works_out_no_figure(capsys, monkeypatch):
     records = night(platforms=2)
     tables = report.artifacts([records]).tables.values()
     monkeypatch.setattr(figures.Figure, "__init__", None)
     report.print_run(records, everything=True)
     out = capsys.readouterr().out
-    assert [table.title for table in tables if f"\n{table.title}" not in out] == []
+    own = [table for table in tables if list(table.repeated) != list(table.columns)]
+    assert [table.title for table in own if f"\n{table.title}" not in out] == []
     assert [text.text for table in tables for text in table.texts if text.text not in out] == []
+
+
+@pytest.mark.parametrize("builds", [1, 2, 5])
+def test_all_prints_each_cost_once(capsys, builds):
+    costs = [
+        (operation, f"library{n}:avx2") for operation in (*KEM, "encaps-prepared") for n in range(builds)
+    ]
+    results = [micro(operation=operation, build=build) for operation, build in costs]
+    results += [micro(operation=operation, value=1e-5, build=build, **TIME) for operation, build in costs]
+    report.print_run(run(*results), everything=True)
+    out = capsys.readouterr().out.partition("Builds against")[0]
+    assert [out.count(words) for words in ("24.4 kcycles", "10.0 µs")] == [4 * builds] * 2
+
+
+def test_a_ranking_that_is_printed_without_its_costs_keeps_their_marks(printed):
+    costs = [(operation, *build) for operation in KEM for build in ((100, "a:x"), (900, "b:x"))]
+    lines = printed(*(micro("ML-KEM-768", *cost, origin="imported") for cost in costs), everything=True)
+    [row] = (line for line in lines if line[:3] == ["ML-KEM-768", "2", "b:x"])
+    assert re.fullmatch(r"9\.00× \S+ \(imported\)", row[3])
 
 
 def test_many_builds_fit_a_terminal_with_no_number_broken(capsys, monkeypatch):
@@ -108,3 +128,36 @@ def test_show_loads_neither_plotly_nor_a_planner(tmp_path):
     modules = re.findall(r"^import '([\w.]+)'", done.stderr, re.MULTILINE)
     assert "pqlab.measurements.timing.sections" in modules
     assert [name for name in modules if name.startswith("plotly") or name.endswith(".plan")] == []
+
+
+def test_a_check_that_two_executables_of_a_build_made_counts_once(printed):
+    where = {"platform": "local", "library": "x", "variant": "y", "subject": "ML-KEM-768"}
+    checks = [Check(name="kat", verdict="pass", passed=5, total=5, build_id=each, **where) for each in "12"]
+    assert ["ML-KEM-768", "5/5"] in printed(*checks)
+
+
+def test_imported_checks_are_marked():
+    where = {"platform": "local", "library": "x", "variant": "y", "build_id": "1", "subject": "ML-KEM-768"}
+    check = Check(name="kat", verdict="pass", passed=5, total=5, **where)
+    page = report.render([run(check, Provenance("job", "import of theirs.json", {}))])
+    assert "x:y (imported)" in page and "The checks of run 1 were imported, and not made here." in page
+
+
+def test_results_that_a_csv_brought_without_their_details_are_shown(printed):
+    bare = {"origin": "imported", "expected": None, "checks": ()}
+    tls = {"kind": "tls", "build_id": "1", "bound": "generator", **bare}
+    params = {"certificate": "ECDSA-P256", "handshake": "full", "server_cores": 1}
+    serving = {"operation": "serve", "metric": "handshake_capacity", "unit": "handshake/s", "params": params}
+    timed = {"operation": "first-byte", "params": params, **tls}
+    many = {"operation": "rekey-all", "params": {"tunnels": 10, "frame": 64}, **bare}
+    out = str(
+        printed(
+            tunnel("X25519", 4440, **serving, **tls),
+            tunnel("X25519MLKEM768", 2220, **serving, **tls),
+            tunnel("X25519", 0.1, metric="time", unit="s", **timed),
+            tunnel("X25519", 2, metric="round_trips", unit="round trips", **timed),
+            tunnel("ppk", 0.25, metric="loss", unit="ratio", **many),
+        )
+    )
+    assert all(words in out for words in ("4,440 handshakes/s", "100 ms", "25%"))
+    assert "Change" not in out  # The client was the limit of both.

@@ -70,6 +70,11 @@ class Page:
                 yield Entry(result, records.run, name, joined(build, repeat), build, repeat)
 
 
+def is_imported(records: RunRecords) -> bool:
+    """A check has no origin of its own. Each imported file has a part in its run's provenance."""
+    return any(part.scope == "job" and part.name.startswith("import of ") for part in records.provenance)
+
+
 def _likeness(result: Result) -> Hashable:
     subject = None if kinds.of(result).shares_params else result.subject
     return result.kind, subject, result.operation, result.metric, "study" in result.params

@@ -86,6 +86,7 @@ class Table:
     about: str = ""  # what the headings around it say on the page, such as its platform
     is_headline: bool = True  # whether the terminal prints it without `--all`
     lengthy: Sequence[str] = ()  # the columns that it prints only with `--all`
+    repeated: Sequence[str] = ()  # the columns that it leaves out with `--all`, as another table has them
 
     @cached_property
     def columns(self) -> dict[str, list[list[Text]]]:

@@ -3,6 +3,7 @@
 import itertools
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 import rich.table
 from rich import box
@@ -69,7 +70,8 @@ def print_section(section: Section, *, everything: bool) -> None:
         lines = []
         for block in blocks:
             if isinstance(block, Table) and (everything or block.is_headline):
-                _print_fitted(block, () if everything else block.lengthy)
+                table = _without_repeats(block) if everything else block
+                _print_fitted(table, () if everything else block.lengthy)
             elif isinstance(block, Paragraph) and block.is_headline:
                 lines.append(_wrapped(joined(block.lead, block.text, sep=" ")) if block.lead else block.text)
             elif isinstance(block, Cause) and (everything or block.is_headline):
@@ -85,10 +87,24 @@ def _wrapped(text: str) -> str:
     )
 
 
+def _without_repeats(table: Table) -> Table:
+    """A multiple then has its own marks, since the figures that had them are gone."""
+    if not table.repeated:
+        return table
+    kept = {name: column for name, column in table.columns.items() if name not in table.repeated}
+    rows = [
+        {name: [replace(text, restates=False) for text in cell] for name, cell in zip(kept, row, strict=True)}
+        for row in zip(*kept.values(), strict=True)
+    ]
+    return replace(table, rows=rows)
+
+
 def _print_fitted(table: Table, left_out: Sequence[str]) -> None:
     """One that is too wide says above it what all its rows share, and then breaks its widest cells."""
     shared, room = table.shared_tags, console().width
     cells, alike = {name: column for name, column in table.columns.items() if name not in left_out}, []
+    if not cells:
+        return
 
     def worded(widest: int) -> dict[str, list[str]]:
         return {name: [_words(cell, shared, widest) for cell in column] for name, column in cells.items()}

@@ -1,14 +1,14 @@
 """The checks on builds, as a matrix of builds against checks."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pqlab.model import checks as check_types
 from pqlab.model import comparable, kinds
 from pqlab.model.groups import distinct, grouped
 from pqlab.model.records import Check, Result, RunRecords
 from pqlab.model.words import joined
-from pqlab.views.page import Page
+from pqlab.views.page import Page, is_imported
 from pqlab.views.tables import Amount, TableRow, Text
 
 
@@ -32,7 +32,7 @@ class BuildChecks:
 
 
 def builds(page: Page) -> list[BuildChecks]:
-    """Each build on each platform. A check that a run made twice counts once."""
+    """Each build on each platform. A check that a run made twice counts once, even in two executables."""
     platforms = {c.platform for records in page.runs for c in records.checks if _is_on_a_build(c)}
     platforms |= {r.platform for records in page.runs for r in records.results if _never_built(r)}
     found = []
@@ -45,8 +45,10 @@ def builds(page: Page) -> list[BuildChecks]:
         unchecked = grouped(filter(_never_built, records.results), lambda r: (r.build or "", r.platform))
         for key in distinct([*checks, *unchecked]):
             name = joined(key[0], key[1] if len(platforms) > 1 else "", page.which(records.run))
+            name += " (imported)" if is_imported(records) else ""
             own = checks.get(key, [])
-            found.append(BuildChecks(name, own, _titles(records, own), key, unchecked.get(key, ())))
+            once = list({replace(check, build_id=None): check for check in own}.values())
+            found.append(BuildChecks(name, once, _titles(records, own), key, unchecked.get(key, ())))
     return found
 
 

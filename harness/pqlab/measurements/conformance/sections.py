@@ -6,9 +6,9 @@ from pqlab.measurements.conformance import matrix, policy
 from pqlab.measurements.conformance.matrix import BuildChecks
 from pqlab.model import checks as check_types
 from pqlab.model.groups import distinct, grouped
-from pqlab.model.words import counted, few, joined
+from pqlab.model.words import counted, few, joined, run_name
 from pqlab.views.blocks import Block, Cause, FactList, Fold, Paragraph, Section, folded
-from pqlab.views.page import Page
+from pqlab.views.page import Page, is_imported
 from pqlab.views.tables import Table, TableRow, Text
 
 _INTRODUCTION = "The cases that each executable passed. A skipped case never counts as passed."
@@ -69,6 +69,8 @@ def _conformance(page: Page, builds: Sequence[BuildChecks], names: Sequence[str]
     cases = f"{passed:,} other conformance cases" if lax else f"{ran:,} conformance cases"
     if checked := {build.identity for build in tabled if any(check.name in names for check in build.checks)}:
         answers.append(f"{counted(len(checked), 'build')} passed all {cases}{more}.")
+        if imported := [run_name(records.run) for records in page.runs if is_imported(records)]:
+            answers.append(f"The checks of {few(imported)} were imported, and not made here.")
     if unchecked := [build.name for build in tabled if build.unchecked]:
         answers.append(f"Some checks could not be made, as the build failed first: {few(unchecked)}.")
     return Section("conformance", "Conformance", blocks, [" ".join(answers)])

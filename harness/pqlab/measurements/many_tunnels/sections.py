@@ -47,7 +47,7 @@ def _blocks(each: Experiment) -> Iterator[Block]:
         if result.metric == "packet_rate":
             limit = {"Limit": result.bound or "unknown", "Data plane": result.data_plane or ""}
             return {**model_beside(entry), **limit, "Change": change(entry, each.entries)}
-        if result.operation == "rekey-all" and result.metric == "loss":
+        if result.operation == "rekey-all" and result.metric == "loss" and "offered" in result.details:
             return {"Last trial's load": value_cell(result.details["offered"], "packet/s")}
         return {"Change in time": change(entry, each.entries)} if result.metric == "time" else {}
 

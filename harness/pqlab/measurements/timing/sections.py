@@ -55,12 +55,12 @@ def sections(page: Page) -> Iterator[Section]:
     looks, blocks, scales = figures.styles(plotted), list[Block](), []
     for platform, members in by(entries, "platform").items():
         here, own = having(plotted, platform=platform), list[Block]()
+        costs = having(main, platform=platform)
+        operations = _operations(platform, costs, members)
         for alike in grouped(here, lambda entry: (entry.result.metric, entry.scale)).values():
             scales.append(_families(alike, alike))
-            own += _scale(alike[0], scales[-1], looks)
-        costs = having(main, platform=platform)
+            own += _scale(alike[0], scales[-1], looks, operations)
         ranked = ranking.table(platform, costs, having(members, metric="relative_cost"))
-        operations = _operations(platform, costs, members)
         # With many builds, a column for each is too wide for a terminal, and the ranking takes its place.
         is_crowded = bool(ranked.rows) and len({cost.build for cost in costs}) > _MOST_BUILD_COLUMNS
         if ranked.rows:
@@ -75,7 +75,7 @@ def sections(page: Page) -> Iterator[Section]:
         if here:
             own.append(Heading(f"More on {platform}", is_minor=True))
         own.append(folded(operations, is_open=not here))
-        own += _extras(members, here, main, is_ranked=is_crowded)
+        own += _extras(members, here, main, operations, is_ranked=is_crowded)
         blocks.append(Fold(f"On {platform}", own, is_open=not blocks, is_heading=True))
     relative = [e for e in having(entries, metric="relative_cost") if e.result.operation in _OPERATIONS]
     said = answers.costs([list(families.values()) for families in scales]) + answers.multiples(relative)
@@ -109,7 +109,9 @@ def _families(entries: Sequence[Entry], every: Sequence[Entry]) -> dict[str, lis
     return grouped(entries, lambda entry: family_of.get(entry.result.subject, "Key generation"))
 
 
-def _scale(first: Entry, families: Mapping[str, list[Entry]], looks: figures.Looks) -> Iterator[Block]:
+def _scale(
+    first: Entry, families: Mapping[str, list[Entry]], looks: figures.Looks, operations: Table
+) -> Iterator[Block]:
     """Of results that may share an axis: one platform, origin, metric and counter."""
     result, origin = first.result, names.origin(first.result)
     counter = _COUNTERS.get(result.counter or "", result.metric) + in_brackets(result.counter)
@@ -122,7 +124,15 @@ def _scale(first: Entry, families: Mapping[str, list[Entry]], looks: figures.Loo
             yield Paragraph(f"Parameters: {params}.")
         yield Gallery(_plots(members, looks, joined(title.lower(), where)), "under one legend")
         numbers = pivot(f"{title}: the numbers", members, _NAMES, _operation, about=where, is_headline=False)
-        yield folded(numbers)
+        yield folded(_once(numbers, operations))
+
+
+def _once(table: Table, operations: Table) -> Table:
+    """The terminal has no need of a table if the table of operations has all its results."""
+    own, shown = (
+        {e.result.result_id for text in each.texts for e in text.of} for each in (table, operations)
+    )
+    return replace(table, repeated=list(table.columns)) if own <= shown else table
 
 
 def _plots(entries: Sequence[Entry], looks: figures.Looks, about: str) -> Iterator[figures.Figure]:
@@ -181,7 +191,12 @@ def _operations(platform: str, main: Sequence[Entry], every: Sequence[Entry]) ->
 
 
 def _extras(
-    every: Sequence[Entry], plotted: Sequence[Entry], main: Sequence[Entry], *, is_ranked: bool
+    every: Sequence[Entry],
+    plotted: Sequence[Entry],
+    main: Sequence[Entry],
+    operations: Table,
+    *,
+    is_ranked: bool,
 ) -> Iterator[Fold]:
     """A fold for each topic, with a table for each family, since their operations differ."""
     is_plotted, is_main = set(map(id, plotted)), set(map(id, main))
@@ -200,6 +215,7 @@ def _extras(
             pivot(title, own, labels, column, about=joined(name.lower(), where), is_headline=is_headline)
             for name, own in _families(members, every).items()
         ]
+        tables = [_once(table, operations) for table in tables]
         yield Fold(title, tables, is_open=not plotted or group == "multiple")
 
 

@@ -76,7 +76,7 @@ def _plots(title: str, entries: Sequence[Entry], about: str, tick: str = "") -> 
     """`tick` says what the mark of each result's expectation stands for."""
     for some in grouped(entries, lambda entry: entry.scale).values():
         first = some[0].result
-        axis = joined(first.unit, first.counter, names.origin(first))
+        axis = joined(units.written(first.unit), first.counter, names.origin(first))
         figure = interval_plot(title, axis, some, about, looks=figures.styles(entries))
         yield replace(
             figure, keys=[replace(key, text=tick) if key.glyph == "|" else key for key in figure.keys]
@@ -210,8 +210,9 @@ def _first_byte(row: HandshakeRow, rows: Sequence[HandshakeRow]) -> dict[str, Co
 def _overflows(rows: Sequence[HandshakeRow]) -> Iterator[str]:
     for trips in _found(rows, "first-byte", "round_trips"):
         details = trips.result.details
-        for side, sizes in (("server", details["flights"][1::2]), ("client", details["flights"][::2])):
-            if (largest := max(sizes)) > (window := details[f"{side}_window"]):
+        flights = details.get("flights", ())  # A CSV does not bring them.
+        for side, sizes in (("server", flights[1::2]), ("client", flights[::2])):
+            if sizes and (largest := max(sizes)) > (window := details[f"{side}_window"]):
                 yield (
                     f"{trips.name}: the {side}'s flight of {largest:,.0f} B overflows TCP's first window of "
                     f"{window:,} B, and so waits for an acknowledgement."
@@ -233,12 +234,13 @@ def _capacity(row: HandshakeRow, rows: Sequence[HandshakeRow]) -> dict[str, Cont
     """Two capacities have a ratio only if the server's cores were the limit of both."""
     capacity, twin = row.find("serve", "handshake_capacity"), row.twin(rows)
     pair = _found([row, twin] if twin else [], "serve", "handshake_capacity")
-    is_firm = not any(entry.result.is_lower_bound for entry in pair)
+    is_firm = all(entry.result.bound == "cpu" and not entry.result.is_lower_bound for entry in pair)
+    busy = capacity.result.details.get("server_share") if capacity else None  # A CSV does not bring it.
     return {
         "Capacity": capacity,
         "Change": row.change(rows, "serve", "handshake_capacity") if is_firm else None,
         "Limit": capacity and _LIMITS[capacity.result.bound],
-        "Server busy": capacity and share_cell(capacity.result.details["server_share"]),
+        "Server busy": None if busy is None else share_cell(busy),
         "Server's CPU time, with TCP": row.find("serve", "cpu_time"),
     }
 
