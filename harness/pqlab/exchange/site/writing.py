@@ -46,6 +46,7 @@ def _write(db: Database, folder: Path) -> SiteUpdate:
         raise InputError(
             f"{folder}: none of this site's runs is in {db.path}, so their pages would be lost."
             " Name the site's own database with --db, or name another folder."
+            f" If you deleted those runs, delete {folder / 'runs'} too."
         )
     files = pages.of(History(db))
     due = [file for file in files if not file.is_current(folder)]
