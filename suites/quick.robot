@@ -15,9 +15,10 @@ Library             pqlab.keywords
 *** Variables ***
 ${LIBRARY}          wolfssl
 ${ALGORITHMS}       ML-KEM-768, Kyber768, ML-DSA-65, Dilithium3, Falcon-512
+${PRECISION}        2%
 ${TIME_LIMIT}       1s
 ${RATE}             100Mbit/s
-${SECONDS}          2
+${SECONDS}          1
 ${TRIALS}           3
 
 
@@ -25,18 +26,19 @@ ${TRIALS}           3
 A Key Exchange And A Signature
     [Documentation]    Each takes turns with the classical algorithm that it replaces.
     [Tags]    micro    estimate:70s
-    Measure Algorithms    ML-KEM-768    ML-DSA-65    builds=${LIBRARY}    time_limit=${TIME_LIMIT}
+    Measure Algorithms    ML-KEM-768    ML-DSA-65    builds=${LIBRARY}
+    ...    precision=${PRECISION}    time_limit=${TIME_LIMIT}
 
 A TLS Handshake
     [Documentation]    Classical, hybrid and fully post-quantum. No second library is built to witness them.
     [Tags]    tls    estimate:50s
-    Measure TLS Handshakes    builds=${LIBRARY}    peer=none    time_limit=${TIME_LIMIT}
+    Measure TLS Handshakes    builds=${LIBRARY}    peer=none    precision=${PRECISION}    time_limit=${TIME_LIMIT}
 
 Cycles Of Every Operation
     [Documentation]    The fastest code and the portable code, in alternation.
     [Tags]    micro    estimate:90s
     ${builds} =    Get Builds Of Every Variant    liboqs
-    Measure Algorithms    ${ALGORITHMS}    builds=${builds}    time_limit=${TIME_LIMIT}
+    Measure Algorithms    ${ALGORITHMS}    builds=${builds}    precision=${PRECISION}    time_limit=${TIME_LIMIT}
 
 An IKE Handshake
     [Documentation]    Classical, with a PPK, and with ML-KEM as a second key exchange.

@@ -45,6 +45,8 @@ class _Names(TypedDict):
     params: dict[str, Any]
     evidence: Evidence
     disturbed: bool
+    lower_bound: bool
+    less_work: str | None
 
 
 class ResultRow(_Names):
@@ -152,5 +154,6 @@ def _result_row(run: Run, result: Result) -> ResultRow:
 
 
 def _columns(row: type, run: Run, result: Result) -> dict[str, Any]:
-    others = {"label": run.label, "started_at": run.started_at, "disturbed": result.is_disturbed}
+    others = {"label": run.label, "started_at": run.started_at, **result.doubts}
+    others |= {"disturbed": result.is_disturbed, "lower_bound": result.is_lower_bound}
     return {name: others[name] if name in others else getattr(result, name) for name in row.__annotations__}

@@ -151,9 +151,20 @@ def test_a_name_is_the_same_however_it_was_typed(take, typed):
 
 
 @pytest.mark.parametrize("name", ["out.csv", "out.json"])
-def test_a_disturbed_result_says_so_in_sql_and_in_an_export(pqlab, query, take, tmp_path, name):
+def test_a_results_marks_show_in_sql_and_outlast_an_export(pqlab, query, take, tmp_path, name):
+    capacity = {"operation": "capacity", "metric": "capacity", "unit": "tunnel/s", "generator": None}
     with open_session(tmp_path / "results.db") as session:
-        session.record([made_up.micro(), made_up.micro(operation="decaps", details={"disturbed": True})])
-    assert [row["disturbed"] for row in query("SELECT disturbed FROM results ORDER BY result_id")] == [0, 1]
+        session.record(
+            [
+                made_up.micro(),
+                made_up.micro(operation="decaps", details={"disturbed": True, "key_check": "left out"}),
+                made_up.tunnel(value=900, expected=None, details={"lower_bound": True}, **capacity),
+            ]
+        )
+    wanted = [(0, 0, None), (1, 0, "key_check"), (0, 1, None)]
+    stored = query("SELECT disturbed, lower_bound, less_work FROM results ORDER BY result_id")
+    assert [tuple(row.values()) for row in stored] == wanted
     assert pqlab("export", "--out", name).returncode == 0
-    assert [result.is_disturbed for result in take(tmp_path / name)] == [False, True]
+    assert [tuple(result.doubts.values()) for result in take(tmp_path / name)] == wanted
+    assert pqlab("import", name, "--db", "other.db").returncode == 0
+    assert "lower bound" in " ".join(pqlab("show", "--db", "other.db").stdout.split())

@@ -90,3 +90,8 @@ def test_the_bar_goes_by_the_pace_of_the_steps_that_have_ended(monkeypatch):
     assert bar.text(50) == "[##########----------] about 50 s left"
     assert bar.text(150).endswith("about 40 s left")  # A late step never counts below nothing.
     bar.close()
+
+
+def test_costs_with_no_classical_twin_say_how_to_get_one(capsys):
+    report.print_run(run(micro(), micro("ML-DSA-65", "sign")))
+    assert "--against X25519 --against ECDSA-P256" in " ".join(capsys.readouterr().out.split())

@@ -8,20 +8,21 @@ from fnmatch import fnmatchcase
 from pqlab.config.claims import Selector, Wanted
 from pqlab.model import units
 from pqlab.model.errors import InputError, suggest
-from pqlab.model.records import Result, Run
+from pqlab.model.records import DOUBTS, Result, Run
 
 # The columns of the `results` view that a result has, and `build`, as commands spell it.
 COLUMNS = (
     *("platform", "origin", "kind", "subject", "operation", "library", "variant", "build_id", "build"),
     *("testbed", "data_plane", "generator", "metric", "unit", "counter", "bound", "evidence", "status"),
-    *("result_id", "n", "value", "ci_low", "ci_high", "expected", "reason", "disturbed"),
+    *("result_id", "n", "value", "ci_low", "ci_high", "expected", "reason", *DOUBTS),
 )
 RUN_COLUMNS = ("run_id", "label", "started_at")  # These choose a run, not results within one.
 
 
 def value_of(result: Result, key: str) -> object:
-    if key == "disturbed":
-        return result.is_disturbed
+    if key in DOUBTS:
+        doubt = result.doubts[key]
+        return bool(doubt) if isinstance(doubt, int) else doubt
     return getattr(result, key) if key in COLUMNS else result.params.get(key)
 
 

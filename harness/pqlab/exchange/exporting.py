@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 from pqlab.exchange.formats import runs
 from pqlab.files import spreadsheet
-from pqlab.model.records import RunRecords
+from pqlab.model.records import DOUBTS, RunRecords
 from pqlab.views import rows
 
 # The columns of the view `results`, and the samples. New columns go at the end.
@@ -13,7 +13,7 @@ COLUMNS = (
     *("result_id", "run_id", "label", "started_at", "platform", "origin", "kind", "subject", "operation"),
     *("library", "variant", "build_id", "testbed", "data_plane", "generator", "metric", "unit", "counter"),
     *("params", "n", "value", "ci_low", "ci_high", "expected", "bound", "evidence", "status", "reason"),
-    *("sample_values", "disturbed"),
+    *("sample_values", *DOUBTS),
 )
 
 

@@ -29,6 +29,7 @@ OMISSIONS = {
     "key_check": "ML-KEM's checks of the key",
     "norm_check": "ML-DSA's check of the signature's norm",
 }
+DOUBTS = ("disturbed", "lower_bound", "less_work")
 OTHER_CASES = "The others:"  # In a check's detail, the failures that its first line only counts follow this.
 _LACKING = {"partial": "partial evidence", "none": "no evidence"}
 
@@ -163,6 +164,15 @@ class Result:
     def omissions(self) -> dict[str, str]:
         """Those of its details that name a check of the input which the library leaves out."""
         return {key: self.details[key] for key in OMISSIONS if self.details.get(key) == "left out"}
+
+    @property
+    def doubts(self) -> dict[str, int | str | None]:
+        """The marks that its details hold, as the columns of the view `results` give them."""
+        return {
+            "disturbed": int(self.is_disturbed),
+            "lower_bound": int(self.is_lower_bound),
+            "less_work": next(iter(self.omissions), None),
+        }
 
     @property
     def marks(self) -> list[str]:

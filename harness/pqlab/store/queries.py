@@ -23,6 +23,8 @@ from pqlab.model.records import (
 )
 from pqlab.store.database import Database
 
+_BARE_DETAILS = ("disturbed", "lower_bound", "version", *OMISSIONS)
+_BARE_PATHS = ", ".join(f"'$.{key}'" for key in _BARE_DETAILS)
 _BARE = ", ".join(f.name for f in fields(Result) if f.name not in ("samples", "series", "checks", "details"))
 
 
@@ -145,19 +147,14 @@ def bare_results(db: Database, condition: str, values: Sequence[object] = ()) ->
     Each knows its algorithm's version, and what it is marked for. None is of a retracted run.
     """
     query = f"""SELECT {_BARE},
-        json_extract(details, '$.disturbed', '$.version', '$.key_check', '$.norm_check') AS details
+        json_extract(details, {_BARE_PATHS}) AS details
         FROM current_result WHERE ({condition}) AND run_id NOT IN retracted_run ORDER BY result_id"""
     rows = db.connection.execute(query, values)
-    return [_result(row, details=_bare_details(*json.loads(row["details"]))) for row in rows]
+    return [_result(row, details=_bare_details(json.loads(row["details"]))) for row in rows]
 
 
-def _bare_details(disturbed: object, version: str | None, *omissions: str | None) -> dict[str, object]:
-    details = {
-        "disturbed": bool(disturbed),
-        "version": version,
-        **dict(zip(OMISSIONS, omissions, strict=True)),
-    }
-    return {key: value for key, value in details.items() if value}
+def _bare_details(values: Sequence[object]) -> dict[str, object]:
+    return {key: value for key, value in zip(_BARE_DETAILS, values, strict=True) if value}
 
 
 def results_where(db: Database, condition: str, values: Sequence[object]) -> list[Result]:

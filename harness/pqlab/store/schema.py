@@ -123,7 +123,10 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             result_id, run_id, label, started_at, platform, origin, kind, subject, operation, library,
             variant, build_id, testbed, data_plane, generator, metric, unit, counter, params, n, value,
             ci_low, ci_high, expected, bound, evidence, status, reason,
-            json_extract(details, '$.disturbed') IS 1 AS disturbed
+            json_extract(details, '$.disturbed') IS 1 AS disturbed,
+            json_extract(details, '$.lower_bound') IS 1 AS lower_bound,
+            CASE 'left out' WHEN json_extract(details, '$.key_check') THEN 'key_check'
+                WHEN json_extract(details, '$.norm_check') THEN 'norm_check' END AS less_work
             FROM current_result JOIN run USING (run_id) WHERE retracted_at IS NULL""",
         """CREATE VIEW samples AS SELECT result_id, seq, pair_id, value FROM sample
             WHERE result_id NOT IN retracted_result""",

@@ -10,7 +10,7 @@ def result_as_json(run: Run, result: Result) -> dict[str, Any]:
     row = asdict(result)
     del row["checks"], row["series"]
     samples = [sample.value for sample in result.samples]
-    row |= {"label": run.label, "started_at": run.started_at, "disturbed": int(result.is_disturbed)}
+    row |= {"label": run.label, "started_at": run.started_at, **result.doubts}
     return {**row, "n": result.n, "samples": samples}
 
 

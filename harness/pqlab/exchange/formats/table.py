@@ -27,7 +27,7 @@ from pqlab.exchange.formats.base import (
 )
 from pqlab.exchange.formats.sheet import Sheet, SheetRow
 from pqlab.model import kinds
-from pqlab.model.records import Bound, Origin, Result, Sample
+from pqlab.model.records import DOUBTS, OMISSIONS, Bound, Origin, Result, Sample
 from pqlab.model.verdicts import Status
 from pqlab.model.words import printable
 
@@ -51,7 +51,7 @@ _OF_A_WHOLE_RESULT = (
     "n",
     "evidence",
     "sample_values",
-    "disturbed",
+    *DOUBTS,
 )
 _OF_A_SAMPLE = ("sample", "seq", "trial", "repetition", "run", "id", "date", "note", "notes", "comment")
 _NAMING = {"subject", "operation", "metric", *_NAMES, *_CHOICES, *_PARAMS, "params", "reason"}
@@ -266,15 +266,27 @@ def _whole(place: str, result: Result, row: SheetRow, unit: str, decimal: Decima
     values = reading.parse_json(f"{place}, sample_values", row.get("sample_values", "[]"))
     if not isinstance(values, list) or not all(is_figure(value, signed=True) for value in values):
         raise ValueError('"sample_values" must be a JSON list of figures')
-    disturbed = row.get("disturbed", "0")
-    if disturbed not in ("0", "1"):
-        raise ValueError(f'disturbed is 0 or 1, and not "{disturbed:.40}"')
     samples = tuple(Sample(value * factor) for value in values)
-    details = {**result.details, "disturbed": True} if disturbed == "1" else result.details
-    whole = replace(result, samples=samples, details=details, **figures)
+    whole = replace(result, samples=samples, details={**result.details, **_doubts(row)}, **figures)
     if fault := own_contradiction(whole):
         raise ValueError(fault)
     return whole
+
+
+def _doubts(row: SheetRow) -> dict[str, object]:
+    """As a result's details hold them."""
+    found: dict[str, object] = {}
+    for name in ("disturbed", "lower_bound"):
+        cell = row.get(name, "0")
+        if cell not in ("0", "1"):
+            raise ValueError(f'{name} is 0 or 1, and not "{cell:.40}"')
+        if cell == "1":
+            found[name] = True
+    if omission := row.get("less_work", "").casefold():
+        if omission not in OMISSIONS:
+            raise ValueError(f'less_work is empty, {" or ".join(OMISSIONS)}, and not "{omission:.40}"')
+        found[omission] = "left out"
+    return found
 
 
 def _notes(table: Sheet) -> Iterator[str]:

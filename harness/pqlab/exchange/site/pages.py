@@ -71,10 +71,7 @@ def _series(history: History) -> dict[str, list[list[Result]]]:
     main = f"""status = 'ok' AND metric IN ({", ".join("?" * len(names))})
         AND run_id IN (SELECT run_id FROM run WHERE state = 'complete')"""
     results = queries.bare_results(history.db, main, names)
-    # A bare result does not know that it is a lower bound, which must be said wherever it shows.
-    bounds = queries.bare_results(history.db, f"{main} AND json_extract(details, '$.lower_bound')", names)
-    marked = {r.id: replace(r, details={**r.details, "lower_bound": True}) for r in bounds}
-    results = [marked.get(r.id, r) for r in results if r.run_id not in history.comparisons]
+    results = [r for r in results if r.run_id not in history.comparisons]
     every = drift.series(drift.headlines(results), _MOST_RUNS)
     pages = grouped(every, lambda series: (series[-1].subject, series[-1].place))
     return {f"series/{slug(' '.join(key))}-{digest(key)[:8]}.html": pages[key] for key in sorted(pages)}

@@ -54,12 +54,14 @@ def _capacity(each: Experiment) -> Iterator[Block]:
         if entry.result.metric != "capacity":
             return {}
         details = entry.result.details
-        return {
+        cells: dict[str, Content] = {
             "Change": change(entry, each.entries),
             "Limit": _LIMITS.get(entry.result.bound or "", "unknown"),
-            "Responder busy": share_cell(details["responder_busy"]),
-            "At a time": Text(str(details["concurrency"])),
         }
+        if "responder_busy" in details:  # A result from a CSV has no details.
+            cells["Responder busy"] = share_cell(details["responder_busy"])
+            cells["At a time"] = Text(str(details["concurrency"]))
+        return cells
 
     yield from each.opening("The responder's capacity", _CAPACITY)
     yield Gallery(each.plot("Capacity", metric="capacity"))

@@ -75,12 +75,23 @@ def sections(page: Page) -> Iterator[Section]:
         if here:
             own.append(Heading(f"More on {platform}", is_minor=True))
         own.append(folded(operations, is_open=not here))
+        own += _lacking_twins(members)
         own += _extras(members, here, main, operations, is_ranked=is_crowded)
         blocks.append(Fold(f"On {platform}", own, is_open=not blocks, is_heading=True))
     relative = [e for e in having(entries, metric="relative_cost") if e.result.operation in _OPERATIONS]
     said = answers.costs([list(families.values()) for families in scales]) + answers.multiples(relative)
     yield Section("micro", "Algorithms", blocks, said)
     yield tradeoffs.section(page)
+
+
+def _lacking_twins(entries: Sequence[Entry]) -> Iterator[Paragraph]:
+    """A library such as liboqs has no classical code to set its costs against."""
+    timed = distinct(entry.result.subject for entry in having(entries, origin="measured"))
+    twins = distinct(filter(None, map(algorithms.replaces, timed)))
+    if twins and not having(entries, metric="relative_cost"):
+        flags = " ".join(f"--against {twin}" for twin in twins)
+        said = f"No classical algorithm was timed beside these. To compare with one, give bench {flags}."
+        yield Paragraph(said, is_headline=True)
 
 
 def _timing(entry: Entry) -> Hashable:
