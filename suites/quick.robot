@@ -13,40 +13,42 @@ Library             pqlab.keywords
 
 
 *** Variables ***
-${LIBRARY}          wolfssl
-${ALGORITHMS}       ML-KEM-768, Kyber768, ML-DSA-65, Dilithium3, Falcon-512
-${PRECISION}        2%
-${TIME_LIMIT}       1s
-${RATE}             100Mbit/s
-${SECONDS}          1
-${TRIALS}           3
+${LIBRARY}              wolfssl
+${ANSWER_TIME_LIMIT}    1s
+${ALGORITHMS}           ML-KEM-768, Kyber768, ML-DSA-65, Dilithium3, Falcon-512
+${TIME_LIMIT}           0.5s
+${PRECISION}            2%
+${RATE}                 100Mbit/s
+${SECONDS}              1
+${TRIALS}               3
 
 
 *** Test Cases ***
 A Key Exchange And A Signature
     [Documentation]    Each takes turns with the classical algorithm that it replaces.
-    [Tags]    micro    estimate:70s
+    [Tags]    micro    estimate:60s
     Measure Algorithms    ML-KEM-768    ML-DSA-65    builds=${LIBRARY}
-    ...    precision=${PRECISION}    time_limit=${TIME_LIMIT}
+    ...    precision=${PRECISION}    time_limit=${ANSWER_TIME_LIMIT}
 
 A TLS Handshake
     [Documentation]    Classical, hybrid and fully post-quantum. No second library is built to witness them.
-    [Tags]    tls    estimate:50s
-    Measure TLS Handshakes    builds=${LIBRARY}    peer=none    precision=${PRECISION}    time_limit=${TIME_LIMIT}
+    [Tags]    tls    estimate:45s
+    Measure TLS Handshakes    builds=${LIBRARY}    peer=none
+    ...    precision=${PRECISION}    time_limit=${ANSWER_TIME_LIMIT}
 
 Cycles Of Every Operation
     [Documentation]    The fastest code and the portable code, in alternation.
-    [Tags]    micro    estimate:90s
+    [Tags]    micro    estimate:75s
     ${builds} =    Get Builds Of Every Variant    liboqs
     Measure Algorithms    ${ALGORITHMS}    builds=${builds}    precision=${PRECISION}    time_limit=${TIME_LIMIT}
 
 An IKE Handshake
     [Documentation]    Classical, with a PPK, and with ML-KEM as a second key exchange.
-    [Tags]    tunnel    estimate:100s
+    [Tags]    tunnel    estimate:70s
     Measure Tunnels In Alternation    classical    ppk    hybrid    measure=handshake    seconds=1    trials=${TRIALS}
 
 Goodput Of Every Tunnel
     [Documentation]    TCP through no tunnel, a classical one, one with a PPK, and two nested.
-    [Tags]    tunnel    estimate:35s
+    [Tags]    tunnel    estimate:25s
     Measure Tunnels In Alternation    plain    classical    ppk    nested
     ...    rate=${RATE}    seconds=${SECONDS}    trials=${TRIALS}

@@ -12,7 +12,7 @@ import pytest
 ROOT = Path(__file__).parents[2]
 SHORT = [
     word
-    for setting in ("TIME_LIMIT=0.05s", "SECONDS=1", "TRIALS=1", "RATE=10Mbit/s")
+    for setting in ("ANSWER_TIME_LIMIT=0.05s", "TIME_LIMIT=0.05s", "SECONDS=1", "TRIALS=1", "RATE=10Mbit/s")
     for word in ("--set", setting)
 ]
 

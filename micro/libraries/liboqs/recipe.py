@@ -174,7 +174,7 @@ class Liboqs(Library):
     def _has_own_code(self, name: str, code: Code, switches: str) -> bool:
         unswitched = code.startswith("avx") and algorithms.family(name) in _AVX2_WITHOUT_SWITCH
         suffix = "" if unswitched else _SUFFIXES[code]
-        return bool(re.search(rf"\bOQS_ENABLE_{self._names[name][0]}{suffix}\b", switches))
+        return bool(re.search(rf"OQS_ENABLE_{self._names[name][0]}{suffix}\b", switches))
 
     def _read(self, name: str) -> str:
         return (self.root / name).read_text(encoding="utf-8")
