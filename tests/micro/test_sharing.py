@@ -1,6 +1,7 @@
 """The level of a core that is alone, and what becomes of timings on one that is not."""
 
 import json
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -228,3 +229,46 @@ def test_time_asleep_is_no_cost_of_a_library_with_randomness_of_its_own(pqlab, q
     assert done.returncode == 0, done.stdout + done.stderr
     times = {row["operation"]: row["value"] for row in query("SELECT * FROM results WHERE metric = 'time'")}
     assert times["encaps"] < 10 * times["decaps"]
+
+
+@pytest.fixture
+def sampled(built, monkeypatch):
+    """A real sampling, whose timings are made up: `cost(launch's number, earlier tries of it)`."""
+
+    def sample(cost, counter="calibrated"):
+        real, tries = Sampler._time, Counter()
+
+        def time(self, driver, cell, number, inputs):
+            launch = real(self, driver, cell, number, inputs)
+            cell.spent, cell.is_retried = 0.01 * (tries.total() + 1), True
+            seeds.setdefault(number, set()).add((launch.seed, inputs, launch.prepared["fingerprint"]))
+            timed = {"ticks": [cost(number, tries[number])] * inputs, "shared": [0] * inputs}
+            tries[number] += 1
+            return replace(launch, timed=launch.timed | timed)
+
+        seeds = {}
+        monkeypatch.setattr(Sampler, "_time", time)
+        monkeypatch.setattr(Calibration, "setup", lambda _, *rest: real_setup(Calibration("clock"), *rest))
+        implementation = CheckedImplementation.of(built("liboqs")["ML-KEM-768"])
+        [found] = Sampler([implementation], Calibration(counter), Effort(0.2), 1, only=Task("decaps")).run()
+        assert all(len(own) == 1 for own in seeds.values())
+        return found
+
+    real_setup = Calibration.setup
+    return sample
+
+
+def test_launches_that_a_neighbour_slowed_unseen_are_timed_again(sampled):
+    found = sampled(lambda number, earlier: 1000 + 100 * max(2 - earlier, 0) * (number % 3 == 1))
+    assert found.interval.value == pytest.approx(1000)
+    assert sorted({launch.mean for launch, is_sample in found.tries if not is_sample}) == [1100, 1200]
+
+
+def test_a_launch_that_is_slow_every_time_counts(sampled):
+    found = sampled(lambda number, _: 1500 if number == 7 else 1000)
+    assert [launch.number for launch in found.samples if launch.mean == 1500] == [7]
+    assert len(found.set_aside) == 1
+
+
+def test_a_time_is_not_timed_again_for_a_slower_clock(sampled):
+    assert sampled(lambda number, _: 1100 if number % 3 == 1 else 1000, "clock").set_aside == []

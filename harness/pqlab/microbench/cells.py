@@ -61,7 +61,8 @@ class TimingCell:
     is_retried: bool = True  # An input is timed until its timings agree, and not just once.
     retry_bias: float = 0.0  # the most that this can take off, if the library does other work each time
     memory: list[dict[str, float]] = field(default_factory=list)  # the peaks of the first launches
-    launches: list[Launch] = field(default_factory=list)
+    launches: list[Launch] = field(default_factory=list)  # by their numbers
+    set_aside: list[Launch] = field(default_factory=list)  # the other tries of those that were timed again
     spent: float = 0.0
     stopped: Stop | None = None
     error: PqlabError | None = None
@@ -95,6 +96,12 @@ class TimingCell:
             return undisturbed
         ranked = sorted(self.launches, key=lambda launch: launch.exposure)
         return sorted(ranked[: max(FEWEST_LAUNCHES, len(ranked) // 2)], key=lambda launch: launch.number)
+
+    @property
+    def tries(self) -> list[tuple[Launch, bool]]:
+        """All that was timed, each with whether it is a sample."""
+        samples = set(map(id, self.samples))
+        return [(launch, id(launch) in samples) for launch in (*self.launches, *self.set_aside)]
 
     @property
     def exposure(self) -> float:

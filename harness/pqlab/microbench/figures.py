@@ -146,6 +146,7 @@ class Figures:
             "stopped": cell.stopped or "interruption",
             "inputs": sum(len(launch.costs) for launch in launches),
             "launches": len(cell.launches),
+            "timed_again": len(cell.set_aside),
             "seconds": cell.spent,
             "retried": cell.is_retried,
             "repeatable": repeatable,

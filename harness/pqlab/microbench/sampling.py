@@ -14,6 +14,7 @@ from pqlab.builds.build import Build
 from pqlab.builds.driver import DEFAULT_SECONDS, Driver, WrongAnswerError, request
 from pqlab.builds.layouts import Layouts
 from pqlab.hosts.process import HostLostError
+from pqlab.microbench import outliers
 from pqlab.microbench.calibration import Calibration
 from pqlab.microbench.cells import FEWEST_LAUNCHES, Launch, Stop, TimingCell
 from pqlab.microbench.precheck import CheckedImplementation
@@ -94,6 +95,8 @@ class Sampler:
             random.Random(derive_seed(self._seed, "order", number)).shuffle(self._implementations)
             for implementation in self._implementations:
                 self._launch(implementation, number, inputs)
+            for cell in inputs:
+                self._time_outliers_again(cell)
             number += 1
             for group in sorted(self._open_groups(), key=self._has_a_reference):
                 self._stop_if_done(group, number)
@@ -173,11 +176,24 @@ class Sampler:
                 if number < len(layouts):
                     witness.hold(driver.ask_all([witness.request])[0], number)
                 for cell in cells:
-                    self._time(driver, cell, number, planned[cell])
+                    cell.launches.append(self._time(driver, cell, number, planned[cell]))
         except PqlabError as error:
             self._fail(implementation, error)
 
-    def _time(self, driver: Driver, cell: TimingCell, number: int, inputs: int) -> None:
+    def _time_outliers_again(self, cell: TimingCell) -> None:
+        """Each with its own inputs, in its own layout, for as long as the time limit allows."""
+        implementation, layouts = cell.implementation, self._layouts[cell.implementation]
+        try:
+            while cell.is_open and cell.spent < self._effort.time_limit:
+                if not (suspects := outliers.unconfirmed(cell)):
+                    return
+                first = max(suspects, key=lambda launch: launch.mean)
+                with Driver(implementation.platform, layouts[first.number % len(layouts)]) as driver:
+                    outliers.settle(cell, first, self._time(driver, cell, first.number, len(first.costs)))
+        except PqlabError as error:
+            self._fail(implementation, error)
+
+    def _time(self, driver: Driver, cell: TimingCell, number: int, inputs: int) -> Launch:
         name = cell.implementation.algorithm
         seed, keys = derive_seed(derive_seed(self._seed, name), "launch", number), cell.keys_for(inputs)
         title, patience = f"{name}/{cell.task.name}", self._patience(cell, inputs)
@@ -186,14 +202,15 @@ class Sampler:
             cell.task.prepare(name, seed=seed, inputs=inputs, keys=keys),
             request("time", name=title, passes=cell.most_passes, patience=round(patience * 1e6)),
         ]
-        if number < _MEMORY_LAUNCHES and not self._tasks and not cell.implementation.has_runtime:
+        is_early = len(cell.launches) < _MEMORY_LAUNCHES
+        if is_early and not self._tasks and not cell.implementation.has_runtime:
             requests.append(request("memory"))
         timeout = DEFAULT_SECONDS + patience + _TIMEOUT_FACTOR * inputs * cell.seconds
         started = time.monotonic()
         _, prepared, timed, *memory = driver.ask_all(requests, timeout=timeout)
         cell.spent += time.monotonic() - started
         cell.memory += memory
-        cell.launches.append(Launch(number, seed, keys, prepared, timed))
+        return Launch(number, seed, keys, prepared, timed)
 
     def _patience(self, cell: TimingCell, inputs: int) -> float:
         """How long a launch may wait for the core: twice its share of the time limit, while that lasts."""

@@ -160,18 +160,17 @@ def _raw_output(implementation: Implementation, cells: Sequence[TimingCell]) -> 
     """Every launch's seed, every input's cost, and Google Benchmark's own JSON."""
     launches = []
     for cell in cells:
-        samples = {launch.number for launch in cell.samples}
         launches += [
             {
                 **asdict(cell.task),
                 "launch": launch.number,
-                "is_sample": launch.number in samples,
+                "is_sample": is_sample,
                 "seed": launch.seed,
                 "keys": launch.keys,
                 **launch.timed,
                 "benchmark": json.loads(launch.timed["benchmark"]),
             }
-            for launch in cell.launches
+            for launch, is_sample in cell.tries
         ]
     name = f"{implementation.platform.name}/{implementation.algorithm}/{implementation}.json"
     return RawOutput(name, json.dumps(launches).encode())

@@ -260,13 +260,13 @@ def _raw_output(found: CheckedImplementation, cells: Sequence[TimingCell]) -> Ra
             "operation": cell.task.operation,
             "prepared": cell.task.prepared,
             "launch": launch.number,
-            "is_sample": any(launch is sample for sample in cell.samples),
+            "is_sample": is_sample,
             "seed": launch.seed,
             **launch.timed,
             "benchmark": json.loads(launch.timed["benchmark"]),
         }
         for cell in cells
-        for launch in cell.launches
+        for launch, is_sample in cell.tries
     ]
     return RawOutput(
         f"{found.platform.name}/tls/{found.algorithm}/{found}.json", json.dumps(launches).encode()
