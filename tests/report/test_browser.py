@@ -24,6 +24,18 @@ def rows(page, selector):
     return page.locator(f"{selector} tbody tr:visible").all_inner_texts()
 
 
+def test_wide_intervals_do_not_push_a_ranking_off_a_desks_screen(visit):
+    costs = [
+        micro(subject, operation, 3e7 * pace, build, margin=0.4)
+        for pace, build in enumerate(["liboqs:avx2", "liboqs:portable", "wolfssl:portable"], start=1)
+        for subject in ("ML-DSA-65", "Falcon-512")
+        for operation in ("keygen", "sign", "verify")
+    ]
+    ranking = visit(run(*costs), size=DESK).locator("#micro .scroll").first
+    assert "Rank" in ranking.inner_text() and " to " in ranking.inner_text()
+    assert ranking.evaluate("own => own.scrollWidth <= own.clientWidth")
+
+
 def test_a_full_night_fits_a_phone(visit):
     page = visit(night(platforms=2))
     points = page.locator("#micro .scatterlayer .point")
@@ -38,6 +50,7 @@ def test_every_kind_of_figure_is_whole_on_a_phone_on_a_desk_and_on_paper(visit, 
     for number in range(8):
         with open_session(tmp_path / "results.db", label="nightly") as session:
             session.record([micro("HQC-128", value=1e4 * (1.2 if number > 5 else 1) + number, margin=0.001)])
+            session.record([micro("HQC-192", evidence="partial", details={"key_check": "left out"})])
             if number == 7:
                 untuned = {"params": {"inner_mtu": "default"}, "data_plane": "kernel"}
                 session.record([tunnel("plain", 94e6, **untuned), tunnel("single-ppk", **untuned)])

@@ -11,7 +11,7 @@ from pqlab.model.groups import distinct
 from pqlab.model.records import Result, Run
 from pqlab.model.words import joined
 from pqlab.views import figures
-from pqlab.views.entries import Entry, in_brackets, marks_of
+from pqlab.views.entries import Entry, caveat, in_brackets
 from pqlab.views.figures import Figure, Json, LegendKey, Style, text
 from pqlab.views.multiples import as_change
 from pqlab.views.names import origin
@@ -38,12 +38,11 @@ def overview(place: str, series: Sequence[tuple[Sequence[Result], bool, Entry]],
         traces.append(curve | figures.hovering(name(last.result), "%{y}", last, len(alike)))
         rows += _rows(alike, runs)
     latest = [last for _, _, last in series]
-    y_title = joined("against its median", *marks_of(latest))
     x_axis = _dates([result for results, _, _ in series for result in results], runs)
     y_axis = {"tickformat": "+.3~%", "automargin": True}
-    layout = figures.xy_layout("", x_axis, y_title, y_axis, height=220, b=35, r=36)
+    layout = figures.xy_layout("", x_axis, "against its median", y_axis, height=220, b=35, r=36)
     keys = [LegendKey("━", "has a step", _STEPPED), LegendKey("─", "has none", _CALM)]
-    return Figure(f"Every main result on {place}", traces, layout, latest, keys, rows)
+    return Figure(f"Every main result on {place}{caveat(latest)}", traces, layout, latest, keys, rows)
 
 
 def trend(entries: Sequence[Entry], steps: Sequence[LevelShift], runs: _Runs) -> Figure:

@@ -31,7 +31,7 @@ def sections(page: Page) -> Iterator[Section]:
         blocks += _capacity(each)
         if some := having(each.entries, metric="capacity"):
             capacities.append(each.sentence("an IKE responder takes", some, _shortfall(some)))
-    yield Section("handshakes", "Handshakes", blocks, [*capacities[:1], *times[:1]])
+    yield Section("handshakes", "IKE handshakes", blocks, [*capacities[:1], *times[:1]])
 
 
 def _handshakes(each: Experiment) -> Iterator[Block]:

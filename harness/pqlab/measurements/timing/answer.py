@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pqlab.config import algorithms
 from pqlab.measurements.timing.uses import USES, total_of
 from pqlab.model.groups import grouped
-from pqlab.views.entries import Entry, having
+from pqlab.views.entries import Entry, having, in_brackets
 from pqlab.views.page import Page
 from pqlab.views.ratios import Ratio
 from pqlab.views.sections.answer import Switch, Topic
@@ -25,11 +25,11 @@ def switches(page: Page) -> Iterator[Switch]:
     entries = [entry for entry in page.ok("micro") if entry.result.origin in ("measured", "emulated")]
     places = grouped(entries, lambda entry: (entry.run.run_id, entry.result.place)).values()
     for kind in USES:
-        if found := next(filter(None, (_best(kind, own) for own in places)), None):
+        if found := next(filter(None, (_best(page, kind, own) for own in places)), None):
             yield found
 
 
-def _best(kind: str, entries: Sequence[Entry]) -> Switch | None:
+def _best(page: Page, kind: str, entries: Sequence[Entry]) -> Switch | None:
     by_build = grouped(entries, lambda entry: (entry.result.subject, entry.series)).values()
     timed = [(time, own) for own in by_build if (time := _time(kind, own))]
     pairs = [
@@ -43,10 +43,15 @@ def _best(kind: str, entries: Sequence[Entry]) -> Switch | None:
     (before, its_own), (after, own) = min(pairs, key=lambda pair: _preference(pair[0][0], pair[1][0]))
     names = {"before": before.title, "after": after.title}
     libraries = " and ".join(dict.fromkeys(filter(None, [before.result.library, after.result.library])))
-    meaning = f"{_MEANINGS[kind].format(**names)}. Measured in {libraries} on {after.result.place}."
+    meaning = f"{_MEANINGS[kind].format(**names)}. Measured in {libraries}, on {_machine(page, after)}."
     sent, sent_before = _sent(kind, own), _sent(kind, its_own)
     size = Ratio(sent, sent_before) if sent and sent_before else None
     return Switch(_TOPICS[kind], time=Ratio(after, before), size=size, meaning=meaning, **names)
+
+
+def _machine(page: Page, entry: Entry) -> str:
+    cpu = page.facts(entry.run.run_id, "platform", entry.result.platform).get("cpu", "")
+    return f"the machine {entry.result.place}{in_brackets(cpu.partition(', cpu family')[0])}"
 
 
 def _preference(before: Entry, after: Entry) -> tuple[bool, bool, float, float]:

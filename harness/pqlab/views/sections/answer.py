@@ -14,7 +14,6 @@ from pqlab.views.blocks import Block, Gallery, Paragraph, Section
 from pqlab.views.entries import Entry, marks_of, worked_out
 from pqlab.views.figures import Figure
 from pqlab.views.interval_figures import interval_plot
-from pqlab.views.multiples import times
 from pqlab.views.ratios import Ratio, multiple_cell
 from pqlab.views.tables import Content, Table, TableRow, Text
 
@@ -73,14 +72,19 @@ def _row(switch: Switch) -> TableRow:
         for heading, entry in (("Bytes before", size.bottom), ("Bytes after", size.top)):
             row[heading] = Text.quoting(entry, _bytes(entry), restates=is_marked)
         row["Bytes ratio"] = _multiple(size)
-        if all(map(_is_steady, size.sides)):
-            row["Bytes ratio"] = replace(_multiple(size), text=f"{times(size.interval.value)}×", note="")
     return row
 
 
+def _shown(ratio: Ratio) -> Interval:
+    """Sizes that hardly vary are given as exact, and so is their ratio."""
+    is_exact = ratio.top.result.unit == "B" and all(map(_is_steady, ratio.sides))
+    return Interval(*[ratio.interval.value] * 3) if is_exact else ratio.interval
+
+
 def _multiple(ratio: Ratio) -> Text:
-    is_open = ratio.interval.may_be(1) and ratio.interval.low != ratio.interval.high
-    return multiple_cell(ratio.interval, ratio.sides, note="no sure change" if is_open else "", restates=True)
+    interval = _shown(ratio)
+    is_open = interval.may_be(1) and interval.low != interval.high
+    return multiple_cell(interval, ratio.sides, note="no sure change" if is_open else "", restates=True)
 
 
 def _is_steady(size: Entry) -> bool:
@@ -100,7 +104,7 @@ def _figure(switches: Sequence[Switch]) -> Iterator[Figure]:
             if ratio and math.isfinite(ratio.interval.high or 0):
                 parts = [source for side in ratio.sides for source in side.sources]
                 fields = {"metric": "relative_cost", "unit": "ratio", "counter": None, "expected": 1.0}
-                multiple = worked_out(parts, ratio.interval, **fields)
+                multiple = worked_out(parts, _shown(ratio), **fields)
                 multiples.append(replace(multiple, name=switch.name, series=series))
     if multiples:
         figure = interval_plot("After ÷ before", "times the classical cost", multiples)

@@ -103,6 +103,7 @@ def _summary(night: Night, unsure: Sequence[_Move], run: Run) -> str:
         said.append(f"Of {counted(len(judged), 'result')} set against the baseline ({which}), {counts}.")
     if reach := sorted(move.finding.resolution for move in unsure if move.finding.resolution):
         least = " to ".join(distinct(map(wording.share_text, (reach[0], reach[-1]))))
+        least = least.replace(" to unknown", " or more")
         said.append(f"Where the gate could not tell, the smallest change that it could have seen is {least}.")
     if young := len(night.findings) - len(judged):
         said.append(f"{counted(young, 'result')} had no baseline yet.")
