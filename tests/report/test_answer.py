@@ -32,7 +32,7 @@ def test_each_thing_is_set_against_its_classical_twin_in_time_and_in_bytes():
         ["TLS handshake", "classical → hybrid with ML-DSA-65", "2.50×", "1,500", "17,000"],
         ["IKE handshake", "classical → with a PPK", "1.020×", "1,174", "1,211"],
         ["IKE handshake", "classical → hybrid", "1.40×", "1,174", "3,747"],
-        ["Tunnel", "classical → with a PPK", "1.25×", "1.100 GB", "1.100 GB"],  # at 80 Mbit/s
+        ["Tunnel, per GB", "classical → with a PPK", "1.25×", "1.100 GB", "1.100 GB"],  # at 80 Mbit/s
     ]
 
 
@@ -63,13 +63,13 @@ def test_an_emulated_figure_says_so_in_the_answer():
 
 def test_a_tunnel_that_did_not_fill_its_link_has_no_bytes():
     [*_, row] = rows(*(replace(each, bound="cpu") if each.bound else each for each in first_run()))
-    assert (row["What"], row["Bytes before"], row["Bytes ratio"]) == ("Tunnel", "", "")
+    assert (row["What"], row["Bytes before"], row["Bytes ratio"]) == ("Tunnel, per GB", "", "")
 
 
 def test_the_terminal_explains_each_mark_in_the_answer(capsys):
     report.print_run(run(*(replace(r, evidence="partial") if r.kind == "tls" else r for r in first_run())))
     ending = " ".join(capsys.readouterr().out.partition("What post-quantum security costs")[2].split())
-    assert "Partial evidence: No failure was found" in ending and "against a second library" in ending
+    assert "Partial evidence: No fault was found" in ending and "against a second library" in ending
 
 
 def test_the_terminal_ends_with_the_same_table(capsys):

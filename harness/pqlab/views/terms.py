@@ -27,7 +27,7 @@ _MEANINGS = {
     "disturbed": "Other work shared the core while it was timed, so it settles nothing.",
     "less work": "The library leaves out a check of its input that the standard asks for.",
     "lower bound": "Something else was the limit, so the true figure is at least this.",
-    "partial evidence": "No failure was found, but not every check that would prove it could be made.",
+    "partial evidence": "No fault was found, but some of the usual checks could not be made.",
     "no evidence": "Nothing shows that what was measured gave the right answers.",
 }
 

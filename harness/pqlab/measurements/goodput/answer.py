@@ -12,7 +12,7 @@ from pqlab.views.ratios import Ratio
 from pqlab.views.sections.answer import Switch
 
 _BITS = 8e9  # in a gigabyte
-_LIMITS = {"link": " The link was the limit.", "cpu": " The CPU was the limit."}
+_LIMITS = {"link": " The link was the limit, and not the CPU.", "cpu": " The CPU was the limit."}
 _BYTES = " The bytes are that gigabyte with its headers, which is arithmetic and not a measurement."
 
 
@@ -30,7 +30,7 @@ def switches(page: Page) -> Iterator[Switch]:
                 f"{_LIMITS.get(rates.top.result.bound or '', '')} Only the keys change, so the packets are"
                 f" the same size.{_BYTES if size else ''}"
             )
-            yield Switch("Tunnel", CLASSICAL, words, Ratio(*map(_time, rates.sides)), size, meaning)
+            yield Switch("Tunnel, per GB", CLASSICAL, words, Ratio(*map(_time, rates.sides)), size, meaning)
 
 
 def _time(rate: Entry) -> Entry:

@@ -43,15 +43,18 @@ def _best(page: Page, kind: str, entries: Sequence[Entry]) -> Switch | None:
     (before, its_own), (after, own) = min(pairs, key=lambda pair: _preference(pair[0][0], pair[1][0]))
     names = {"before": before.title, "after": after.title}
     libraries = " and ".join(dict.fromkeys(filter(None, [before.result.library, after.result.library])))
-    meaning = f"{_MEANINGS[kind].format(**names)}. Measured in {libraries}, on {_machine(page, after)}."
+    where = f"Measured with the library {libraries} on {_machine(page, after)}."
+    meaning = f"{_MEANINGS[kind].format(**names)}. {where}"
     sent, sent_before = _sent(kind, own), _sent(kind, its_own)
     size = Ratio(sent, sent_before) if sent and sent_before else None
     return Switch(_TOPICS[kind], time=Ratio(after, before), size=size, meaning=meaning, **names)
 
 
 def _machine(page: Page, entry: Entry) -> str:
-    cpu = page.facts(entry.run.run_id, "platform", entry.result.platform).get("cpu", "")
-    return f"the machine {entry.result.place}{in_brackets(cpu.partition(', cpu family')[0])}"
+    """Its CPU, and its name if the lab gave it one."""
+    place, facts = entry.result.place, page.facts(entry.run.run_id, "platform", entry.result.platform)
+    cpu = facts.get("cpu", "").partition(", cpu family")[0]
+    return cpu if cpu and place == "local" else f"{place}{in_brackets(cpu)}"
 
 
 def _preference(before: Entry, after: Entry) -> tuple[bool, bool, float, float]:

@@ -112,7 +112,7 @@ def _against_classical(entries: Sequence[Entry]) -> Iterator[Figure]:
     looks = figures.styles([entry for some in found.values() for entry in some])
     for (_, classical), some in found.items():
         first = some[0].result
-        axis = joined(f"× the cost of {classical}", first.counter, origin(first))
+        axis = joined("× its cost", first.counter, origin(first))
         yield interval_plot(f"Against {classical}, on {first.place}", axis, some, looks=looks)
 
 

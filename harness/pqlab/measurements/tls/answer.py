@@ -13,7 +13,7 @@ from pqlab.views.sections.answer import Switch
 _MEANING = (
     "TLS sets up each connection of the web. A hybrid adds ML-KEM to the classical key exchange, as"
     " browsers do today, and ML-DSA can replace the signatures in the certificates too. The time is the"
-    " server's CPU time, and the bytes are all that the handshake sent. Measured in {library}."
+    " server's CPU time, and the bytes are all that the handshake sent. Measured with the library {library}."
 )
 _NO_PEER = " These handshakes were not also checked against a second library, as the command pqlab tls does."
 

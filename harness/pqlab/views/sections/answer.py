@@ -18,10 +18,10 @@ from pqlab.views.ratios import Ratio, multiple_cell
 from pqlab.views.tables import Content, Table, TableRow, Text
 
 NAME = "answer"
-Topic = Literal["Key exchange", "Signature", "TLS handshake", "IKE handshake", "Tunnel"]
+Topic = Literal["Key exchange", "Signature", "TLS handshake", "IKE handshake", "Tunnel, per GB"]
 _HOW_TO_READ = (
     "2× means twice as much as before, and 1× means no change. Each ± is a 95% interval. A ratio is often"
-    " surer than its two times, because before and after were measured in turns."
+    " more precise than the times beside it, because before and after were measured in turns."
 )
 _TO_THE_BYTE = 0.005  # A size that varies by less than this share is given without its interval.
 _GIGABYTE = 1e9
