@@ -23,9 +23,8 @@ ROUTINES = {
 def routines() -> CheckedImplementation:
     multipliers = 3 if "cpu family 26" in common.HERE.model else 1  # Zen 5 has three.
     flags = [f"-DMULTIPLIERS={multipliers}", f"-DLONG_CYCLES={LONG_CYCLES}"]
-    return CheckedImplementation.of(
-        known_routine(common.HERE, flags)
-    )  # It is no KEM, so its verdict is ignored.
+    # It is no KEM, so its verdict is ignored.
+    return CheckedImplementation.of(known_routine(common.HERE, flags))
 
 
 def main() -> None:
@@ -41,15 +40,18 @@ def main() -> None:
             costs = [run[operation].interval for run in runs]
             errors = [cost.value / known - 1 for cost in costs]
             covered = sum(cost.low is not None and cost.may_be(known) for cost in costs)
+            disturbed = sum(run[operation].is_disturbed for run in runs)
             print(
                 f"{load}, {name}: median {statistics.median(errors):+.2%}, from {min(errors):+.2%} to"
                 f" {max(errors):+.2%}; {covered} of {len(costs)} intervals cover the known cost;"
-                f" {sum(run[operation].is_disturbed for run in runs)} disturbed"
+                f" {disturbed} disturbed"
             )
             if known == SHORT_CYCLES:
                 targets[f"{load}: the {name} reads within 1%"] = max(map(abs, errors)) <= 0.01
             else:
                 targets[f"{load}: the {name}'s intervals cover its cost"] = covered >= 0.9 * len(costs)
+            if load == "idle":  # Its own work must not slow the probes, and so look like a neighbour.
+                targets[f"idle: the {name} is seldom marked disturbed"] = disturbed <= 0.2 * len(runs)
     common.conclude(targets)
 
 

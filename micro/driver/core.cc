@@ -76,6 +76,9 @@ double Core::TicksPerStep(Routine routine, uint64_t loops) const {
 
 Probe Core::Look() const {
   const double multiply = TicksPerStep(Multiply, chain_loops_);
+  // A Zen 5 runs the first bursts after other code 4% slower, which would look like a neighbour.
+  DoNothing(2);
+  DoNothing(2);
   return {multiply, TicksPerStep(DoNothing, burst_loops_)};
 }
 

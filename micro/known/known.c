@@ -25,14 +25,14 @@ static void chain(uint64_t cycles) {
 
 #ifdef MULTIPLIERS  // It is for x86 alone, and for a caller who knows how many the core has.
 // No multiply waits for another, so they go as fast as the multipliers take them. The no-ops fill the rest of
-// the core's width, which another thread would want a share of.
+// the core's width, which another thread would want a share of. A turn of the loop takes 100 whole cycles.
 static void loop(uint64_t cycles) {
-  uint64_t result, loops = cycles * MULTIPLIERS / 100;
+  uint64_t result, loops = cycles / 100;
   __asm__ volatile(
-      ".p2align 6\n1:\n.rept 100\nimul $3, %2, %0\n.rept %c3\n.byte 0x0f, 0x1f, 0x00\n.endr\n.endr\n"
+      ".p2align 6\n1:\n.rept %c4\nimul $3, %2, %0\n.rept %c3\n.byte 0x0f, 0x1f, 0x00\n.endr\n.endr\n"
       "dec %1\njnz 1b"
       : "=&r"(result), "+&r"(loops)
-      : "r"(cycles), "i"(MULTIPLIERS == 1 ? 2 : 1)
+      : "r"(cycles), "i"(MULTIPLIERS == 1 ? 2 : 1), "i"(100 * MULTIPLIERS)
       : "cc");
 }
 #else
