@@ -1,6 +1,7 @@
 // The verbs that make a workload ready, and that run it a slice at a time or between count markers.
 #include <functional>
 
+#include "pages.h"
 #include "verbs.h"
 
 extern "C" __attribute__((noinline)) void pqlab_count_begin() { asm volatile("nop" ::: "memory"); }
@@ -38,6 +39,7 @@ size_t Fingerprint(std::initializer_list<const Bytes*> answers) {
 
 Reply Setup(State& state, const Request& request) {
   state.made_stopwatch.reset();
+  if (!state.opened_counter) MoveCodeToNewPages();
   // The kernel moves the heap by whole pages only. This moves every later buffer within its page.
   state.heap_shift.resize(request.Number("shift", 0));
   const int cpu = Pin(request.Has("cpu") ? int(request.Number("cpu")) : -1);

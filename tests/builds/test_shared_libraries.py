@@ -2,8 +2,10 @@
 
 import hashlib
 import os
+import re
 import subprocess
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 import tomli
@@ -67,6 +69,27 @@ def resolved(folder, text=FILE, where=None):
 def drawn(implementation):
     with implementation.driver:
         return implementation.ask("keygen", random=b"8 bytes!").outputs["public_key"][:8]
+
+
+def test_each_launch_has_physical_pages_of_its_own_for_all_its_code(tmp_path):
+    """A file's own pages stay the same for hours, and may be slow ones."""
+
+    def copied_share(driver):
+        maps = Path(f"/proc/{driver._process.pid}/smaps").read_text()
+        code = re.findall(r" (r.xp) [^\n]*/([^/\n]+)\nSize: +(\d+).*?Anonymous: +(\d+)", maps, re.DOTALL)
+        assert {access for access, *_ in code} == {"r-xp"}
+        return {name: int(copied) / int(size) for _, name, size, copied in code}
+
+    stand_in(tmp_path / "libacme.so", "memset(pk, 7, 8)")
+    implementation = resolved(tmp_path)
+    with implementation.driver as driver:
+        driver.describe()
+        before = copied_share(driver)
+        driver.ask("setup")
+        after = copied_share(driver)
+        assert implementation.ask("keygen", random=b"").outputs["public_key"][:8] == bytes([7] * 8)
+    assert {"libacme.so", implementation.build.executable.name} <= set(after)
+    assert max(before.values()) < 1 and set(after.values()) == {1}
 
 
 @pytest.fixture

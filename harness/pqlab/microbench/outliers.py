@@ -1,8 +1,8 @@
 """Which launches to time again, because they took longer than the rest though the probes saw nothing.
 
 A neighbour that takes only the core's caches, or that runs only between two probes, slows a whole launch by a
-tenth or more. So can a launch's own layout or inputs, and that is a true cost. Timing the same inputs in the
-same layout at another moment tells the two apart.
+tenth or more, and so do physical pages that collide in a cache. So can a launch's own layout or inputs, and
+that is a true cost. Timing the same inputs in the same layout in a new launch tells the two apart.
 """
 
 import math
