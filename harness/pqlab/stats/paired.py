@@ -61,7 +61,7 @@ def launch_weight(base: NDArray[np.float64], new: NDArray[np.float64]) -> float:
 def outliers(log_ratios: Sequence[float], weights: Sequence[float], threshold: float) -> list[int]:
     """Which samples lie so far from the rest that their inputs should be timed again, in other layouts.
 
-    One layout in fifty slows one side by several percent, and those few make most of the variance. To trim
+    A few launches are slow on one side, by layout or physical pages, and make most of the variance. To trim
     them would also trim a slowdown on rare inputs. Timed again, that one comes back, and bad luck does not.
     """
     if len(log_ratios) < _FEWEST_FOR_OUTLIERS:
