@@ -40,7 +40,7 @@ def main() -> int:
     from pqlab.runner.session import Session
     from pqlab.store.database import Database
 
-    clock(Session, "record", "measuring and checking")  # It draws the records from what measures.
+    clock(Session, "_store", "measuring and checking")  # It draws the records from what measures.
     clock(Database, "add", "storing")
     clock(build, "obtain", "finding builds")
     clock(OpenTestbed, "on", "opening testbeds")

@@ -39,32 +39,32 @@ Conformance
 
 ML-KEM
     [Documentation]    The builds take turns, here and below.
-    [Tags]    micro    estimate:1min
+    [Tags]    micro    estimate:2min
     Measure Family    ${ML_KEM}
 
 Kyber
     [Documentation]    The draft of ML-KEM.
-    [Tags]    micro    estimate:40s
+    [Tags]    micro    estimate:20s
     Measure Family    ${KYBER}
 
 ML-DSA
     [Documentation]    Signing retries at random, so it takes the most inputs.
-    [Tags]    micro    estimate:1min
+    [Tags]    micro    estimate:2min
     Measure Family    ${ML_DSA}
 
 Dilithium
     [Documentation]    The draft of ML-DSA.
-    [Tags]    micro    estimate:40s
+    [Tags]    micro    estimate:20s
     Measure Family    ${DILITHIUM}
 
 Falcon
     [Documentation]    Its key generation takes milliseconds.
-    [Tags]    micro    estimate:40s
+    [Tags]    micro    estimate:1min
     Measure Family    ${FALCON}
 
 Other Algorithms
     [Documentation]    By default, the classical ones that those above replace.
-    [Tags]    micro    estimate:20s
+    [Tags]    micro    estimate:30s
     Measure Family    ${OTHERS}
 
 No Operation Got Slower
@@ -74,7 +74,7 @@ No Operation Got Slower
 
 TLS Handshakes
     [Documentation]    Classical, hybrid and fully post-quantum, through memory.
-    [Tags]    tls    estimate:40s
+    [Tags]    tls    estimate:1min
     Skip If    not $TLS_GROUPS    No TLS group is set.
     ${having} =    Get Builds That Have TLS    ${TLS_BUILDS}
     Skip If    not $having    None of the builds has TLS.
