@@ -100,7 +100,9 @@ def test_one_changed_sample_fails_even_under_a_new_manifest(pqlab, bundle, tmp_p
 @pytest.mark.parametrize("pattern", ["figures/*.csv", "figures/*.svg", "tables/*.tex", "data/samples.csv"])
 def test_an_altered_file_is_named(bundle, pattern):
     path = min(bundle.glob(pattern))
-    path.write_bytes(path.read_bytes().replace(b"1", b"2", 1))
+    content = path.read_bytes()
+    digit = next(each for each in (b"1", b"2") if each in content)  # A measured table may have no 1.
+    path.write_bytes(content.replace(digit, b"3", 1))
     assert {row.name for row in verifying.verify(bundle).faults} == {str(path.relative_to(bundle))}
 
 
