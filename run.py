@@ -56,7 +56,10 @@ def main() -> None:
     if command == ["lint"]:
         sys.exit(lint(environment("requirements-dev.lock")))
     if command and command[0].endswith(".py"):
-        hand_over(environment("requirements.lock") / "python", *command, *arguments)
+        # Some benchmarks use the tests' helpers.
+        is_benchmark = Path(command[0]).resolve().parent == ROOT / "benchmarks"
+        lock = "requirements-dev.lock" if is_benchmark else "requirements.lock"
+        hand_over(environment(lock) / "python", *command, *arguments)
     hand_over(environment("requirements.lock") / "python", "-c", PQLAB, *(sys.argv[1:] or ["run", "quick"]))
 
 
