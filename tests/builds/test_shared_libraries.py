@@ -87,7 +87,7 @@ def test_each_launch_has_physical_pages_of_its_own_for_all_its_code(tmp_path):
         before = copied_share(driver)
         driver.ask("setup")
         after = copied_share(driver)
-        assert implementation.ask("keygen", random=b"").outputs["public_key"][:8] == bytes([7] * 8)
+        assert drawn(implementation) == bytes([7] * 8)
     assert {"libacme.so", implementation.build.executable.name} <= set(after)
     assert max(before.values()) < 1 and set(after.values()) == {1}
 
