@@ -1,10 +1,14 @@
 """What goes into a build's identity, and the cache that keeps it."""
 
+import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
+from pqlab.analysis import changes
 from pqlab.builds import build, cache, implementations, platform, sources, spec
+from pqlab.builds.layouts import Layouts
 from pqlab.builds.toolchain import Settings
 from pqlab.model.errors import InputError, PqlabError
 from pqlab.runner import tidy
@@ -107,3 +111,31 @@ def test_flags_make_another_build_and_a_damaged_one_is_made_again(pqclean_copy):
     small.executable.write_bytes(b"damaged")
     assert build.cached(small.build_id) is None
     assert obtain(cflags=("-Os",)).facts == small.facts
+
+
+def test_another_c_runtime_makes_another_build_and_an_old_builds_layouts_get_it_too(
+    pqclean_copy, tmp_path, monkeypatch
+):
+    parsed = spec.parse(f"pqclean:portable@{pqclean_copy('tree')}")
+
+    def obtain():
+        return implementations.resolve(parsed, platform.local(), ["ML-KEM-512"])["ML-KEM-512"].build
+
+    def is_upgraded(executable):
+        return b"free(): INVALID pointer" in executable.read_bytes()
+
+    old = obtain()
+    assert not is_upgraded(Layouts(old).executables([0])[0])
+
+    libc = Path(subprocess.check_output(["g++", "-print-file-name=libc.a"], text=True).strip()).read_bytes()
+    (tmp_path / "libc.a").write_bytes(libc.replace(b"free(): invalid pointer", b"free(): INVALID pointer"))
+    (tmp_path / "g++").write_text(f'#!/bin/sh\nexec {shutil.which("g++")} -B{tmp_path} "$@"\n')
+    (tmp_path / "g++").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+
+    new = obtain()
+    assert is_upgraded(new.executable) and not is_upgraded(old.executable)
+    assert is_upgraded(Layouts(old).executables([0])[0])
+    assert new.facts["code_id"] == old.facts["code_id"]
+    changed = changes.between(changes.of_build(old.facts), changes.of_build(new.facts))
+    assert changes.describe(changed) == ["the system's C runtime changed"]

@@ -27,16 +27,17 @@ def test_timings_are_compared_only_as_ratios(portable, verdict):
     assert verdicts(theirs, run(timed("liboqs:avx2", 300), timed("liboqs:portable", portable))) == [verdict]
 
 
+@pytest.mark.parametrize("tool", ["compiler", "c_runtime_sha256"])
 @pytest.mark.parametrize(
-    ("count", "compiler", "verdict"),
+    ("count", "version", "verdict"),
     [(1000, "19", "holds"), (1001, "19", "fails"), (1001, "20", "inconclusive")],
 )
-def test_counts_are_exact_where_the_toolchain_is_the_same(count, compiler, verdict):
-    def counted(value, compiler):
+def test_counts_are_exact_where_the_toolchain_is_the_same(tool, count, version, verdict):
+    def counted(value, version):
         result = micro(value=value, margin=0, metric="instructions", unit="instructions", counter="qemu")
-        return run(result, Provenance("build", result.build_id, {"compiler": compiler}))
+        return run(result, Provenance("build", result.build_id, {tool: version}))
 
-    assert verdicts(counted(1000, "19"), counted(count, compiler)) == [verdict]
+    assert verdicts(counted(1000, "19"), counted(count, version)) == [verdict]
 
 
 def test_a_real_run_is_measured_again_but_no_strangers_source_is_built(built, tmp_path):

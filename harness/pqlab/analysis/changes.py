@@ -10,6 +10,7 @@ Changed = Mapping[str, tuple[object, object]]
 
 COMMIT = "commit"
 _FILES, _FLAGS, _EXECUTABLE = "source files", "build flags", "build executable sha256"
+_RUNTIME = "build c runtime sha256"
 # These differ from run to run, or only repeat a result's name.
 _RESTLESS = (
     *("platform counter overhead", "platform pinned cpu", "platform other cpus", "platform no ops a cycle"),
@@ -70,6 +71,9 @@ def _phrases(key: str, old: object, new: object) -> Iterator[str]:
         yield "the source's files were edited"
     elif key == _EXECUTABLE and old and new:
         yield "the executable differs, though its source and flags do not"
+    elif key == _RUNTIME:
+        if old and new:
+            yield "the system's C runtime changed"
     elif key in _WORD_LISTS and old is not None and new is not None:
         yield from _word_changes(key, _text(old).split(), _text(new).split())
     else:

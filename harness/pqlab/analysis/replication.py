@@ -160,6 +160,7 @@ def _setting(records: RunRecords, result: Result) -> dict[str, object]:
     build = records.facts("build", result.build_id)
     place = records.facts("testbed", result.testbed) or records.facts("platform", result.platform)
     facts = {key.replace("_", " "): build.get(key) for key in _TOOLCHAIN}
+    facts["C runtime"] = build.get("c_runtime_sha256")
     facts |= {"CPU": history.cpus(place), "emulator": place.get("emulator"), "kernel": place.get("kernel")}
     if result.metric == "instructions":  # A linker shortens the calls whose targets lie near.
         facts["linked algorithms"] = build.get("algorithms")

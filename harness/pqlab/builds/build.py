@@ -11,7 +11,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from pqlab.builds import cache, sources, toolchain
+from pqlab.builds import cache, runtime, sources, toolchain
 from pqlab.builds.contents import file_hash
 from pqlab.builds.libraries.base import Compiled, Configuration, Library
 from pqlab.builds.libraries.interception import rerouted
@@ -96,7 +96,8 @@ def obtain(spec: Spec, architecture: str, variant: Variant, algorithms: Sequence
     tools = toolchain.toolchain_for(architecture, spec.settings.cc)
     wanted = Configuration(tools, variant, spec.settings, sorted(algorithms))
     library, driver = _compile(spec, wanted), _driver(tools)
-    build_id = cache.digest([library.name, driver.name, _with_includes(spec.library.adapter)])
+    adapter = _with_includes(spec.library.adapter)
+    build_id = cache.digest([library.name, driver.name, adapter, runtime.sha256(tools.tool("g++"))])
     _make(build_id, lambda folder: _link(spec, wanted, library, driver, folder))
     # The same files may have been built under another name, or from another folder or revision.
     made = _read(build_id)
@@ -217,6 +218,7 @@ def _link(spec: Spec, wanted: Configuration, library: Path, driver: Path, folder
     facts = {
         "sources": _source_facts(spec),
         **spec.library.compilers(tools),
+        "c_runtime_sha256": runtime.sha256(tools.tool("g++")),
         "flags": " ".join(compiled.flags),
         "options": wanted.settings.options,
         "google_benchmark": sources.pins()["benchmark"]["version"],

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from pqlab.builds import cache, toolchain
+from pqlab.builds import cache, runtime, toolchain
 from pqlab.builds.build import Build
 from pqlab.hosts import locks
 
@@ -31,7 +31,9 @@ class Layouts:
 
     def __init__(self, build: Build, *, lean: bool = True, named: bool = False) -> None:
         self._build, self._lean, self._named = build, lean, named
-        self._folder = cache.entry(f"builds/{build.linked_as}-layouts", self._map)
+        # An old build is linked with today's C runtime, as the build that it is compared with is.
+        today = runtime.sha256(build.link[0])[:16]
+        self._folder = cache.entry(f"builds/{build.linked_as}-layouts-{today}", self._map)
 
     def executables(self, numbers: Sequence[int]) -> list[Path]:
         if all(path.exists() for path in map(self._path, numbers)):
