@@ -81,6 +81,20 @@ def judge(db: Path) -> dict[str, bool]:
             targets[f"{name}: ±1% in 1 s"] = usual <= 0.01 and seconds <= 1
         if key == SIGN:
             targets[f"{name}: ±2% in 5 s"] = usual <= 0.02 and seconds <= 5
+    return targets | judge_times(db)
+
+
+def judge_times(db: Path) -> dict[str, bool]:
+    """Unlike cycles, a time moves with the core's clock."""
+    times = rows(db, "SELECT * FROM result WHERE metric = 'time' AND status = 'ok'")
+    targets = {}
+    for key in STEADY:
+        own = [row for row in times if (row["subject"], row["operation"]) == key]
+        name, values = " ".join(key), sorted(row["value"] * 1e6 for row in own)
+        middle = statistics.median(row["value"] for row in own)
+        covered = sum(row["ci_low"] <= middle <= row["ci_high"] for row in own)
+        print(f"{name}: {values[0]:.1f} to {values[-1]:.1f} µs; {covered} cover the median")
+        targets[f"{name}: 90% of the times' intervals cover the median"] = covered >= 0.9 * len(own)
     return targets
 
 

@@ -133,10 +133,10 @@ def test_a_time_has_the_margin_of_a_clock_that_roams_and_a_ratio_of_two_does_not
         cell(*[0] * 20), implementation=CheckedImplementation.of(implementation), stopped="count"
     )
     steady.launches = [replace(each, timed={**each.timed, "repeatable": True}) for each in steady.launches]
-    roaming = replace(steady, calibration=Calibration("clock", clock_roams=True))
-    assert replace(roaming, calibration=Calibration("pmu", clock_roams=True)).interval.relative_margin < 0.01
+    roaming = replace(steady, calibration=Calibration("clock", clock_margin=0.2))
+    assert replace(roaming, calibration=Calibration("pmu", clock_margin=0.2)).interval.relative_margin < 0.01
     time = Figures("clock", 1).cost(roaming)
-    assert time.ci_high > 1.1 * time.value
+    assert time.ci_high > 1.2 * time.value
     assert ratios.of_results(time, time).relative_margin < 0.01
 
 

@@ -8,7 +8,7 @@ from pqlab.measurements import report
 from pqlab.runner.progress import Bar
 from pqlab.views.blocks import Gallery, Table, walk
 from pqlab.views.page import Page
-from report.made_up import first_run, micro, run
+from report.made_up import KEM, first_run, micro, run
 
 
 def answer(*records):
@@ -34,6 +34,17 @@ def test_each_thing_is_set_against_its_classical_twin_in_time_and_in_bytes():
         ["IKE handshake", "classical → hybrid", "1.40×", "1,174", "3,747"],
         ["Tunnel, per GB", "classical → with a PPK", "1.25×", "1.100 GB", "1.100 GB"],  # at 80 Mbit/s
     ]
+
+
+@pytest.mark.parametrize(("counter", "ratio"), [("calibrated", "0.200× ±1"), ("tsc", "0.25× ±2")])
+def test_times_of_different_moments_are_compared_in_core_cycles(counter, ratio):
+    records = []
+    for name, seconds, cycles in [("X25519", 40e-6, 150e3), ("ML-KEM-768", 10e-6, 30e3)]:
+        for operation in KEM:
+            records.append(micro(name, operation, seconds, metric="time", unit="s", margin=0.2))
+            records.append(micro(name, operation, cycles, counter=counter))
+    [row] = rows(*records)
+    assert row["Time ratio"].startswith(ratio)
 
 
 def test_a_ratio_that_may_be_one_says_so():

@@ -7,7 +7,8 @@ from pqlab.measurements import report
 from pqlab.measurements.tls import proofs, registry
 from pqlab.measurements.tls.setups import Setup
 from pqlab.runner.session import stored
-from tunnels.conftest import namespaces  # noqa: F401
+from pqlab.stats.intervals import unseen_margin
+from tunnels.conftest import IS_VIRTUAL, namespaces  # noqa: F401
 
 
 def measure(tmp_path, **options):
@@ -28,6 +29,14 @@ def test_a_large_chain_costs_a_round_trip_as_the_model_expects(guest_boots, tmp_
     report.print_run(stored(tmp_path / "results.db", 1))
     [overflow] = (line for line in capsys.readouterr().out.splitlines() if "overflows" in line)
     assert "ML-DSA-87" in overflow and "14,480 B" in overflow
+
+
+@pytest.mark.usefixtures("namespaces")
+@pytest.mark.parametrize("rate", [None, "10Mbit/s"])
+def test_a_time_has_the_clocks_margin_unless_the_link_sets_the_pace(tmp_path, rate):
+    measure(tmp_path, certificates="Ed25519", measure="latency", rate=rate, trials=2, count=10)
+    [time] = (result for result in stored(tmp_path / "results.db", 1).results if result.metric == "time")
+    assert unseen_margin(time) == (0.2 if IS_VIRTUAL and not rate else 0)
 
 
 @pytest.mark.usefixtures("namespaces")

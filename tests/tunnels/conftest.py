@@ -1,4 +1,5 @@
 import contextlib
+from pathlib import Path
 
 import pytest
 
@@ -7,6 +8,8 @@ from pqlab.ipsec.testbeds.namespaces import Namespaces
 from pqlab.ipsec.trial import alternation
 from pqlab.model.errors import UnavailableError
 from pqlab.model.records import RawOutput, Result
+
+IS_VIRTUAL = "hypervisor" in Path("/proc/cpuinfo").read_text().split()
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,6 @@
 """Judges claims against a run."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -12,7 +13,7 @@ from pqlab.model.errors import InputError
 from pqlab.model.key import SETTING
 from pqlab.model.records import Result, RunRecords
 from pqlab.stats import ratios
-from pqlab.stats.intervals import Interval
+from pqlab.stats.intervals import Interval, paired_margin, unseen_margin
 
 
 def check(claim: Claim, records: RunRecords, history: History) -> None:
@@ -173,7 +174,11 @@ def _finding(
     elif verdict == "inconclusive" and any(result.is_lower_bound for result in results):
         advice = verdicts.FASTER_GENERATOR
     elif verdict == "inconclusive":
-        needed, advice = verdicts.advice(claim, interval, count, "pairs" if method == "paired" else "samples")
+        if method == "paired":
+            noun, unseen = "pairs", max(map(paired_margin, results))
+        else:
+            noun, unseen = "samples", math.hypot(*map(unseen_margin, results))
+        needed, advice = verdicts.advice(claim, interval, count, noun, unseen)
     return Finding(
         verdict=verdict,
         text=" ".join(filter(None, [*said, advice, *wording.caveats(*results)])),

@@ -116,8 +116,13 @@ def margin_to_settle(claim: Claim, interval: Interval) -> float:
     return min(abs(interval.value - claim.low), abs(interval.value - claim.high)) / ratios.POWER_ONE_LIMIT
 
 
-def advice(claim: Claim, interval: Interval, count: int, noun: str) -> tuple[int | None, str]:
-    """Roughly how many samples in all would settle an inconclusive claim, and a sentence on it."""
+def advice(
+    claim: Claim, interval: Interval, count: int, noun: str, unseen: float = 0
+) -> tuple[int | None, str]:
+    """Roughly how many samples in all would settle an inconclusive claim, and a sentence on it.
+
+    `unseen` is the part of the interval that no number of samples narrows, as a share of its value.
+    """
     if interval.low is None or interval.high is None or count < 2:
         return None, "There is no interval: that takes at least 2 samples, and 5 or more are better."
     if math.isinf(interval.high):
@@ -126,6 +131,13 @@ def advice(claim: Claim, interval: Interval, count: int, noun: str) -> tuple[int
     if claim.against and interval.low > 0:  # A ratio's interval is even in logarithms.
         margin = math.log(interval.high / interval.low) / 2
         wanted /= 1 if _may_be_equal(claim, interval) else interval.value
+    fixed = unseen if claim.against else unseen * abs(interval.value)
+    if fixed and wanted <= fixed:
+        return None, (
+            f"More {noun} are unlikely to settle it, because ±{units.format_percent(unseen)} of the interval"
+            " allows for how the machine differs from one run to the next."
+        )
+    margin, wanted = (math.sqrt(max(each**2 - fixed**2, 0)) for each in (margin, wanted))
     needed = ratios.samples_needed(count, margin, wanted) if wanted > margin * 1e-4 else _HOPELESS
     shown = ""
     if claim.within is not None and (proven := max(interval.high - 1, 1 - interval.low)) < 0.5:

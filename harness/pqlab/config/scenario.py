@@ -180,6 +180,10 @@ class Link(Model):
     jitter: Delay = 0
     loss: Loss = 0
 
+    @property
+    def is_shaped(self) -> bool:
+        return bool(self.rate or self.delay or self.loss)
+
     @model_validator(mode="after")
     def _jitter_is_within_delay(self) -> Self:
         if self.jitter > self.delay:

@@ -39,7 +39,7 @@ class Calibration:
     counter: str
     latency: float | None = None  # of a multiply, in cycles
     alone: float | None = None  # what a no-op costs on a core that is alone, in multiplies
-    clock_roams: bool = False  # A hypervisor, a governor or turbo boost may give the next run another clock.
+    clock_margin: float = 0  # A hypervisor, a governor or turbo boost may give the next run another clock.
 
     @property
     def facts(self) -> Facts:

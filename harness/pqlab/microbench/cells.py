@@ -133,7 +133,7 @@ class TimingCell:
         if not of_time and self.calibration.counter in CORE_CYCLES:
             return self.own_margin
         clocks = [launch.timed["nanoseconds_per_cycle"] for launch in self.samples]
-        return math.hypot(self.own_margin, sharing.clock_margin(clocks, roams=self.calibration.clock_roams))
+        return math.hypot(self.own_margin, sharing.clock_margin(clocks, least=self.calibration.clock_margin))
 
     def keys_for(self, inputs: int) -> int:
         """A key for every input, unless making keys would take too large a share of the time."""

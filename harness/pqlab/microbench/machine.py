@@ -14,6 +14,7 @@ from pqlab.hosts import sysfs
 from pqlab.microbench.calibration import Calibration, calibrate, memory_of
 from pqlab.microbench.cells import CORE_CYCLES
 from pqlab.model.records import Facts, Notice, Provenance, Record
+from pqlab.stats import clock
 
 _PARANOID = "/proc/sys/kernel/perf_event_paranoid"
 
@@ -22,7 +23,7 @@ def introduce(platform: Platform, build: Build | None) -> Generator[Record, None
     """Yields what the platform is and what is amiss with it, and returns how to time on it."""
     facts = probe(platform, build)
     if build and platform.counter != COUNTED:
-        calibration = replace(calibrate(platform, build), clock_roams=_clock_roams(facts))
+        calibration = replace(calibrate(platform, build), clock_margin=clock_margin(facts))
         facts |= calibration.facts
     else:
         calibration = Calibration("pmu" if platform.counter == "auto" else platform.counter)
@@ -90,8 +91,10 @@ def _governor_moves(facts: Facts) -> bool:
     return has_range and facts.get("governor", "performance") != "performance"
 
 
-def _clock_roams(facts: Facts) -> bool:
-    return "hypervisor" in facts["features"].split() or bool(facts.get("boost")) or _governor_moves(facts)
+def clock_margin(facts: Facts) -> float:
+    if "hypervisor" in facts["features"].split():
+        return clock.VIRTUAL_MARGIN
+    return clock.SCALING_MARGIN if facts.get("boost") or _governor_moves(facts) else 0
 
 
 def troubles(facts: Facts) -> Iterator[tuple[str, str]]:

@@ -13,7 +13,6 @@ _LOST, _DOUBT = 0.3, 0.3
 # spells in it, and its interruptions. These are by whether it is retried; with more, it is disturbed.
 USUAL_EXPOSURE = {True: 0.05, False: 0.25}
 _LEAST_MARGIN = {True: 0.007, False: 0.02}
-_ROAMING_CLOCK = 0.1  # A virtual machine's clock moves over a range of about 20%.
 
 
 def corrected(ticks: NDArray[np.float64], shared: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -26,10 +25,10 @@ def margin(exposure: float, *, retried: bool) -> float:
     return math.hypot(_LEAST_MARGIN[retried], _DOUBT * exposure / (1 - _LOST * exposure))
 
 
-def clock_margin(nanoseconds_per_cycle: Sequence[float], *, roams: bool) -> float:
+def clock_margin(nanoseconds_per_cycle: Sequence[float], *, least: float) -> float:
     """A time also moves with the core's clock, and another run may stay where this one only went."""
     mean = float(np.mean(nanoseconds_per_cycle))
     if not mean:  # The core was not probed.
         return 0.0
     seen = float(np.max(np.abs(np.percentile(nanoseconds_per_cycle, [5, 95]) - mean))) / mean
-    return max(seen, _ROAMING_CLOCK) if roams else seen
+    return max(seen, least)

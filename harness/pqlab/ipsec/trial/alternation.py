@@ -21,7 +21,7 @@ from pqlab.ipsec.trial import preparing, turns
 from pqlab.ipsec.trial.chosen_daemons import DaemonPair
 from pqlab.ipsec.trial.measure import Measure
 from pqlab.ipsec.trial.options import TrialOptions
-from pqlab.ipsec.trial.prepared import OpenTestbed, PreparedScenario
+from pqlab.ipsec.trial.prepared import OpenTestbed, PreparedScenario, clock_margin
 from pqlab.ipsec.trial.tally import TrialTally
 from pqlab.ipsec.trial.turns import Turns
 from pqlab.model import metrics, units
@@ -61,8 +61,7 @@ class Alternation:
 
     def _can_stop(self, scenario: Scenario) -> bool:
         """A shaper, a rotation and a user's own daemon all keep to the clock."""
-        link = self.link_of(scenario)
-        if link.rate or link.delay or link.loss:
+        if self.link_of(scenario).is_shaped:
             return False
         seconds = self.options.seconds + self.options.omit
         layers = scenario.file.layers
@@ -133,7 +132,7 @@ def _open(
         except PqlabError as error:
             _end(its, error)
             continue
-        yield from (facts for keying in prepared.keyings for facts in keying.provenance)
+        yield from (each for keying in prepared.keyings for each in keying.provenance)
         yield from prepared.daemons.provenance()
         caveats = [text for text in (scenario.file.caveat, *(k.caveat for k in prepared.keyings)) if text]
         yield from (Notice(f"{scenario.name}: {caveat}") for caveat in dict.fromkeys(caveats))
@@ -142,7 +141,7 @@ def _open(
             blank = prepared.daemons.naming(entry.tally.blank)
             details |= prepared.details
             entry.tally.blank = replace(blank, data_plane=data_plane, details={**blank.details, **details})
-            entry.prepared = prepared
+            entry.prepared, entry.tally.clock_margin = prepared, clock_margin(facts)
             if takes_turns and entry.measure.can_take_turns:
                 entry.turns_in = f"{testbed.name} {entry.measure.title}"
 

@@ -23,6 +23,7 @@ from pqlab.ipsec.trial.turns import Turns
 from pqlab.ipsec.wire import WireModel, Wrap
 from pqlab.model.errors import InputError, UnavailableError
 from pqlab.model.records import Facts
+from pqlab.stats import clock
 
 _SMALLEST_MTU = {"ipv4": 256, "ipv6": 1280}  # IPv6's is its standard's; IKE needs some room in IPv4
 _OUTERMOST_NETWORK = 200  # past the most layers; 198.19.0.0/24 is likely to be a lab's own
@@ -31,9 +32,10 @@ uname -r; uname -m; nproc
 cat /proc/sys/net/ipv4/tcp_congestion_control 2>/dev/null || echo
 sed -n 's/^model name.*: //p' /proc/cpuinfo | head -n 1 | grep . || echo
 cat /sys/devices/system/cpu/cpu0/cpufreq/scaling_governor 2>/dev/null || echo
+grep -qw hypervisor /proc/cpuinfo && echo yes || echo
 ethtool --driver "$1" 2>/dev/null | sed -n 's/^driver: //p'
 """
-_DESCRIBED = ("kernel", "machine", "cores", "congestion", "cpu", "governor", "driver")
+_DESCRIBED = ("kernel", "machine", "cores", "congestion", "cpu", "governor", "virtual", "driver")
 
 
 @dataclass(frozen=True)
@@ -149,6 +151,11 @@ class PreparedScenario:
         if choices := [keying.choice for keying in self.keyings if keying.choice]:
             named = {"negotiated": " around ".join(choices)}
             outcome.readings = [replace(each, params={**each.params, **named}) for each in outcome.readings]
+
+
+def clock_margin(testbed: Facts) -> float:
+    """For the figures that follow its machines' clock speed. `testbed` is from `OpenTestbed.facts`."""
+    return clock.VIRTUAL_MARGIN if any("virtual" in host for host in testbed["hosts"].values()) else 0
 
 
 def _points(

@@ -12,6 +12,7 @@ from pqlab.model import metrics, units
 from pqlab.model.groups import grouped
 from pqlab.model.records import Check, Facts, Notice, Point, Result, Sample
 from pqlab.model.verdicts import Status
+from pqlab.stats import clock
 from pqlab.stats.intervals import with_samples
 
 _SHORT, _STOLEN, _OTHER_WORK = 0.98, 0.02, 0.05
@@ -30,6 +31,7 @@ class TrialTally:
     reason: str | None = None
     trials: list[tuple[str, Outcome]] = field(default_factory=list)  # those that count, by pair_id
     checks: list[Check] = field(default_factory=list)
+    clock_margin: float = 0
 
     def add(self, pair_id: str, outcome: Outcome) -> None:
         self.checks += outcome.checks
@@ -55,7 +57,7 @@ class TrialTally:
             details=self._details(),
             evidence=min(levels, key=EVIDENCE.index, default="none"),
         )
-        results = [_result(common, readings) for readings in groups.values()] or [common]
+        results = [_result(common, readings, self.clock_margin) for readings in groups.values()] or [common]
         if self._other_work(results[0]):
             results = [replace(r, details={**r.details, "disturbed": True}) for r in results]
         for result in results:
@@ -127,7 +129,7 @@ def _wanted_more(main: Result) -> bool:
     return main.value < _SHORT * main.expected if main.expected else main.bound == "cpu"
 
 
-def _result(common: Result, readings: Sequence[tuple[str, Reading]]) -> Result:
+def _result(common: Result, readings: Sequence[tuple[str, Reading]], clock_margin: float) -> Result:
     last = readings[-1][1]
     doubts = {key: value for _, each in readings for key, value in each.details.items() if key in _DOUBTS}
     result = replace(
@@ -144,6 +146,8 @@ def _result(common: Result, readings: Sequence[tuple[str, Reading]]) -> Result:
         details={**common.details, **last.details, **doubts},
     )
     result = with_samples(result, [Sample(reading.value, pair_id) for pair_id, reading in readings])
+    if result.bound == "cpu" or (last.follows_clock and not result.bound):
+        result = clock.with_margin(result, clock_margin)
     if result.ci_low is None or result.ci_high is None:
         return result
     # A quantity that was 0 in some trial has no log scale. None can be negative, nor a share more than all.

@@ -87,4 +87,7 @@ class Costs:
         per_byte = None if seconds is None else seconds / self.payload
         for metric, value in (("cpu", cores), ("cpu_per_byte", per_byte), ("memory", memory)):
             if value is not None:
-                self.context.outcome.readings.append(Reading(self.operation, metric, value, params))
+                reading = Reading(
+                    self.operation, metric, value, params, follows_clock=metric == "cpu_per_byte"
+                )
+                self.context.outcome.readings.append(reading)

@@ -53,7 +53,7 @@ def add_time_for_each(outcome: Outcome, operation: str, spent: DaemonUsage, done
     """`spent` is what the responder spent on this many set-ups, which have been proven."""
     outcome.checks.append(judged("set-ups", [], "both ends hold each tunnel that was counted"))
     if spent.is_precise:
-        outcome.readings.append(Reading(operation, "responder_time", spent.busy / done))
+        outcome.readings.append(Reading(operation, "responder_time", spent.busy / done, follows_clock=True))
     else:
         why = "the responder's kernel counts CPU time only in steps of 10 ms, and there were too few of them"
         outcome.checks.append(not_made("responder-time", why))

@@ -74,7 +74,7 @@ def placed(context: TrialContext, count: int) -> Iterator[Placement]:
         _pin(context, initiator, rest)
     is_here = machines[responder] == usage.this_machine()
     link = context.layout.link
-    can_stop = is_here and not responder.shared and not (link.rate or link.delay or link.loss)
+    can_stop = is_here and not responder.shared and not link.is_shaped
     physical = {min(threads.get(core, [core])) for core in rest}
     is_short = is_shared and 0 < len(physical) < _FEWEST_TIMES_THE_CORES * count
     with contextlib.ExitStack() as undo:

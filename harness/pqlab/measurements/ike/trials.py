@@ -31,7 +31,7 @@ class Handshake(Measure):
         return True
 
     def trial(self, stack: TunnelStack) -> None:
-        outcome = stack.outcome
+        outcome, unshaped = stack.outcome, not stack.context.layout.link.is_shaped
         with stack.capturing("handshake") as captured:
             took = stack.up()
             # A capture is in order, so one that has this ping has all that came before it.
@@ -40,7 +40,7 @@ class Handshake(Measure):
         packets = [packet for packet in captured if not packet.shows_payload]
         with stack.watched():
             pass
-        outcome.readings.append(Reading("handshake", "time", took))
+        outcome.readings.append(Reading("handshake", "time", took, follows_clock=unshaped))
         if len({ping.source for ping in pings}) < 2:
             outcome.checks.append(not_made("handshake-captured", "the capture may lack its last packets"))
         elif packets:
@@ -54,7 +54,8 @@ class Handshake(Measure):
         if rate := innermost.set_up_rate(min(self.options.seconds, _MOST_SECONDS)):
             outcome.checks.append(judged("set-ups", [], "both ends hold each tunnel that was counted"))
             details = {"layer": innermost.span.number}
-            outcome.readings.append(Reading("handshake", "set_up_rate", rate, details=details))
+            reading = Reading("handshake", "set_up_rate", rate, details=details, follows_clock=unshaped)
+            outcome.readings.append(reading)
 
 
 def _responder_time(stack: TunnelStack) -> None:
@@ -101,7 +102,8 @@ class Rekey(Measure):
         if not times:
             raise UnavailableError("pqlab cannot force a rekey of a tunnel that it does not configure.")
         outcome.checks.append(judged("rekey", [], "both ends have new SAs, as asked, and they carry traffic"))
-        outcome.readings.append(Reading("rekey", "time", sum(times)))
+        unshaped = not context.layout.link.is_shaped
+        outcome.readings.append(Reading("rekey", "time", sum(times), follows_clock=unshaped))
         if echoes:
             loss = sum(echo.round_trip is None for echo in echoes) / len(echoes)
             outcome.readings.append(Reading("rekey", "loss", loss, details={"pings": len(echoes)}))

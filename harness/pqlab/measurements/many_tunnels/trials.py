@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 
 from pqlab.ipsec.daemons.base import HANDSHAKE_SECONDS
 from pqlab.ipsec.daemons.bulk import Burst
@@ -96,7 +97,8 @@ class ManyTunnels(Measure):
             raise PqlabError(f"only {how_far}: {bulk.complaints()}")
         details = {"pqlab_share": burst.own_seconds / burst.seconds}
         bound: Bound | None = "cpu" if machines.is_busy else None
-        outcome.readings.append(Reading("bring-up", "time", burst.seconds, bound=bound, details=details))
+        took = Reading("bring-up", "time", burst.seconds, bound=bound, details=details)
+        outcome.readings.append(replace(took, follows_clock=not stack.context.layout.link.is_shaped))
         batches.add_responder_time(outcome, "bring-up", [batch])
         memory = max(batch.responder.memory, 0) / burst.done
         outcome.readings.append(Reading("bring-up", "memory_per_tunnel", memory))
@@ -152,7 +154,9 @@ class ManyTunnels(Measure):
         again = bulk.setbacks().retransmissions - earlier.retransmissions
         details = {"offered": rate, "sent": count.sent, "lost": lost}
         stack.outcome.readings += [
-            Reading("rekey-all", "time", burst.seconds),
+            Reading(
+                "rekey-all", "time", burst.seconds, follows_clock=not stack.context.layout.link.is_shaped
+            ),
             Reading("rekey-all", "loss", lost / count.sent, details=details),
             Reading("rekey-all", "retransmissions", again / len(old), details={"count": again}),
         ]

@@ -4,7 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from pqlab.config import algorithms
 from pqlab.measurements.timing.uses import USES, total_of
+from pqlab.microbench.cells import CORE_CYCLES
 from pqlab.model.groups import grouped
+from pqlab.stats import ratios
 from pqlab.views.entries import Entry, having, in_brackets
 from pqlab.views.page import Page
 from pqlab.views.ratios import Ratio
@@ -18,6 +20,10 @@ _MEANINGS = {
     "signature": "One side proves who it is. {after} takes the place of {before}. The time is to sign and to"
     " verify, and the bytes are a public key and a signature",
 }
+_NOT_IN_TURNS = (
+    " The two were timed at different moments, so their ratio is that of their CPU cycles, which do not"
+    " change with the CPU's clock speed."
+)
 
 
 def switches(page: Page) -> Iterator[Switch]:
@@ -31,7 +37,7 @@ def switches(page: Page) -> Iterator[Switch]:
 
 def _best(page: Page, kind: str, entries: Sequence[Entry]) -> Switch | None:
     by_build = grouped(entries, lambda entry: (entry.result.subject, entry.series)).values()
-    timed = [(time, own) for own in by_build if (time := _time(kind, own))]
+    timed = [(time, own) for own in by_build if (time := _cost(kind, own, "time"))]
     pairs = [
         (before, after)
         for before in timed
@@ -47,7 +53,18 @@ def _best(page: Page, kind: str, entries: Sequence[Entry]) -> Switch | None:
     meaning = f"{_MEANINGS[kind].format(**names)}. {where}"
     sent, sent_before = _sent(kind, own), _sent(kind, its_own)
     size = Ratio(sent, sent_before) if sent and sent_before else None
-    return Switch(_TOPICS[kind], time=Ratio(after, before), size=size, meaning=meaning, **names)
+    cycles = None if ratios.pairs(after.result, before.result) else _in_core_cycles(kind, own, its_own)
+    meaning += _NOT_IN_TURNS if cycles else ""
+    return Switch(
+        _TOPICS[kind], time=Ratio(after, before), cycles=cycles, size=size, meaning=meaning, **names
+    )
+
+
+def _in_core_cycles(kind: str, after: Sequence[Entry], before: Sequence[Entry]) -> Ratio | None:
+    top, bottom = (_cost(kind, side, "cycles") for side in (after, before))
+    if top and bottom and top.result.counter == bottom.result.counter and top.result.counter in CORE_CYCLES:
+        return Ratio(top, bottom)
+    return None
 
 
 def _machine(page: Page, entry: Entry) -> str:
@@ -62,10 +79,10 @@ def _preference(before: Entry, after: Entry) -> tuple[bool, bool, float, float]:
     return after.result.subject not in _USUAL, is_apart, after.value, before.value
 
 
-def _time(kind: str, entries: Sequence[Entry]) -> Entry | None:
+def _cost(kind: str, entries: Sequence[Entry], metric: str) -> Entry | None:
     if algorithms.kind(entries[0].result.subject) != kind:
         return None
-    return _total([having(entries, metric="time", operation=name) for name in USES[kind].operations])
+    return _total([having(entries, metric=metric, operation=name) for name in USES[kind].operations])
 
 
 def _sent(kind: str, entries: Sequence[Entry]) -> Entry | None:

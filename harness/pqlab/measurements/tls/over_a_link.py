@@ -14,7 +14,7 @@ from pqlab.config.profile import Profile
 from pqlab.config.scenario import Link
 from pqlab.ipsec.network import changes_until, link
 from pqlab.ipsec.testbeds.base import Node, Topology
-from pqlab.ipsec.trial.prepared import OpenTestbed
+from pqlab.ipsec.trial.prepared import OpenTestbed, clock_margin
 from pqlab.measurements.tls import capacity, ends, latency, proofs
 from pqlab.measurements.tls.capacity import CapacityTrials
 from pqlab.measurements.tls.cases import Figure, HandshakeCase
@@ -22,8 +22,9 @@ from pqlab.measurements.tls.ends import LinkEnd
 from pqlab.measurements.tls.latency import LatencyTrials
 from pqlab.microbench.tasks import derive_seed
 from pqlab.model.errors import PqlabError, UnavailableError
-from pqlab.model.records import Provenance, Record
+from pqlab.model.records import Provenance, Record, Result
 from pqlab.model.words import counted
+from pqlab.stats import clock
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +60,8 @@ def measure(
     topology: Topology, asked: Sequence[HandshakeCase], peers: proofs.Peers, effort: LinkEffort, seed: int
 ) -> Iterator[Record]:
     opened, place = OpenTestbed.on(topology), asked[0].place
-    yield Provenance("testbed", str(place.testbed), {"origin": place.origin, **opened.facts()})
+    facts = opened.facts()
+    yield Provenance("testbed", str(place.testbed), {"origin": place.origin, **facts})
     with contextlib.ExitStack() as undo:
         link.shape(topology, effort.link, effort.link.mtu or opened.mtu, 1, changes_until(undo))
         entries = yield from _entries(topology, asked, peers, effort)
@@ -72,7 +74,15 @@ def measure(
             if entry.error:
                 yield from entry.trials.case.lacking(entry.figures, entry.error)
             else:
-                yield from entry.trials.records(seed)
+                for record in entry.trials.records(seed):
+                    if isinstance(record, Result) and _follows_clock(record, effort.link):
+                        yield clock.with_margin(record, clock_margin(facts))
+                    else:
+                        yield record
+
+
+def _follows_clock(result: Result, link: Link) -> bool:
+    return result.metric == "cpu_time" or result.bound == "cpu" or (result.unit == "s" and not link.is_shaped)
 
 
 def _trial(entry: _Entry, round_name: str) -> None:

@@ -38,6 +38,11 @@ class Switch:
     time: Ratio
     size: Ratio | None
     meaning: str  # for a newcomer: what the topic and its terms are, and what was measured
+    cycles: Ratio | None = None  # in place of the ratio of two times that may be of different clock speeds
+
+    @property
+    def cost(self) -> Ratio:
+        return self.cycles or self.time
 
     @property
     def name(self) -> str:
@@ -66,7 +71,7 @@ def _row(switch: Switch) -> TableRow:
     time, size = switch.time, switch.size
     row: dict[str, Content] = {"What": switch.topic, "Before → after": f"{switch.before} → {switch.after}"}
     row |= {"Time before": Text.quoting(time.bottom), "Time after": Text.quoting(time.top)}
-    row["Time ratio"] = _multiple(time)
+    row["Time ratio"] = _multiple(switch.cost)
     if size:
         is_marked = set(marks_of(size.sides)) <= set(marks_of(time.sides))  # Once in a row is enough.
         for heading, entry in (("Bytes before", size.bottom), ("Bytes after", size.top)):
@@ -100,7 +105,7 @@ def _bytes(size: Entry) -> str:
 def _figure(switches: Sequence[Switch]) -> Iterator[Figure]:
     multiples = []
     for switch in switches:
-        for series, ratio in (("time", switch.time), ("bytes", switch.size)):
+        for series, ratio in (("time", switch.cost), ("bytes", switch.size)):
             if ratio and math.isfinite(ratio.interval.high or 0):
                 parts = [source for side in ratio.sides for source in side.sources]
                 fields = {"metric": "relative_cost", "unit": "ratio", "counter": None, "expected": 1.0}
