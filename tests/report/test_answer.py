@@ -36,7 +36,7 @@ def test_each_thing_is_set_against_its_classical_twin_in_time_and_in_bytes():
     ]
 
 
-@pytest.mark.parametrize(("counter", "ratio"), [("calibrated", "0.200× ±1"), ("tsc", "0.25× ±2")])
+@pytest.mark.parametrize(("counter", "ratio"), [("calibrated", "0.200× ±1"), ("tsc", "0.250× (0.188×")])
 def test_times_of_different_moments_are_compared_in_core_cycles(counter, ratio):
     records = []
     for name, seconds, cycles in [("X25519", 40e-6, 150e3), ("ML-KEM-768", 10e-6, 30e3)]:
