@@ -36,7 +36,7 @@ def test_a_large_chain_costs_a_round_trip_as_the_model_expects(guest_boots, tmp_
 def test_a_time_has_the_clocks_margin_unless_the_link_sets_the_pace(tmp_path, rate):
     measure(tmp_path, certificates="Ed25519", measure="latency", rate=rate, trials=2, count=10)
     [time] = (result for result in stored(tmp_path / "results.db", 1).results if result.metric == "time")
-    assert unseen_margin(time) == (0.2 if IS_VIRTUAL and not rate else 0)
+    assert unseen_margin(time) == (0.3 if IS_VIRTUAL and not rate else 0)
 
 
 @pytest.mark.usefixtures("namespaces")

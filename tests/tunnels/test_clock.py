@@ -15,7 +15,7 @@ from report.made_up import tunnel
 from tunnels.conftest import IS_VIRTUAL
 
 
-def result_of(value, margin=clock.VIRTUAL_MARGIN, **reading):
+def result_of(value, margin=clock.UNPROBED_VIRTUAL_MARGIN, **reading):
     tally = TrialTally(tunnel(), clock_margin=margin)
     for number, noise in enumerate([0.999, 1, 1.001]):
         tally.add(str(number), Outcome(readings=[Reading("tcp", "goodput", value * noise, **reading)]))
@@ -23,19 +23,19 @@ def result_of(value, margin=clock.VIRTUAL_MARGIN, **reading):
     return result
 
 
-@pytest.mark.parametrize("gigahertz", [3.2, 4.3])
-def test_a_run_at_either_end_of_the_clocks_range_covers_the_middle(gigahertz):
-    assert Interval.of(result_of(gigahertz, bound="cpu")).may_be(3.7)
-    assert not Interval.of(result_of(gigahertz, margin=0, bound="cpu")).may_be(3.7)
+@pytest.mark.parametrize("microseconds", [732, 1200])  # the ends of one machine's runs of an IKE handshake
+def test_a_fast_run_and_a_slow_one_each_cover_the_usual_figure(microseconds):
+    assert Interval.of(result_of(microseconds, bound="cpu")).may_be(950)
+    assert not Interval.of(result_of(microseconds, margin=0, bound="cpu")).may_be(950)
 
 
 @pytest.mark.parametrize(
     ("bound", "follows_clock", "has_margin"),
-    [("cpu", False, True), (None, True, True), (None, False, False), ("link", True, False)],
+    [("cpu", False, True), (None, True, True), ("generator", False, False), ("link", True, False)],
 )
 def test_only_what_the_cpu_paces_has_the_margin(bound, follows_clock, has_margin):
     interval = Interval.of(result_of(1e8, bound=bound, follows_clock=follows_clock))
-    assert (interval.relative_margin > 0.19) == has_margin
+    assert (interval.relative_margin > 0.29) == has_margin
 
 
 def test_the_margin_cancels_within_rounds_and_not_between_runs():
@@ -48,7 +48,7 @@ def test_more_trials_are_not_advised_where_the_margin_is_in_the_way():
     result = result_of(100e6, bound="cpu")
     claim = claims.make(name="fast", of={"metric": "goodput"}, at_least="90Mbit/s")
     needed, advice = verdicts.advice(claim, Interval.of(result), 3, "samples", unseen_margin(result))
-    assert needed is None and "±20% of the interval" in advice
+    assert needed is None and "±30% of the interval" in advice
 
 
 @pytest.mark.parametrize(

@@ -30,7 +30,7 @@ class Reading:
     expected: float | None = None
     bound: Bound | None = None
     details: Facts = field(default_factory=dict)
-    follows_clock: bool = False  # A faster CPU would change it in proportion, unless `bound` says otherwise.
+    follows_clock: bool = False  # A faster CPU would change it in proportion, unless the link is its bound.
 
 
 @dataclass

@@ -9,6 +9,9 @@ from pqlab.stats.intervals import Interval, widened, with_interval, with_samples
 # As shares of a figure. A virtual machine's clock follows the load of its host's other guests: within
 # three hours, a Zen 5's went from 3.2 to 4.3 GHz.
 VIRTUAL_MARGIN = 0.2
+# Nothing probes a daemon's core, which those guests may also share. On that machine, a handshake's CPU time
+# lay up to 40% from the median of its runs.
+UNPROBED_VIRTUAL_MARGIN = 0.3
 SCALING_MARGIN = 0.1  # for a governor or turbo boost on a machine of one's own
 
 

@@ -155,7 +155,8 @@ class PreparedScenario:
 
 def clock_margin(testbed: Facts) -> float:
     """For the figures that follow its machines' clock speed. `testbed` is from `OpenTestbed.facts`."""
-    return clock.VIRTUAL_MARGIN if any("virtual" in host for host in testbed["hosts"].values()) else 0
+    is_virtual = any("virtual" in host for host in testbed["hosts"].values())
+    return clock.UNPROBED_VIRTUAL_MARGIN if is_virtual else 0
 
 
 def _points(

@@ -146,7 +146,7 @@ def _result(common: Result, readings: Sequence[tuple[str, Reading]], clock_margi
         details={**common.details, **last.details, **doubts},
     )
     result = with_samples(result, [Sample(reading.value, pair_id) for pair_id, reading in readings])
-    if result.bound == "cpu" or (last.follows_clock and not result.bound):
+    if result.bound == "cpu" or (last.follows_clock and result.bound != "link"):
         result = clock.with_margin(result, clock_margin)
     if result.ci_low is None or result.ci_high is None:
         return result

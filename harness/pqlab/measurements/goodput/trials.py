@@ -151,7 +151,8 @@ class _Loaded(Measure):
         }
         details = {name: value for name, value in details.items() if value is not None}
         goodput = Reading(self.operation, "goodput", flow.goodput, params, flow.series, expected, bound)
-        found = [replace(goodput, details=details, follows_clock=not context.layout.link.is_shaped)]
+        is_paced = bound == "generator" or context.layout.link.is_shaped
+        found = [replace(goodput, details=details, follows_clock=not is_paced)]
         for metric, value in (("loss", flow.loss), ("jitter", flow.jitter)):
             if value is not None and not short_rate:  # They would be those of a lower load.
                 found.append(Reading(self.operation, metric, value, params))

@@ -71,7 +71,8 @@ class Capacity(Measure):
         }
         every = [load.batch for load in loads]
         rate = sum(batch.steady.done for batch in every) / whole.seconds
-        outcome.readings.append(Reading("capacity", "capacity", rate, bound=bound, details=details))
+        capacity = Reading("capacity", "capacity", rate, bound=bound, details=details, follows_clock=True)
+        outcome.readings.append(capacity)
         batches.add_responder_time(outcome, "capacity", every)
         outcome.readings += batches.setbacks("capacity", every)
         outcome.other_work = whole.other_work

@@ -82,7 +82,9 @@ def measure(
 
 
 def _follows_clock(result: Result, link: Link) -> bool:
-    return result.metric == "cpu_time" or result.bound == "cpu" or (result.unit == "s" and not link.is_shaped)
+    if result.metric == "handshake_capacity":
+        return result.bound != "link"
+    return result.metric == "cpu_time" or (result.unit == "s" and not link.is_shaped)
 
 
 def _trial(entry: _Entry, round_name: str) -> None:
