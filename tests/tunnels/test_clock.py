@@ -5,12 +5,14 @@ from dataclasses import replace
 import pytest
 
 from pqlab.analysis import verdicts
+from pqlab.analysis.change import from_figures
 from pqlab.config import claims
 from pqlab.ipsec.outcome import Outcome, Reading
 from pqlab.ipsec.trial.tally import TrialTally
 from pqlab.microbench import machine
 from pqlab.stats import clock, ratios
 from pqlab.stats.intervals import Interval, unseen_margin
+from pqlab.stats.steps import Spread
 from report.made_up import tunnel
 from tunnels.conftest import IS_VIRTUAL
 
@@ -42,6 +44,14 @@ def test_the_margin_cancels_within_rounds_and_not_between_runs():
     before, after = result_of(1e8, bound="cpu"), result_of(0.99e8, bound="cpu")
     assert ratios.of_results(after, before).relative_margin < 0.001
     assert ratios.of_results(replace(after, run_id=2), before).relative_margin > 0.15
+
+
+def test_a_gate_goes_by_the_history_and_not_by_the_margin():
+    def change(margin):
+        old, new = (result_of(value, margin, bound="cpu") for value in (1e8, 0.9e8))
+        return from_figures(old, new, Spread(0.01, 20), 0.95).interval.ends
+
+    assert change(0.3) == pytest.approx(change(0)) and change(0.3)[1] < 0.95
 
 
 def test_more_trials_are_not_advised_where_the_margin_is_in_the_way():

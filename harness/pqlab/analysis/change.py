@@ -10,7 +10,7 @@ from pqlab.analysis.history import is_of_two_builds
 from pqlab.analysis.verdicts import Method
 from pqlab.model import metrics, units
 from pqlab.model.records import Result
-from pqlab.stats import ratios, steps
+from pqlab.stats import clock, ratios, steps
 from pqlab.stats.intervals import Interval
 from pqlab.stats.steps import Spread
 
@@ -126,8 +126,11 @@ def spread_of(past: Sequence[Sequence[Result]], like: Result) -> Spread | None:
 
 
 def relative_error(result: Result) -> float:
-    """Its standard error as a share of its value, or 0 if it has no interval."""
-    error = ratios.standard_error(result)
+    """Its standard error as a share of its value, or 0 if it has no interval.
+
+    A testbed's margin is left out. It is a guess at how runs differ, which a history shows for itself.
+    """
+    error = ratios.standard_error(clock.without_margin(result) if result.testbed else result)
     return error / abs(result.value) if error and result.value else 0
 
 

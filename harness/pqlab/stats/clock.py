@@ -1,10 +1,11 @@
 """The next run may find the core at another clock speed, and no sample of this run can show that."""
 
+import math
 from dataclasses import replace
 
 from pqlab.model import metrics
 from pqlab.model.records import Result
-from pqlab.stats.intervals import Interval, widened, with_interval, with_samples
+from pqlab.stats.intervals import Interval, around, unseen_margin, widened, with_interval, with_samples
 
 # As shares of a figure. A virtual machine's clock follows the load of its host's other guests: within
 # three hours, a Zen 5's went from 3.2 to 4.3 GHz.
@@ -23,3 +24,12 @@ def with_margin(result: Result, margin: float) -> Result:
     if metrics.of(result).interval == "bootstrap":
         return with_interval(marked, widened(Interval.of(result), margin))
     return with_samples(marked, result.samples)
+
+
+def without_margin(result: Result) -> Result:
+    """With the interval that its samples alone would give."""
+    interval, margin = Interval.of(result), unseen_margin(result)
+    if not margin or not interval.high or not interval.low:
+        return result
+    whole = math.log(interval.high / interval.low) / 2
+    return with_interval(result, around(interval.value, math.sqrt(max(whole**2 - margin**2, 0))))

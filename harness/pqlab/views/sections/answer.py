@@ -20,8 +20,8 @@ from pqlab.views.tables import Content, Table, TableRow, Text
 NAME = "answer"
 Topic = Literal["Key exchange", "Signature", "TLS handshake", "IKE handshake", "Tunnel, per GB"]
 _HOW_TO_READ = (
-    "2× means twice as much as before, and 1× means no change. Each ± is a 95% interval. A ratio is often"
-    " more precise than the times beside it, because before and after were measured in turns."
+    "2× means twice as much as before, and 1× means no change. Each ± or range is a 95% interval. A ratio is"
+    " often more precise than the times beside it, because before and after were measured in turns."
 )
 _TO_THE_BYTE = 0.005  # A size that varies by less than this share is given without its interval.
 _GIGABYTE = 1e9
