@@ -84,7 +84,7 @@ class Replication:
     def _by_ratio(self, pair: Repeated, reference: Repeated) -> Finding:
         theirs, ours = (ratios.of_results(top, bottom) for top, bottom in zip(pair, reference, strict=True))
         change = Interval(ours.value / theirs.value)
-        if (margin := math.hypot(_log_margin(theirs), _log_margin(ours))) < _WIDEST_LOG_MARGIN:
+        if (margin := math.hypot(theirs.log_margin, ours.log_margin)) < _WIDEST_LOG_MARGIN:
             change = Interval(change.value, change.value / math.exp(margin), change.value * math.exp(margin))
         claim = claims.make(
             name="again", of={"status": "ok"}, against="baseline", within=f"{self.tolerance}ratio"
@@ -169,9 +169,3 @@ def _setting(records: RunRecords, result: Result) -> dict[str, object]:
 
 def _equal(one: float, other: float) -> bool:
     return math.isclose(one, other, rel_tol=1e-12)
-
-
-def _log_margin(ratio: Interval) -> float:
-    if ratio.low is None or ratio.high is None or ratio.low <= 0:
-        return math.inf
-    return math.log(ratio.high / ratio.low) / 2

@@ -129,7 +129,7 @@ def advice(
         return None, f"The reference is too noisy to divide by. Measure several times as many {noun}."
     margin, wanted = (interval.high - interval.low) / 2, margin_to_settle(claim, interval)
     if claim.against and interval.low > 0:  # A ratio's interval is even in logarithms.
-        margin = math.log(interval.high / interval.low) / 2
+        margin = interval.log_margin
         wanted /= 1 if _may_be_equal(claim, interval) else interval.value
     fixed = unseen if claim.against else unseen * abs(interval.value)
     if fixed and wanted <= fixed:

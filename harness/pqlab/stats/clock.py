@@ -29,7 +29,7 @@ def with_margin(result: Result, margin: float) -> Result:
 def without_margin(result: Result) -> Result:
     """With the interval that its samples alone would give."""
     interval, margin = Interval.of(result), unseen_margin(result)
-    if not margin or not interval.high or not interval.low:
+    if not margin or math.isinf(interval.log_margin):
         return result
-    whole = math.log(interval.high / interval.low) / 2
-    return with_interval(result, around(interval.value, math.sqrt(max(whole**2 - margin**2, 0))))
+    own = math.sqrt(max(interval.log_margin**2 - margin**2, 0))
+    return with_interval(result, around(interval.value, own))

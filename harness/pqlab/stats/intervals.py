@@ -50,6 +50,13 @@ class Interval:
             return math.inf
         return (self.high - self.low) / 2 / abs(self.value) if self.value else 0.0
 
+    @property
+    def log_margin(self) -> float:
+        """Half the width in logarithms, as `around` takes it. Infinite unless both ends are positive."""
+        if self.low is None or self.high is None or self.low <= 0:
+            return math.inf
+        return math.log(self.high / self.low) / 2
+
 
 def t_quantile(degrees_of_freedom: float, confidence: float) -> float:
     """The two-sided critical value."""

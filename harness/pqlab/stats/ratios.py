@@ -71,7 +71,7 @@ def standard_error(result: Result) -> float | None:
     if result.value is None or result.ci_low is None or result.ci_high is None:
         return None
     if _is_positive(result):
-        margin = result.value * math.log(result.ci_high / result.ci_low) / 2
+        margin = result.value * Interval.of(result).log_margin
     else:
         margin = (result.ci_high - result.ci_low) / 2
     return margin / t_quantile(_freedom(result), 0.95)
