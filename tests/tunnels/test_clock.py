@@ -59,6 +59,9 @@ def test_more_trials_are_not_advised_where_the_margin_is_in_the_way():
     claim = claims.make(name="fast", of={"metric": "goodput"}, at_least="90Mbit/s")
     needed, advice = verdicts.advice(claim, Interval.of(result), 3, "samples", unseen_margin(result))
     assert needed is None and "±30% of the interval" in advice
+    claim = claims.make(name="alike", of={"metric": "goodput"}, against={"subject": "plain"}, within="2%")
+    needed, advice = verdicts.advice(claim, Interval(1, 0.96, 1.04), 3, "samples", 0.03)
+    assert needed is None and advice.endswith("These samples do show that the two are within 4.0%.")
 
 
 @pytest.mark.parametrize(

@@ -131,17 +131,17 @@ def advice(
     if claim.against and interval.low > 0:  # A ratio's interval is even in logarithms.
         margin = interval.log_margin
         wanted /= 1 if _may_be_equal(claim, interval) else interval.value
+    shown = ""
+    if claim.within is not None and (proven := max(interval.high - 1, 1 - interval.low)) < 0.5:
+        shown = f" These samples do show that the two are within {units.format_percent(proven)}."
     fixed = unseen if claim.against else unseen * abs(interval.value)
     if fixed and wanted <= fixed:
         return None, (
             f"More {noun} are unlikely to settle it, because ±{units.format_percent(unseen)} of the interval"
-            " allows for how the machine differs from one run to the next."
+            f" allows for how the machine differs from one run to the next.{shown}"
         )
     margin, wanted = (math.sqrt(max(each**2 - fixed**2, 0)) for each in (margin, wanted))
     needed = ratios.samples_needed(count, margin, wanted) if wanted > margin * 1e-4 else _HOPELESS
-    shown = ""
-    if claim.within is not None and (proven := max(interval.high - 1, 1 - interval.low)) < 0.5:
-        shown = f" These samples do show that the two are within {units.format_percent(proven)}."
     if needed >= _HOPELESS:
         return (
             None,
