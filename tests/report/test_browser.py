@@ -5,12 +5,13 @@ import re
 
 from pqlab import measurements
 from pqlab.files import paths
+from pqlab.microbench import figures
 from pqlab.model.records import Check, Notice, Provenance
 from pqlab.runner import studies
 from pqlab.runner.session import open_session
 from report import looking
 from report.looking import DESK, PHONE, drawn, printed, unfold
-from report.made_up import first_run, micro, night, rack, run, sized, tunnel
+from report.made_up import KEM, SIGNATURE, first_run, micro, night, rack, run, sized, tunnel
 
 BROKEN = micro("Kyber768", status="invalid", reason="The KAT digest differs.", checks=())
 
@@ -34,6 +35,21 @@ def test_wide_intervals_do_not_push_a_ranking_off_a_desks_screen(visit):
     ranking = visit(run(*costs), size=DESK).locator("#micro .scroll").first
     assert "Rank" in ranking.inner_text() and " to " in ranking.inner_text()
     assert ranking.evaluate("own => own.scrollWidth <= own.clientWidth")
+
+
+def test_the_long_labels_of_wide_intervals_leave_room_for_an_axis(visit):
+    time = {"metric": "time", "unit": "s", "counter": "clock", "margin": 0.4}
+    records = []
+    for subject, kind, operations, seconds in [
+        ("ML-KEM-768", "kem", KEM, 55.5e-6),
+        ("ML-DSA-65", "signature", SIGNATURE, 160e-6),
+    ]:
+        costs = {operation: micro(subject, operation, seconds, **time) for operation in operations}
+        records += [*costs.values(), *figures.roles(kind, costs)]
+    page = visit(run(*records), size=DESK)
+    unfold(page)
+    assert page.get_by_text("The server: sign").count()
+    assert looking.faults(page) == []
 
 
 def test_a_full_night_fits_a_phone(visit):

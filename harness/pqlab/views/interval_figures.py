@@ -15,6 +15,7 @@ from pqlab.views.figures import INK, Figure, Json, LegendKey, Looks, Style, text
 _NAME_PIXELS, _POINT_PIXELS, _GAP_PIXELS, _AXIS_PIXELS = 21, 15, 7, 40
 _WIDEST_NAME, _LINE_PIXELS = 40, 16  # A longer name would not fit a phone.
 _DIGIT_PIXELS = 7  # in the widest of the usual fonts
+_LONG_LABEL = 18  # letters, past which the narrowest figure has no room for five ticks
 _WIDEST_LINEAR_RANGE = 30  # past this ratio, the smallest bar would be a few pixels long
 _FAR_FROM_MODEL = 0.8
 _TICKS = {"ratio": ".2~%", "×": "~g", "cores": "~g"}
@@ -38,7 +39,8 @@ def interval_plot(
     if len({(entry.result.unit, entry.result.counter) for entry in spanned}) != 1:
         raise ValueError(f"{title}: different units or counters never share an axis")
     placed, names, depth = _place(entries, list(looks))
-    x_axis, traces = _axis(axis, spanned), []
+    longest_label = max(len(_label(entry)) for entry in spanned)
+    x_axis, traces = _axis(axis, spanned, most_ticks=3 if longest_label > _LONG_LABEL else 5), []
     is_log = x_axis.get("type") == "log"
     for series, own in grouped(placed, lambda point: point[0].series).items():
         some, depths = zip(*own, strict=True)
@@ -53,7 +55,7 @@ def interval_plot(
         legend.append(LegendKey("|", "wire model"))
     evidence = distinct(entry.result.evidence for entry in entries)
     legend += [LegendKey(*_DAGGERS[each]) for each in evidence if each != "full"]
-    right = 14 + _DIGIT_PIXELS * max(len(_label(entry)) for entry in spanned)
+    right = 14 + _DIGIT_PIXELS * longest_label
     y_axis, height = {"range": [depth, 0], "visible": False}, depth + _AXIS_PIXELS
     layout = figures.xy_layout("", x_axis, "", y_axis, height=height, l=16, r=right, t=_AXIS_PIXELS, b=0)
     layout |= {"annotations": names, "barmode": "overlay"}
@@ -96,7 +98,7 @@ def _rows(placed: _Placed) -> Json:
     return {"groups": groups, "point": _POINT_PIXELS, "gap": _GAP_PIXELS}
 
 
-def _axis(title: str, entries: Sequence[Entry]) -> Json:
+def _axis(title: str, entries: Sequence[Entry], most_ticks: int) -> Json:
     smallest, largest = min(entry.value for entry in entries), max(map(_right_edge, entries))
     axis = {"tickformat": _TICKS.get(unit_shown(entries[0].result), "~s"), "side": "top", "tickangle": 0}
     if unit_shown(entries[0].result) == "×":
@@ -106,7 +108,8 @@ def _axis(title: str, entries: Sequence[Entry]) -> Json:
         low, high = math.floor(math.log10(smallest) - 0.05), math.log10(largest) + 0.02
         scale = {"type": "log", "range": [low, high], "dtick": math.ceil((high - low) / 4)}
     else:
-        scale = {"range": [min(smallest * 1.1, 0), largest * 1.01 or 1], "nticks": 5}
+        ticks = most_ticks if smallest >= 0 else 5  # With fewer, an axis across zero may show only the zero.
+        scale = {"range": [min(smallest * 1.1, 0), largest * 1.01 or 1], "nticks": ticks}
     return {**axis, **scale, "title": {"text": text(title), "standoff": 4, "font": {"size": 11}}}
 
 
