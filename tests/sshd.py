@@ -32,7 +32,10 @@ _BOOT = """
 set -e
 mount -t tmpfs tmpfs /run
 mkdir /run/sshd
-for file in passwd shadow sudoers; do mount --bind "$1/$file" /etc/$file; done
+# A copy of all of /etc: a mount on /etc/passwd alone is lost when a package adds a user to this machine.
+cp -a /etc /run/etc || true  # An installation may rename a file meanwhile.
+for file in passwd shadow sudoers; do cp "$1/$file" /run/etc/$file; done
+mount --bind /run/etc /etc
 hostname localhost
 ip link set lo up
 echo made
