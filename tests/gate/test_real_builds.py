@@ -65,6 +65,9 @@ def test_a_slow_commit_fails_until_it_is_accepted(night, pqlab, pqclean_copy, qu
         )
     assert judgement.verdict == "fails" and "made by another version of pqlab" in judgement.text
 
+    # Still far slower than run 1, and so much faster than run 3 that a busy core cannot turn the verdict.
+    (tree / KEM).write_text((tree / KEM).read_text().replace(spin(1_000_000), spin(400_000)))
+    assert night()[0] == 1
     assert pqlab("runs", "accept", 3).returncode == 0
     assert night()[0] == 0
 
